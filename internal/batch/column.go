@@ -1,0 +1,134 @@
+package batch
+
+import (
+	"encoding/binary"
+	"math/big"
+	"math/bits"
+)
+
+const wordBytes = bits.UintSize / 8
+
+// Words returns the number of machine words that hold a number of n bits.
+func Words(n int) int { return (n + bits.UintSize - 1) / bits.UintSize }
+
+// Column is one operand of every item: either Ints or, when Width is not zero,
+// unsigned big-endian numbers of Width bytes each in Data. A column of one
+// number applies to every item.
+type Column struct {
+	Ints  []*big.Int
+	Data  []byte
+	Width int
+}
+
+// Len returns how many numbers the column holds.
+func (c *Column) Len() int {
+	if c.packed() {
+		return len(c.Data) / c.Width
+	}
+	return len(c.Ints)
+}
+
+// Shared reports whether one number serves every item.
+func (c *Column) Shared() bool { return len(c.Data) == c.Width && len(c.Ints) <= 1 }
+
+func (c *Column) packed() bool { return c.Width != 0 }
+
+func (c *Column) bytes(i int) []byte {
+	if len(c.Data) == c.Width {
+		return c.Data
+	}
+	return c.Data[i*c.Width : (i+1)*c.Width]
+}
+
+func (c *Column) bigInt(i int) *big.Int {
+	if len(c.Ints) == 1 {
+		return c.Ints[0]
+	}
+	return c.Ints[i]
+}
+
+func (c *Column) missing(i int) bool  { return !c.packed() && c.bigInt(i) == nil }
+func (c *Column) negative(i int) bool { return !c.packed() && c.bigInt(i).Sign() < 0 }
+
+func (c *Column) odd(i int) bool {
+	if c.packed() {
+		return c.bytes(i)[c.Width-1]&1 == 1
+	}
+	return c.bigInt(i).Bit(0) == 1
+}
+
+// bitLen returns the length of item i's absolute value, in variable time.
+func (c *Column) bitLen(i int) int {
+	if !c.packed() {
+		return c.bigInt(i).BitLen()
+	}
+	for at, b := range c.bytes(i) {
+		if b != 0 {
+			return 8*(c.Width-at-1) + bits.Len8(b)
+		}
+	}
+	return 0
+}
+
+// exceeds reports whether item i is longer than n bits. It does not read a
+// packed number whose width settles the question.
+func (c *Column) exceeds(i, n int) bool {
+	return (!c.packed() || 8*c.Width > n) && c.bitLen(i) > n
+}
+
+// view returns item i, which the caller must not change. It may use scratch.
+func (c *Column) view(i int, scratch *big.Int) *big.Int {
+	if c.packed() {
+		return scratch.SetBytes(c.bytes(i))
+	}
+	return c.bigInt(i)
+}
+
+// load fills dst with the low words of item i's absolute value.
+func (c *Column) load(dst []big.Word, i int) {
+	if c.packed() {
+		wordsFromBytes(dst, c.bytes(i))
+	} else {
+		clear(dst[copy(dst, c.bigInt(i).Bits()):])
+	}
+}
+
+// wordsFromBytes fills dst with the low words of the big-endian number src.
+// No branch or address depends on its value.
+func wordsFromBytes(dst []big.Word, src []byte) {
+	whole := min(len(dst), len(src)/wordBytes)
+	for i := range dst[:whole] {
+		at := len(src) - (i+1)*wordBytes
+		if wordBytes == 8 {
+			dst[i] = big.Word(binary.BigEndian.Uint64(src[at:]))
+		} else {
+			dst[i] = big.Word(binary.BigEndian.Uint32(src[at:]))
+		}
+	}
+	if whole < len(dst) {
+		clear(dst[whole:])
+		for _, b := range src[:len(src)-whole*wordBytes] {
+			dst[whole] = dst[whole]<<8 | big.Word(b)
+		}
+	}
+}
+
+// bytesFromWords is the inverse of wordsFromBytes.
+func bytesFromWords(dst []byte, src []big.Word) {
+	whole := min(len(src), len(dst)/wordBytes)
+	for i, w := range src[:whole] {
+		at := len(dst) - (i+1)*wordBytes
+		if wordBytes == 8 {
+			binary.BigEndian.PutUint64(dst[at:], uint64(w))
+		} else {
+			binary.BigEndian.PutUint32(dst[at:], uint32(w))
+		}
+	}
+	var top big.Word
+	if whole < len(src) {
+		top = src[whole]
+	}
+	for at := len(dst) - whole*wordBytes - 1; at >= 0; at-- {
+		dst[at], top = byte(top), top>>8
+	}
+}

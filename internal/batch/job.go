@@ -1,0 +1,80 @@
+// Package batch is the form in which work passes from the public API to a back
+// end. A [Job] is validated and split into [Group]s of like items, and a back
+// end reads a group's operands and writes its results through an [Access].
+package batch
+
+import (
+	"math/big"
+	"sync"
+)
+
+// Op is the operation that a job applies to each item.
+type Op int
+
+// The operations.
+const (
+	ModExp       Op = iota // x^y mod m, in variable time
+	ModMul                 // x·y mod m
+	ModExpSecret           // x^y mod m; nothing may depend on more than the operands' widths
+)
+
+// Job is one call of the public API.
+type Job struct {
+	Op      Op
+	X, Y, M Column
+	// Out has a slot for each item. Its Ints start as nil.
+	Out Column
+	// Progress, if not nil, is told how many items are done, one call at a time.
+	Progress func(done, total int)
+
+	// inverses holds 1/x mod m for the items with a negative exponent.
+	inverses []*big.Int
+
+	mu   sync.Mutex
+	done int
+}
+
+// Len returns the number of items.
+func (j *Job) Len() int { return j.Out.Len() }
+
+// Advance reports that n more items are done.
+func (j *Job) Advance(n int) {
+	if j.Progress == nil || n == 0 {
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.done += n
+	j.Progress(j.done, j.Len())
+}
+
+// Shape is all that a plan may depend on.
+type Shape struct {
+	Op    Op
+	Count int
+	// ModBits is the length of the longest modulus, and ExpBits that of the
+	// longest exponent (0 for ModMul). For secrets they are the widths, in bits.
+	ModBits, ExpBits int
+	// OneModulus and OneExponent say that every item has the same one.
+	OneModulus, OneExponent bool
+}
+
+// Group is a set of valid items of one job, with moduli of one size class and
+// exponents within a factor of two in length.
+type Group struct {
+	Shape
+	Job *Job
+	// Items holds the job's index of each of the group's Count items.
+	Items []int
+	// MinModBits is the length of the shortest modulus. For secrets it is 1.
+	MinModBits int
+	// Even says that the moduli are even. Otherwise all of them are odd.
+	Even bool
+}
+
+// Subset returns the group of some of g's items, given by their index in the job.
+func (g *Group) Subset(items []int) *Group {
+	sub := *g
+	sub.Items, sub.Count = items, len(items)
+	return &sub
+}

@@ -1,0 +1,125 @@
+package batch
+
+import (
+	"context"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	"github.com/montgpu/montgpu/internal/parallel"
+)
+
+// SizeClasses are the modulus lengths, in bits, at which one group ends and the
+// next begins. Every kernel's size is one of them.
+var SizeClasses = []int{256, 512, 768, 1024, 1280, 1536, 2048, 2560, 3072, 3584, 4096, 5120, 6144, 8192, 12288, 16384, 24576, MaxModulusBits}
+
+// Items are examined in runs of this many, or of fewer when they need inverses.
+const (
+	splitGrain   = 4096
+	inverseGrain = 8
+)
+
+// Split is a validated job.
+type Split struct {
+	Groups []*Group
+	// Failures is in order of index.
+	Failures []Failure
+	// Inverses counts the inverses that were computed for negative exponents.
+	Inverses int
+}
+
+// kind is what the items of a group have in common.
+type kind struct {
+	sizeClass, expClass int
+	even                bool
+}
+
+func kindOf(modBits, expBits int, even bool) kind {
+	sizeClass, _ := slices.BinarySearch(SizeClasses, modBits)
+	return kind{sizeClass, bits.Len(uint(max(expBits, 32) - 1)), even}
+}
+
+func (g *Group) kind() kind { return kindOf(g.ModBits, g.ExpBits, g.Even) }
+
+// Split validates every item and groups the good ones.
+func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
+	grain := splitGrain
+	if j.Op == ModExp && slices.ContainsFunc(j.Y.Ints, func(y *big.Int) bool { return y != nil && y.Sign() < 0 }) {
+		j.inverses, grain = make([]*big.Int, j.Len()), inverseGrain
+	}
+	parts := make([]Split, (j.Len()+grain-1)/grain)
+	err := parallel.For(ctx, j.Len(), grain, func() func(lo, hi int) {
+		return func(lo, hi int) { parts[lo/grain] = j.splitRange(lo, hi, limits) }
+	})
+	if err != nil {
+		return Split{}, err
+	}
+	return merge(parts), nil
+}
+
+func (j *Job) splitRange(lo, hi int, limits Limits) Split {
+	var (
+		part    Split
+		current *Group
+		last    kind
+	)
+	for i := lo; i < hi; i++ {
+		modBits, expBits, err := j.measure(i, limits)
+		if err != nil {
+			part.Failures = append(part.Failures, Failure{i, err})
+			continue
+		}
+		if j.inverse(i) != nil {
+			part.Inverses++
+		}
+		if k := kindOf(modBits, expBits, !j.M.odd(i)); current == nil || k != last {
+			at := slices.IndexFunc(part.Groups, func(g *Group) bool { return g.kind() == k })
+			if at < 0 {
+				at = len(part.Groups)
+				part.Groups = append(part.Groups, j.newGroup(modBits, k.even))
+			}
+			current, last = part.Groups[at], k
+		}
+		current.Items = append(current.Items, i)
+		current.widen(modBits, modBits, expBits)
+	}
+	return part
+}
+
+func (j *Job) newGroup(modBits int, even bool) *Group {
+	g := &Group{Job: j, MinModBits: modBits, Even: even}
+	g.Shape = Shape{Op: j.Op, OneModulus: j.M.Shared(), OneExponent: j.Y.Shared()}
+	if j.Op == ModExpSecret {
+		g.MinModBits = 1
+	}
+	return g
+}
+
+func (g *Group) widen(minModBits, modBits, expBits int) {
+	g.MinModBits, g.ModBits, g.ExpBits = min(g.MinModBits, minModBits), max(g.ModBits, modBits), max(g.ExpBits, expBits)
+}
+
+// merge joins the splits of consecutive ranges.
+func merge(parts []Split) Split {
+	var whole Split
+	index := map[kind]int{}
+	var runs [][][]int
+	for _, part := range parts {
+		whole.Failures = append(whole.Failures, part.Failures...)
+		whole.Inverses += part.Inverses
+		for _, g := range part.Groups {
+			at, ok := index[g.kind()]
+			if !ok {
+				at = len(runs)
+				index[g.kind()], whole.Groups, runs = at, append(whole.Groups, g), append(runs, nil)
+			}
+			whole.Groups[at].widen(g.MinModBits, g.ModBits, g.ExpBits)
+			runs[at] = append(runs[at], g.Items)
+		}
+	}
+	for at, g := range whole.Groups {
+		g.Items = slices.Concat(runs[at]...)
+		g.Count = len(g.Items)
+	}
+	return whole
+}

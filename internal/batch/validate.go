@@ -1,0 +1,88 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+)
+
+// The widest input that any job may have, in bits.
+const (
+	MaxModulusBits = 32768
+	MaxOperandBits = 1 << 20
+)
+
+// Limits bounds the lengths of a job's moduli and exponents, in bits.
+type Limits struct{ Modulus, Exponent int }
+
+// The causes for which an item fails. None of them quotes an operand.
+var (
+	ErrNil         = errors.New("an operand is nil")
+	ErrModulus     = errors.New("the modulus is not positive")
+	ErrEvenModulus = errors.New("a secret modulus must be odd")
+	ErrNoInverse   = errors.New("the exponent is negative and the base has no inverse")
+	ErrTooLarge    = errors.New("over the limit")
+)
+
+// Failure is an item that has no result.
+type Failure struct {
+	Index int
+	Err   error
+}
+
+// measure returns the lengths of item i's modulus and exponent, or why the item
+// is bad. It computes the inverse that a negative exponent calls for.
+func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
+	if j.Op == ModExpSecret {
+		if !j.M.odd(i) {
+			return 0, 0, ErrEvenModulus
+		}
+		return 8 * j.M.Width, 8 * j.Y.Width, nil
+	}
+	if j.X.missing(i) || j.Y.missing(i) || j.M.missing(i) {
+		return 0, 0, ErrNil
+	}
+	modBits = j.M.bitLen(i)
+	switch {
+	case modBits == 0 || j.M.negative(i):
+		return 0, 0, ErrModulus
+	case modBits > limits.Modulus:
+		return 0, 0, tooLarge("the modulus", modBits, limits.Modulus)
+	case j.X.exceeds(i, MaxOperandBits):
+		return 0, 0, tooLarge("x", j.X.bitLen(i), MaxOperandBits)
+	case j.Op == ModMul && j.Y.exceeds(i, MaxOperandBits):
+		return 0, 0, tooLarge("y", j.Y.bitLen(i), MaxOperandBits)
+	case j.Op == ModMul:
+		return modBits, 0, nil
+	}
+	if expBits = j.Y.bitLen(i); expBits > limits.Exponent {
+		return 0, 0, tooLarge("the exponent", expBits, limits.Exponent)
+	}
+	if j.Y.negative(i) {
+		m := j.M.bigInt(i)
+		x := new(big.Int).Mod(j.X.bigInt(i), m)
+		if x.ModInverse(x, m) == nil {
+			return 0, 0, ErrNoInverse
+		}
+		j.inverses[i] = x
+	}
+	return modBits, expBits, nil
+}
+
+// CheckWidths holds a secret job's widths against the limits, since the lengths
+// of its numbers may not be looked at.
+func (j *Job) CheckWidths(limits Limits) error {
+	switch {
+	case j.M.Width > (limits.Modulus+7)/8:
+		return tooLarge("the width of m", 8*j.M.Width, limits.Modulus)
+	case j.X.Width > MaxOperandBits/8:
+		return tooLarge("the width of x", 8*j.X.Width, MaxOperandBits)
+	case j.Y.Width > (limits.Exponent+7)/8:
+		return tooLarge("the width of y", 8*j.Y.Width, limits.Exponent)
+	}
+	return nil
+}
+
+func tooLarge(what string, bits, limit int) error {
+	return fmt.Errorf("%s has %d bits, %w of %d", what, bits, ErrTooLarge, limit)
+}

@@ -1,0 +1,97 @@
+package montgomery
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/engine"
+)
+
+// Engine runs batches. It is safe for concurrent use. Get one from [Open].
+type Engine struct {
+	core   *engine.Engine
+	limits batch.Limits
+}
+
+// Open returns an engine. It fails with a [*DeviceError] if the configuration
+// insists on a GPU that cannot be used. GPUs are started, and kernels compiled,
+// when a batch first needs them.
+func Open(config Config) (*Engine, error) { return open(config, device.CUDA{}) }
+
+func open(config Config, driver device.Driver) (*Engine, error) {
+	resolved, err := config.resolve(driver)
+	if err != nil {
+		return nil, err
+	}
+	core, err := engine.Open(resolved)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{core, resolved.Limits}, nil
+}
+
+// Close releases the engine's GPUs. Calls in progress end with [ErrClosed], as
+// do later ones. Closing again does nothing.
+func (e *Engine) Close() error { return e.core.Close() }
+
+// ModMul returns x[i]·y[i] mod m[i] for every i, in variable time.
+// The package's documentation has the rules for batches and errors.
+func (e *Engine) ModMul(ctx context.Context, x, y, m []*big.Int) ([]*big.Int, error) {
+	return e.onInts(ctx, batch.ModMul, x, y, m)
+}
+
+// ModExp returns x[i]^y[i] mod m[i] for every i. A negative exponent raises the
+// inverse of the base, and 0^0 is 1 mod m.
+// The package's documentation has the rules for batches and errors.
+//
+// ModExp takes variable time, as [big.Int.Exp] does. Give secrets to
+// [Engine.ModExpSecret].
+func (e *Engine) ModExp(ctx context.Context, x, y, m []*big.Int) ([]*big.Int, error) {
+	return e.onInts(ctx, batch.ModExp, x, y, m)
+}
+
+func (e *Engine) onInts(ctx context.Context, op batch.Op, x, y, m []*big.Int) ([]*big.Int, error) {
+	n, err := countItems(len(x), len(y), len(m))
+	if err != nil {
+		return nil, err
+	}
+	results := make([]*big.Int, n)
+	failures, err := e.core.Run(ctx, &batch.Job{
+		Op: op, Progress: progressOf(ctx),
+		X: batch.Column{Ints: x}, Y: batch.Column{Ints: y}, M: batch.Column{Ints: m}, Out: batch.Column{Ints: results},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, batchError(failures)
+}
+
+func countItems(x, y, m int) (int, error) {
+	n := 1
+	for _, length := range []int{x, y, m} {
+		if n == 1 {
+			n = length
+		} else if length != 1 && length != n {
+			return 0, fmt.Errorf("%w: x, y and m hold %d, %d and %d numbers; each must hold one, or as many as the others", ErrInvalid, x, y, m)
+		}
+	}
+	return n, nil
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context that makes an engine's calls report how many of
+// their items are done, failed ones included. For each call the reports come one
+// at a time, from any goroutine, and a call that gives results ends on
+// done == total. The work waits for report, which must not close the engine.
+func WithProgress(ctx context.Context, report func(done, total int)) context.Context {
+	return context.WithValue(ctx, progressKey{}, report)
+}
+
+func progressOf(ctx context.Context) func(done, total int) {
+	report, _ := ctx.Value(progressKey{}).(func(done, total int))
+	return report
+}

@@ -1,0 +1,115 @@
+package montgomery
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
+)
+
+// Device describes a GPU.
+type Device struct {
+	// Index names it in [Config].Devices.
+	Index int
+	Name  string
+	// Major and Minor are its compute capability.
+	Major, Minor    int
+	Multiprocessors int
+	// Memory is its size in bytes.
+	Memory int64
+	// Err says why an engine cannot use it, and is nil if one can.
+	Err error
+}
+
+// Devices lists the machine's NVIDIA GPUs. With none it returns a [*DeviceError]
+// that says why.
+func Devices() ([]Device, error) {
+	all, err := device.List(device.CUDA{})
+	if err != nil {
+		return nil, err
+	}
+	devices := make([]Device, len(all))
+	for i, d := range all {
+		devices[i] = Device{d.Ordinal, d.Name, d.Major, d.Minor, d.Multiprocessors, d.Memory, device.Usable(d)}
+	}
+	return devices, nil
+}
+
+// Operation names one of the engine's operations, in either of its forms.
+type Operation int
+
+// The operations.
+const (
+	OpModExp       = Operation(batch.ModExp)
+	OpModMul       = Operation(batch.ModMul)
+	OpModExpSecret = Operation(batch.ModExpSecret)
+)
+
+// Shape describes a batch of odd moduli of about one length.
+type Shape struct {
+	Operation Operation
+	Count     int
+	// ExponentBits is ignored for OpModMul.
+	ModulusBits, ExponentBits int
+	// OneModulus says that m holds one number.
+	OneModulus bool
+}
+
+// Plan is how an engine would run a batch.
+type Plan struct {
+	// Backend is CUDA or CPU, and Strategy is never Auto.
+	Backend  Backend
+	Strategy Strategy
+	// Kernel names the code that would run. It is for people, and may change.
+	Kernel string
+	// Estimate is the predicted time, without one-time set-up.
+	Estimate time.Duration
+}
+
+// Plan says how the engine would run a batch now, or gives the error with which
+// it would refuse it. The answer may change as the engine is used, since it
+// counts the cost of starting a GPU or compiling a kernel.
+func (e *Engine) Plan(s Shape) (Plan, error) {
+	if s.Operation == OpModMul {
+		s.ExponentBits = 0
+	}
+	switch {
+	case s.Operation < OpModExp || s.Operation > OpModExpSecret || s.Count < 1 || s.ModulusBits < 1 || s.ExponentBits < 0:
+		return Plan{}, fmt.Errorf("%w: %+v describes no batch", ErrInvalid, s)
+	case s.ModulusBits > e.limits.Modulus:
+		return Plan{}, fmt.Errorf("ModulusBits is %d, %w of %d", s.ModulusBits, ErrTooLarge, e.limits.Modulus)
+	case s.ExponentBits > e.limits.Exponent:
+		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.limits.Exponent)
+	}
+	choice, err := e.core.Choose(batch.Shape{
+		Op: batch.Op(s.Operation), Count: s.Count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits, OneModulus: s.OneModulus || s.Count == 1,
+	})
+	if err != nil {
+		return Plan{}, err
+	}
+	return Plan{Backend(choice.Backend), Strategy(choice.Strategy), choice.Kernel, choice.Time}, nil
+}
+
+// Stats counts what an engine has done since it was opened, and what it holds.
+type Stats struct {
+	// GPUItems and CPUItems count the results computed on each.
+	GPUItems, CPUItems int64
+	// HostItems counts the even moduli and the inverses, which are computed on
+	// the host whatever the back end.
+	HostItems int64
+	// Fallbacks counts the times that work went to the CPU because a GPU failed.
+	Fallbacks int64
+	// KernelTime adds up, over calls and GPUs, the time during which a kernel of
+	// the call was running, by the GPU's own clock.
+	KernelTime time.Duration
+	// DeviceBytes and PinnedBytes are the GPU memory and the page-locked host
+	// memory that the engine holds now.
+	DeviceBytes, PinnedBytes int64
+}
+
+// Stats returns the engine's counters.
+func (e *Engine) Stats() Stats {
+	s := e.core.Stats()
+	return Stats{s.GPUItems, s.CPUItems, s.HostItems, s.Fallbacks, s.KernelTime, s.DeviceBytes, s.PinnedBytes}
+}
