@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync/atomic"
+)
+
+// input is FILE or standard input.
+type input struct {
+	name string
+	// size is the length of a regular file, and otherwise -1.
+	size int64
+
+	file *os.File
+	info fs.FileInfo
+	read atomic.Int64
+}
+
+func openInput(args []string) (in *input, err error) {
+	in = &input{name: "standard input", size: -1, file: os.Stdin}
+	if len(args) > 0 && args[0] != "-" {
+		in.name = args[0]
+		if in.file, err = os.Open(in.name); err != nil {
+			return nil, in.failure(err)
+		}
+	}
+	if in.info, err = in.file.Stat(); err == nil && in.info.Mode().IsRegular() {
+		in.size = in.info.Size()
+	}
+	return in, nil
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	n, err := in.file.Read(p)
+	in.read.Add(int64(n))
+	if err != nil && err != io.EOF {
+		err = in.failure(err)
+	}
+	return n, err
+}
+
+func (in *input) failure(err error) error {
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", in.name, err)
+}
