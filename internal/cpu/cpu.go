@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu/mont"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
@@ -21,7 +22,7 @@ func New() *Backend { return &Backend{} }
 // Plan says how the back end would run a group of odd moduli, and how long that
 // would take. A strategy that cannot serve gives [batch.ErrUnsupported].
 func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, error) {
-	if strategy != batch.Auto && strategy != batch.Coarse || s.Op == batch.ModExpSecret {
+	if strategy != batch.Auto && strategy != batch.Coarse {
 		return batch.Plan{}, fmt.Errorf("%w: this CPU has no %s strategy for it", batch.ErrUnsupported, strategy)
 	}
 	words, cores := float64(batch.Words(s.ModBits)), runtime.GOMAXPROCS(0)
@@ -32,6 +33,18 @@ func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, erro
 // Run computes a group by a strategy that Plan returned for it. A group of even
 // moduli is served whatever the strategy. Run fails only when ctx is done.
 func (b *Backend) Run(ctx context.Context, g *batch.Group, _ batch.Strategy) error {
+	if g.Op == batch.ModExpSecret {
+		window, _ := mont.Schedule(g.Shape, 1, mont.Costs{Mul: 1, Sqr: 0.8, Entry: 0.01})
+		return parallel.For(ctx, g.Count, 1, func() func(lo, hi int) {
+			return func(lo, hi int) {
+				w := mont.NewWorker(g, mont.NewWords(g.ModBits, mont.Registers(window)), window, ctx.Done())
+				defer w.Wipe()
+				if w.Run(lo, hi) {
+					g.Job.Advance(hi - lo)
+				}
+			}
+		})
+	}
 	return parallel.For(ctx, g.Count, 1, func() func(lo, hi int) {
 		access, z := g.Access(), new(big.Int)
 		return func(lo, hi int) {

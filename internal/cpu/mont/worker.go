@@ -1,0 +1,144 @@
+package mont
+
+import (
+	"math/big"
+	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+// minSeedBits is the power of two below which dividing further is cheaper than squaring.
+const minSeedBits = 128
+
+// Worker runs items of a group of odd moduli on one machine, with no allocation
+// per item. It belongs to one goroutine.
+type Worker struct {
+	group     *batch.Group
+	access    *batch.Access
+	machine   Machine
+	window    int
+	secret    bool
+	cancelled <-chan struct{}
+
+	// used counts the lanes that hold an item, and ready those that have a modulus.
+	used, ready int
+	digits      Digits
+
+	memory    []big.Word
+	number    []big.Word
+	wideBase  []big.Word // only for a secret base that is wider than the modulus
+	exponents [MaxLanes][]big.Word
+	divisor   divisor
+
+	power2, modulus, quotient, rest big.Int
+}
+
+// NewWorker returns a worker that gives up once cancelled is closed. The machine
+// must have the [Registers] for the window. For ModMul it must have R ≥ 4·2^W.
+func NewWorker(g *batch.Group, m Machine, window int, cancelled <-chan struct{}) *Worker {
+	w := &Worker{group: g, access: g.Access(), machine: m, window: window, secret: g.Op == batch.ModExpSecret, cancelled: cancelled}
+	size, expSize, wideSize := batch.Words(g.ModBits), batch.Words(g.ExpBits), 0
+	if baseSize := batch.Words(8 * g.Job.X.Width); w.secret && baseSize > size {
+		wideSize = baseSize
+	}
+	w.memory = make([]big.Word, 3*size+wideSize+m.Lanes()*expSize)
+	free := w.memory
+	take := func(n int) (words []big.Word) {
+		words, free = free[:n:n], free[n:]
+		return words
+	}
+	w.number, w.divisor.d, w.divisor.scratch, w.wideBase = take(size), take(size), take(size), take(wideSize)
+	w.number[0] = 1
+	for lane := range m.Lanes() {
+		w.exponents[lane] = take(expSize)
+		m.Load(one, lane, w.number)
+	}
+	return w
+}
+
+// Run computes and stores the items from lo up to hi. It reports false if it was cancelled.
+func (w *Worker) Run(lo, hi int) bool {
+	m := w.machine
+	for ; lo < hi; lo += w.used {
+		w.used = min(m.Lanes(), hi-lo)
+		w.load(lo)
+		if w.group.Op == batch.ModMul {
+			// rSquare < 2N and both factors are below R/4, so both products are below 2N.
+			m.Mul(operand, operand, rSquare)
+			m.Mul(result, result, operand)
+		} else if !w.power() {
+			return false
+		}
+		m.Reduce(result)
+		for lane := range w.used {
+			m.Store(w.number, result, lane)
+			w.access.Store(lo+lane, w.number)
+		}
+	}
+	return true
+}
+
+// Wipe zeroes all the memory that has held a secret. The worker is of no use after it.
+func (w *Worker) Wipe() {
+	w.machine.Wipe()
+	clear(w.memory)
+	w.digits, w.divisor.reciprocal = Digits{}, 0
+}
+
+// load reads an item into each used lane. The other lanes compute on what they
+// hold, and nothing reads their results.
+func (w *Worker) load(first int) {
+	m := w.machine
+	newModuli := !w.group.OneModulus || w.ready < w.used
+	seedBits, squarings := Seed(m.RBits())
+	for lane := range w.used {
+		k := first + lane
+		if newModuli {
+			w.access.M(w.number, k)
+			m.SetModulus(lane, w.number)
+			m.Load(rSquare, lane, w.powerOfTwo(m.RBits()+seedBits))
+		}
+		if len(w.wideBase) > 0 {
+			w.access.X(w.wideBase, k)
+			w.divisor.reduce(w.number, w.wideBase)
+		} else {
+			w.access.X(w.number, k)
+		}
+		m.Load(operand, lane, w.number)
+		if w.group.Op == batch.ModMul {
+			w.access.Y(w.number, k)
+			m.Load(result, lane, w.number)
+		} else {
+			w.access.Y(w.exponents[lane], k)
+		}
+	}
+	if newModuli {
+		m.Prepare()
+		for range squarings {
+			m.Sqr(rSquare, rSquare)
+		}
+		w.ready = w.used
+	}
+}
+
+// Seed returns how R² is reached. It is the Montgomery form of R, so a short
+// division finds the form of 2^seedBits, and squarings do the rest.
+func Seed(rBits int) (seedBits, squarings int) {
+	squarings = min(bits.TrailingZeros(uint(rBits)), bits.Len(uint(rBits/minSeedBits/2)))
+	return rBits >> squarings, squarings
+}
+
+// powerOfTwo returns 2^e modulo the modulus in w.number, which it may overwrite.
+// For a secret modulus the result is only congruent, and below 2^W.
+func (w *Worker) powerOfTwo(e int) []big.Word {
+	if w.secret {
+		w.divisor.set(w.number)
+		w.divisor.powerOfTwo(w.number, e)
+		return w.number
+	}
+	if w.power2.Sign() == 0 {
+		w.power2.SetBit(&w.power2, e, 1)
+	}
+	w.quotient.QuoRem(&w.power2, w.modulus.SetBits(w.number), &w.rest)
+	return w.rest.Bits()
+}
