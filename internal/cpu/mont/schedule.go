@@ -62,10 +62,8 @@ func (w *Worker) power() bool {
 	w.readDigits(at)
 	w.lookUp(result)
 	for at > 0 {
-		select {
-		case <-w.cancelled:
+		if w.stopped() {
 			return false
-		default:
 		}
 		for range w.window {
 			m.Sqr(result, result)

@@ -60,6 +60,9 @@ func NewWorker(g *batch.Group, m Machine, window int, cancelled <-chan struct{})
 func (w *Worker) Run(lo, hi int) bool {
 	m := w.machine
 	for ; lo < hi; lo += w.used {
+		if w.stopped() {
+			return false
+		}
 		w.used = min(m.Lanes(), hi-lo)
 		w.load(lo)
 		if w.group.Op == batch.ModMul {
@@ -76,6 +79,15 @@ func (w *Worker) Run(lo, hi int) bool {
 		}
 	}
 	return true
+}
+
+func (w *Worker) stopped() bool {
+	select {
+	case <-w.cancelled:
+		return true
+	default:
+		return false
+	}
 }
 
 // Wipe zeroes all the memory that has held a secret. The worker is of no use after it.

@@ -1,0 +1,57 @@
+package cpu
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+// race runs the contenders in turn until the benchmark ends, and returns the
+// shortest time of each in nanoseconds. Other load then counts against none of them.
+func race(b *testing.B, contenders ...func()) []float64 {
+	best := make([]float64, len(contenders))
+	for i := range best {
+		best[i] = math.Inf(1)
+	}
+	for b.Loop() {
+		for i, run := range contenders {
+			start := time.Now()
+			run()
+			best[i] = min(best[i], float64(time.Since(start)))
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	return best
+}
+
+// BenchmarkPlan reports each kernel's measured time over its predicted time.
+func BenchmarkPlan(b *testing.B) {
+	for _, s := range servings {
+		for _, modBits := range []int{64, 256, 1024, 2048, 4096, 8192, 32768} {
+			for _, expBits := range []int{24, min(modBits, 1<<22/modBits)} {
+				if s.op == batch.ModMul && expBits == 24 {
+					continue
+				}
+				for _, c := range []struct{ items, moduli int }{{1, 1}, {32, 1}, {32, 32}} {
+					b.Run(fmt.Sprintf("%s/%d/%d/%dof%d", s.name, modBits, expBits, c.moduli, c.items), func(b *testing.B) {
+						s.kernel.need(b)
+						rng, yBits := rand.New(rand.NewPCG(1, 1)), expBits
+						if s.op == batch.ModMul {
+							yBits = modBits
+						}
+						g := groupOf(s.op, random(rng, c.items, modBits), random(rng, c.items, yBits), random(rng, c.moduli, modBits))
+						o := s.kernel.offer(g.Shape)
+						best := race(b, func() { _ = o.run(b.Context(), g) })[0]
+						b.ReportMetric(best/float64(c.items), "ns/item")
+						b.ReportMetric(best/(o.time*o.slowness()), "measured/predicted")
+						b.ReportMetric(o.slowness(), "slowness")
+					})
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,133 @@
+// Gen writes package ifma's assembly. It is a module of its own, so that avo is
+// no dependency of the library. Package ifma describes the representation.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	limbBits    = 52
+	lanes       = 8
+	vectorBytes = 64
+	// blockVectors is the side of a coarse tile, and what scan holds in registers.
+	blockVectors = 5
+	blockBytes   = blockVectors * vectorBytes
+)
+
+func main() {
+	ConstraintExpr("amd64,!purego")
+	coarseMul()
+	coarseSqr()
+	coarseReduce()
+	fineMul()
+	fineSqr()
+	fineLow()
+	fineHigh()
+	scan()
+	pick()
+	Generate()
+}
+
+func function(name, parameters string, doc ...string) {
+	TEXT(name, NOSPLIT, "func("+parameters+")")
+	Pragma("noescape")
+	Doc(doc...)
+}
+
+func leave() {
+	VZEROUPPER()
+	RET()
+}
+
+func argument(name string) Register { return Load(Param(name), GP64()) }
+
+func duplicate(r Register) Register {
+	c := GP64()
+	MOVQ(r, c)
+	return c
+}
+
+// scaled returns r·factor in a new register.
+func scaled(r Register, factor int) Register {
+	c := GP64()
+	IMUL3Q(U32(factor), r, c)
+	return c
+}
+
+// sum returns a + b in a new register.
+func sum(a, b Register) Register {
+	c := GP64()
+	LEAQ(Mem{Base: a, Index: b, Scale: 1}, c)
+	return c
+}
+
+// vector addresses the i-th vector from p.
+func vector(p Register, i int) Mem { return Mem{Base: p, Disp: i * vectorBytes} }
+
+func loaded(from Mem) VecVirtual {
+	v := ZMM()
+	VMOVDQU64(from, v)
+	return v
+}
+
+func loadedBlock(p Register) []VecVirtual {
+	block := make([]VecVirtual, blockVectors)
+	for i := range block {
+		block[i] = loaded(vector(p, i))
+	}
+	return block
+}
+
+func zero() VecVirtual {
+	v := ZMM()
+	VPXORQ(v, v, v)
+	return v
+}
+
+func zeros(n int) []VecVirtual {
+	all := make([]VecVirtual, n)
+	for i := range all {
+		all[i] = zero()
+	}
+	return all
+}
+
+func splat(value uint64) VecVirtual {
+	r, v := GP64(), ZMM()
+	MOVQ(U64(value), r)
+	VPBROADCASTQ(r, v)
+	return v
+}
+
+func limbMask() VecVirtual { return splat(1<<limbBits - 1) }
+
+func opmask(bits uint8) OpmaskVirtual {
+	r, k := GP32(), K()
+	MOVL(U32(bits), r)
+	KMOVW(r, k)
+	return k
+}
+
+// while emits a loop that runs body as long as a < b.
+func while(name string, a, b Op, body func()) {
+	CMPQ(a, b)
+	JGE(LabelRef(name + "_done"))
+	Label(name)
+	body()
+	CMPQ(a, b)
+	JLT(LabelRef(name))
+	Label(name + "_done")
+}
+
+// span returns the first i ≥ 0 with column - i ≤ limit, and that column - i.
+func span(column, limit Register) (i, rest Register) {
+	rest = duplicate(column)
+	CMPQ(rest, limit)
+	CMOVQGT(limit, rest)
+	i = duplicate(column)
+	SUBQ(rest, i)
+	return i, rest
+}

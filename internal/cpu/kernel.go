@@ -1,0 +1,141 @@
+package cpu
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+	"sync"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu/ifma"
+	"github.com/montgpu/montgpu/internal/cpu/mont"
+)
+
+// A worker runs ranges of a group's items on one goroutine.
+type worker interface {
+	// Run reports false if it was cancelled.
+	Run(lo, hi int) bool
+	Wipe()
+}
+
+// A kernel is one way to run items. Its costs are nanoseconds on the reference
+// processor, an AMD Zen 4 core at 3.4 GHz, and BenchmarkPlan checks them.
+type kernel struct {
+	name      string
+	strategy  batch.Strategy
+	lanes     int
+	newWorker func(g *batch.Group, cancelled <-chan struct{}) worker
+	// cost returns the time to start a worker, and that of a pass with an item in each lane.
+	cost func(batch.Shape) (start, pass float64)
+	// slowness returns this processor's time as a multiple of the reference's.
+	slowness func() float64
+}
+
+var (
+	mathBig = &kernel{"math/big", batch.Coarse, 1, newBigWorker, bigCost, bigSlowness}
+
+	constantTime = montKernel("portable constant-time", batch.Coarse, mont.NewWords, 1, func(modBits int) machineCosts {
+		n := float64(batch.Words(modBits))
+		return machineCosts{mont.Costs{Mul: 1.7*n*n + 8*n + 10, Sqr: 1.3*n*n + 10*n + 10, Entry: 0.6*n + 3}, int(n) * bits.UintSize, 0}
+	})
+	ifmaCoarse = montKernel("AVX-512 IFMA coarse", batch.Coarse, ifma.NewCoarse, 8, func(modBits int) machineCosts {
+		limbs := ifma.CoarseLimbs(modBits)
+		n := float64(limbs)
+		return machineCosts{mont.Costs{Mul: 1.19*n*n + 8, Sqr: 0.89*n*n + 0.6*n + 10, Entry: 0.6 * n}, 52 * limbs, 0}
+	})
+	ifmaFine = montKernel("AVX-512 IFMA fine", batch.Fine, ifma.NewFine, 1, func(modBits int) machineCosts {
+		limbs := ifma.FineLimbs(modBits)
+		n := float64(limbs)
+		mul := 0.16*n*n + 3*n + 30
+		return machineCosts{mont.Costs{Mul: mul, Sqr: 0.118*n*n + 3*n + 35, Entry: 0.08*n + 1}, 52 * limbs, mul + 300}
+	})
+)
+
+// machineCosts describes a [mont.Machine] of one size.
+type machineCosts struct {
+	mont.Costs
+	rBits   int
+	prepare float64
+}
+
+func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, registers int) mont.Machine, lanes int, costs func(modBits int) machineCosts) *kernel {
+	k := &kernel{name: name, strategy: strategy, lanes: lanes}
+	k.newWorker = func(g *batch.Group, cancelled <-chan struct{}) worker {
+		window, _ := mont.Schedule(g.Shape, lanes, costs(g.ModBits).Costs)
+		return mont.NewWorker(g, newMachine(g.ModBits, mont.Registers(window)), window, cancelled)
+	}
+	k.cost = func(s batch.Shape) (start, pass float64) {
+		c := costs(s.ModBits)
+		window, pass := mont.Schedule(s, lanes, c.Costs)
+		words, used := float64(batch.Words(s.ModBits)), float64(min(lanes, s.Count))
+		seedBits, squarings := mont.Seed(c.rBits)
+		seedWords := float64(batch.Words(c.rBits+seedBits)) - words + 1
+		seed := 60 + seedWords*(0.6*words+10)
+		if s.Op == batch.ModExpSecret {
+			seed = 200 + (seedWords+8)*(3*words+10)
+		}
+		modulus := used*(seed+4*words) + c.prepare + float64(squarings)*c.Sqr
+		start, pass = 700+float64(mont.Registers(window)*lanes)*words*2, pass+used*(50+7*words)
+		if s.OneModulus {
+			return start + modulus, pass
+		}
+		return start, pass + modulus
+	}
+	k.slowness = sync.OnceValue(func() float64 {
+		// A machine's time does not depend on its numbers, so zeros will do.
+		const modBits, products = 1024, 16
+		m := newMachine(modBits, 1)
+		return fastest(func() {
+			for range products {
+				m.Sqr(0, 0)
+			}
+		}) / (products * costs(modBits).Sqr)
+	})
+	return k
+}
+
+func bigCost(s batch.Shape) (start, pass float64) {
+	if s.Op == batch.ModMul {
+		return 500, bigMulModTime(s.ModBits)
+	}
+	return 500, bigExpTime(s.ModBits, s.ExpBits)
+}
+
+func bigMulModTime(modBits int) float64 {
+	n := float64(batch.Words(modBits))
+	return 40 + 17*n + 1.1*n*n*min(1, math.Pow(n/64, -0.35))
+}
+
+// bigExpTime follows big.Int.Exp, which divides after each bit of a one-word
+// exponent, and otherwise takes five Montgomery products for four bits.
+func bigExpTime(modBits, expBits int) float64 {
+	if expBits <= bits.UintSize {
+		return 100 + float64(expBits)*bigMulModTime(modBits)
+	}
+	n := float64(batch.Words(modBits))
+	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.0*n*n+7*n+8)
+}
+
+var bigSlowness = sync.OnceValue(func() float64 {
+	const modBits, expBits = 1024, 128
+	ones := func(n uint) *big.Int { return new(big.Int).Not(new(big.Int).Lsh(big.NewInt(-1), n)) }
+	x, y, m, z := big.NewInt(3), ones(expBits), ones(modBits), new(big.Int)
+	return fastest(func() { z.Exp(x, y, m) }) / bigExpTime(modBits, expBits)
+})
+
+// fastest returns the nanoseconds that f takes when nothing disturbs it. The
+// runs are grouped so that a coarse clock can time them.
+func fastest(f func()) float64 {
+	const samples, sampleTime = 5, 30 * time.Microsecond
+	best := math.Inf(1)
+	for range samples {
+		var runs, elapsed time.Duration
+		for start := time.Now(); elapsed < sampleTime; elapsed = time.Since(start) {
+			f()
+			runs++
+		}
+		best = min(best, float64(elapsed/runs))
+	}
+	return best
+}
