@@ -1,0 +1,169 @@
+package batchrsa
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const (
+	// A long batch goes through in chunks, a few at a time, so that the host pads
+	// one while the GPU works on another, and working memory stays bounded.
+	chunkItems     = 32768
+	chunksInFlight = 4
+	// hostGrain is how many items a core takes at a time. It also bounds the
+	// results that share an allocation.
+	hostGrain = 64
+)
+
+// operation raises the numbers of src, all below the modulus, to one of the key's
+// exponents, into dst. It may fail single items by setting their entries in errs.
+type operation func(ctx context.Context, dst, src montgomery.Packed, errs []error) error
+
+// encoder turns an input into a number below the modulus, in a block of zeros.
+type encoder func(block, input []byte) error
+
+// decoder returns the part of item i's block that is its result. It may change
+// the block.
+type decoder func(i int, block []byte) ([]byte, error)
+
+// scheme is what happens before and after an operation. Each goroutine makes its
+// own encoder and decoder, which may so own hash states.
+type scheme struct {
+	encoder func() encoder
+	decoder func() decoder
+}
+
+// stateless makes a maker of an encoder or a decoder that has no state.
+func stateless[F encoder | decoder](f F) func() F { return func() F { return f } }
+
+var wholeBlock = stateless[decoder](func(_ int, block []byte) ([]byte, error) { return block, nil })
+
+// run takes every input through a scheme and an operation.
+func (k *PublicKey) run(ctx context.Context, inputs [][]byte, s scheme, op operation) ([][]byte, error) {
+	// The engine's reports would count chunks and primes, and come all at once.
+	ctx = montgomery.WithProgress(ctx, nil)
+	results, errs := make([][]byte, len(inputs)), make([]error, len(inputs))
+	chunk := func(ctx context.Context, lo, hi int) error {
+		return k.runChunk(ctx, lo, inputs[lo:hi], results[lo:hi], errs[lo:hi], s, op)
+	}
+	if err := inChunks(ctx, len(inputs), chunk); err != nil {
+		for _, result := range results {
+			clear(result)
+		}
+		return nil, err
+	}
+	var failed []montgomery.ItemError
+	for i, err := range errs {
+		if err != nil {
+			failed = append(failed, montgomery.ItemError{Index: i, Err: err})
+		}
+	}
+	if failed != nil {
+		return results, &montgomery.BatchError{Items: failed}
+	}
+	return results, nil
+}
+
+// inChunks covers [0, n) with chunks of about equal length.
+func inChunks(ctx context.Context, n int, chunk func(ctx context.Context, lo, hi int) error) error {
+	if n <= chunkItems {
+		return chunk(ctx, 0, n)
+	}
+	chunks := (n + chunkItems - 1) / chunkItems
+	size := (n + chunks - 1) / chunks
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(chunksInFlight)
+	for lo := 0; lo < n; lo += size {
+		group.Go(func() error { return chunk(ctx, lo, min(lo+size, n)) })
+	}
+	return group.Wait()
+}
+
+// runChunk fills in the results and errors of the items from first on.
+func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][]byte, errs []error, s scheme, op operation) error {
+	if err := ctx.Err(); err != nil || len(inputs) == 0 {
+		return err
+	}
+	size := len(inputs) * k.Size()
+	space := borrow(2 * size)
+	defer space.giveBack()
+	src := montgomery.Packed{Data: space.data[:size], Width: k.Size()}
+	dst := montgomery.Packed{Data: space.data[size:], Width: k.Size()}
+
+	err := parallel.For(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
+		encode := s.encoder()
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				if errs[i] = encode(src.At(i), inputs[i]); errs[i] != nil {
+					clear(src.At(i))
+				}
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := op(ctx, dst, src, errs); err != nil {
+		return err
+	}
+	return parallel.For(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
+		decode := s.decoder()
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				if errs[i] == nil {
+					results[i], errs[i] = decode(first+i, dst.At(i))
+				}
+			}
+			detach(results[lo:hi])
+		}
+	})
+}
+
+// detach replaces the results that are not nil by copies in one allocation.
+func detach(results [][]byte) {
+	total := 0
+	for _, r := range results {
+		total += len(r)
+	}
+	free := make([]byte, total)
+	for i, r := range results {
+		if r != nil {
+			n := copy(free, r)
+			results[i], free = free[:n:n], free[n:]
+		}
+	}
+}
+
+// wholeCall keeps the engine's complaint about single items, which can only be
+// about the key, from passing for this package's list of failed items.
+func wholeCall(err error) error {
+	if failed, ok := errors.AsType[*montgomery.BatchError](err); ok {
+		return failed.Items[0].Err
+	}
+	return err
+}
+
+// buffer is working memory that is all zero whenever it is not lent.
+type buffer struct{ data []byte }
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func borrow(size int) *buffer {
+	b := buffers.Get().(*buffer)
+	if cap(b.data) < size {
+		b.data = make([]byte, size)
+	}
+	b.data = b.data[:size]
+	return b
+}
+
+func (b *buffer) giveBack() {
+	clear(b.data)
+	buffers.Put(b)
+}
