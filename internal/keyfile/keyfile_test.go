@@ -1,0 +1,220 @@
+package keyfile
+
+import (
+	"bytes"
+	"crypto/pbkdf2"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/pem"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+)
+
+var sesame = []byte("sesame")
+
+// fixture returns one of the files that testdata/generate.sh makes.
+func fixture(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile("testdata/test-" + name)
+	require.NoError(t, err)
+	return data
+}
+
+func theKey(t testing.TB) *rsa.PrivateKey {
+	t.Helper()
+	key, err := x509.ParsePKCS1PrivateKey(fixture(t, "pkcs1.der"))
+	require.NoError(t, err)
+	return key
+}
+
+func jwk(t testing.TB, key jose.JSONWebKey) []byte {
+	t.Helper()
+	text, err := key.MarshalJSON()
+	require.NoError(t, err)
+	return text
+}
+
+func replace(text []byte, from, to string) []byte {
+	return bytes.ReplaceAll(text, []byte(from), []byte(to))
+}
+
+func requireKey(t *testing.T, file, passphrase []byte) {
+	t.Helper()
+	private, err := Private(file, passphrase)
+	require.NoError(t, err)
+	require.True(t, theKey(t).Equal(private))
+	requirePublic(t, file, passphrase)
+}
+
+func requirePublic(t *testing.T, file, passphrase []byte) {
+	t.Helper()
+	public, err := Public(file, passphrase)
+	require.NoError(t, err)
+	require.True(t, theKey(t).PublicKey.Equal(public))
+}
+
+func TestPrivateKeysAsPeopleKeepThem(t *testing.T) {
+	text, asJWK := fixture(t, "pkcs8.pem"), jwk(t, jose.JSONWebKey{Key: theKey(t)})
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
+	require.NoError(t, err)
+	files := map[string][]byte{
+		"JWK":               asJWK,
+		"JWK set with BOM":  fmt.Appendf(nil, "\ufeff {\"keys\": [%s]}\n", asJWK),
+		"after certificate": slices.Concat([]byte("Bag Attributes\n"), fixture(t, "public-certificate.pem"), text),
+		"CRLF with BOM":     append([]byte("\ufeff"), replace(text, "\n", "\r\n")...),
+		"UTF-16":            utf16,
+		"indented":          replace(append([]byte("key: |\n"), text...), "\n", " \n\n    "),
+		"no last newline":   bytes.TrimSpace(text),
+		"wrong label":       replace(text, "PRIVATE", "RSA PRIVATE"),
+		"DER and a newline": append(fixture(t, "pkcs1.der"), '\n'),
+	}
+	for _, name := range []string{"pkcs1.pem", "pkcs1.der", "pkcs8.pem", "pkcs8.der", "openssh"} {
+		files[name] = fixture(t, name)
+	}
+	for name, file := range files {
+		t.Run(name, func(t *testing.T) {
+			requireKey(t, file, nil)
+			requireKey(t, file, []byte("not needed"))
+		})
+	}
+}
+
+func TestEncryptedKeys(t *testing.T) {
+	for _, name := range []string{"pkcs1.pem", "pkcs8.pem", "pkcs8.der", "scrypt.pem", "openssh"} {
+		t.Run(name, func(t *testing.T) {
+			file := fixture(t, "locked-"+name)
+			requireKey(t, file, sesame)
+			_, err := Private(file, nil)
+			require.ErrorIs(t, err, ErrNeedsPassphrase)
+			for _, wrong := range []string{"", "Sesame", "sesame "} {
+				_, err = Private(file, []byte(wrong))
+				require.ErrorIs(t, err, ErrWrongPassphrase)
+			}
+		})
+	}
+	// One wrong passphrase in 256 leaves padding that looks right.
+	file := fixture(t, "locked-pkcs1.pem")
+	for i := range 2000 {
+		_, err := Private(file, fmt.Append(nil, i))
+		require.ErrorIs(t, err, ErrWrongPassphrase)
+	}
+}
+
+func TestPublicKeys(t *testing.T) {
+	files := [][]byte{jwk(t, jose.JSONWebKey{Key: &theKey(t).PublicKey})}
+	for _, name := range []string{".pem", "-pkcs1.der", "-certificate.pem", "-certificate.der", "-openssh"} {
+		files = append(files, fixture(t, "public"+name))
+	}
+	for _, file := range files {
+		requirePublic(t, file, sesame)
+		_, err := Private(file, nil)
+		require.ErrorIs(t, err, ErrPublic)
+	}
+	requirePublic(t, fixture(t, "locked-openssh"), nil)
+	requirePublic(t, slices.Concat(fixture(t, "public-certificate.pem"), fixture(t, "locked-pkcs8.pem")), nil)
+	_, err := Public(fixture(t, "locked-pkcs8.pem"), nil)
+	require.ErrorIs(t, err, ErrNeedsPassphrase)
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	text, der, asJWK := fixture(t, "pkcs8.pem"), fixture(t, "pkcs1.der"), jwk(t, jose.JSONWebKey{Key: theKey(t)})
+	flipped := bytes.Clone(der)
+	flipped[50] ^= 1
+	for _, c := range []struct {
+		file []byte
+		kind error
+		says string
+	}{
+		{nil, ErrFormat, "empty"},
+		{[]byte("hello\n"), ErrFormat, "no key"},
+		{[]byte(`{"type": "account"}`), ErrFormat, "kty"},
+		{replace(text, "PRIVATE KEY", "X509 CRL"), ErrFormat, "X509 CRL"},
+		{fixture(t, "other-ec.pem"), ErrNotRSA, "EC"},
+		{fixture(t, "other-ed448.pem"), ErrNotRSA, "Ed448"},
+		{fixture(t, "other-ed25519"), ErrNotRSA, "ed25519"},
+		{fixture(t, "other-ed25519.pub"), ErrNotRSA, "ed25519"},
+		{jwk(t, jose.JSONWebKey{Key: sesame}), ErrNotRSA, "oct"},
+		{fixture(t, "other-pss.pem"), ErrUnsupported, "RSA-PSS"},
+		{fixture(t, "other.p12"), ErrUnsupported, "PKCS #12"},
+		{fixture(t, "other-pbes1.pem"), ErrUnsupported, "encryption"},
+		{slices.Concat(text, text), ErrUnsupported, "2 private keys"},
+		{fmt.Appendf(nil, `{"keys": [%s, %s]}`, asJWK, asJWK), ErrUnsupported, "2 keys"},
+		{make([]byte, MaxSize+1), ErrUnsupported, "1 MiB"},
+		{pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: make([]byte, maxKeySize+1)}), ErrUnsupported, "32 KiB"},
+		{replace(text, "\n", `\n`), ErrDamaged, "line breaks"},
+		{slices.Concat(fixture(t, "public.pem"), text[:400]), ErrDamaged, "END line"},
+		{der[:400], ErrDamaged, "cut short"},
+		{flipped, ErrDamaged, "do not belong together"},
+		{asJWK[:400], ErrDamaged, "JSON"},
+		{replace(asJWK, `"p"`, `"other"`), ErrDamaged, "missing P"},
+	} {
+		_, err := Private(c.file, sesame)
+		require.ErrorIs(t, err, c.kind, c.says)
+		require.ErrorContains(t, err, c.says)
+		_, err = Public(c.file, sesame)
+		require.ErrorIs(t, err, c.kind, c.says)
+	}
+}
+
+func TestKeyDerivationParameters(t *testing.T) {
+	identifier := func(oid asn1.ObjectIdentifier, parameters ...any) pkix.AlgorithmIdentifier {
+		der, err := asn1.Marshal(parameters)
+		require.NoError(t, err)
+		return pkix.AlgorithmIdentifier{Algorithm: oid, Parameters: asn1.RawValue{FullBytes: der}}
+	}
+	byPBKDF2, byScrypt := asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 5, 12}, asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 11591, 4, 11}
+	salt, hmacSHA256 := []byte("pepper"), pkix.AlgorithmIdentifier{Algorithm: asn1.ObjectIdentifier{1, 2, 840, 113549, 2, 9}}
+
+	// OpenSSL leaves the key's length out, but other writers put it before the hash.
+	got, err := deriveKey(identifier(byPBKDF2, salt, 5, 32, hmacSHA256), sesame, 32)
+	require.NoError(t, err)
+	want, err := pbkdf2.Key(sha256.New, string(sesame), salt, 5, 32)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+
+	for _, costly := range []pkix.AlgorithmIdentifier{
+		identifier(byPBKDF2, salt, maxIterations+1),
+		identifier(byScrypt, salt, 1<<30, 8, 1),
+		identifier(byScrypt, salt, 2, 1<<30, 1<<30),
+		identifier(byScrypt, salt, 16, 0, 1),
+	} {
+		_, err := deriveKey(costly, sesame, 32)
+		require.ErrorIs(t, err, ErrUnsupported)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	names, err := filepath.Glob("testdata/test-*")
+	require.NoError(f, err)
+	for _, name := range names {
+		file, err := os.ReadFile(name)
+		require.NoError(f, err)
+		f.Add(file)
+		if block, _ := pem.Decode(file); block != nil {
+			f.Add(block.Bytes)
+		}
+	}
+	f.Add(jwk(f, jose.JSONWebKey{Key: theKey(f)}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, file := range [][]byte{data, pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: data})} {
+			before := bytes.Clone(file)
+			if key, err := Private(file, sesame); err == nil {
+				require.NoError(t, key.Validate())
+			}
+			if key, err := Public(file, nil); err == nil {
+				require.Positive(t, key.N.Sign())
+			}
+			require.Equal(t, before, file)
+		}
+	})
+}
