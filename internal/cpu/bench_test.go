@@ -4,19 +4,17 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 )
 
-// race runs the contenders in turn until the benchmark ends, and returns the
+// Race runs the contenders in turn until the benchmark ends, and returns the
 // shortest time of each in nanoseconds. Other load then counts against none of them.
-func race(b *testing.B, contenders ...func()) []float64 {
-	best := make([]float64, len(contenders))
-	for i := range best {
-		best[i] = math.Inf(1)
-	}
+func Race(b *testing.B, contenders ...func()) []float64 {
+	best := slices.Repeat([]float64{math.Inf(1)}, len(contenders))
 	for b.Loop() {
 		for i, run := range contenders {
 			start := time.Now()
@@ -45,7 +43,7 @@ func BenchmarkPlan(b *testing.B) {
 						}
 						g := groupOf(s.op, random(rng, c.items, modBits), random(rng, c.items, yBits), random(rng, c.moduli, modBits))
 						o := s.kernel.offer(g.Shape)
-						best := race(b, func() { _ = o.run(b.Context(), g) })[0]
+						best := Race(b, func() { _ = o.run(b.Context(), g) })[0]
 						b.ReportMetric(best/float64(c.items), "ns/item")
 						b.ReportMetric(best/(o.time*o.slowness()), "measured/predicted")
 						b.ReportMetric(o.slowness(), "slowness")

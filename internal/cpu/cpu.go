@@ -23,9 +23,6 @@ type Backend struct{ ifma bool }
 // New returns the fastest back end that this processor can run.
 func New() *Backend { return &Backend{ifma: ifma.Available()} }
 
-// Portable returns the back end of a processor without IFMA.
-func Portable() *Backend { return &Backend{} }
-
 // Plan says how the back end would run a group of odd moduli, and how long that
 // would take. A strategy that cannot serve gives [batch.ErrUnsupported].
 func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, error) {

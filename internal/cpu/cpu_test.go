@@ -31,7 +31,8 @@ var servings = []struct {
 	{"fine/mul", ifmaFine, batch.ModMul}, {"fine/exp", ifmaFine, batch.ModExp}, {"fine/secret", ifmaFine, batch.ModExpSecret},
 }
 
-func needIFMA(t testing.TB) {
+// NeedIFMA skips a test that the processor cannot run.
+func NeedIFMA(t testing.TB) {
 	if !ifma.Available() {
 		need.Or(t, "ifma", errors.New("the processor has no AVX-512 IFMA, or the build or GODEBUG turns it off"))
 	}
@@ -39,7 +40,7 @@ func needIFMA(t testing.TB) {
 
 func (k *kernel) need(t testing.TB) {
 	if k == ifmaCoarse || k == ifmaFine {
-		needIFMA(t)
+		NeedIFMA(t)
 	}
 }
 
@@ -149,7 +150,7 @@ func TestKernels(t *testing.T) {
 
 func TestSteppedPowerAgreesWithExp(t *testing.T) {
 	rng, w := rand.New(rand.NewPCG(2, 2)), &bigWorker{}
-	x, y, odd := varied(rng, 2000, 200), varied(rng, 2000, 150), varied(rng, 2000, 130)
+	x, y, odd := varied(rng, 2000, 1300), varied(rng, 2000, 150), varied(rng, 2000, 1100)
 	for i := range x {
 		if i%2 == 0 {
 			y[i].SetInt64(rng.Int64N(150))
@@ -157,7 +158,7 @@ func TestSteppedPowerAgreesWithExp(t *testing.T) {
 		m := odd[i].Lsh(odd[i].SetBit(odd[i], 0, 1), uint(rng.IntN(140)>>rng.IntN(8)))
 		want := new(big.Int).Exp(x[i], y[i], m)
 		require.Zero(t, want.Cmp(w.powerInParts(x[i], y[i], m)), "%v^%v mod %v", x[i], y[i], m)
-		require.Zero(t, want.Cmp(w.power(x[i], y[i], func(z, x *big.Int) { w.mod(z, x, m) })), "%v^%v mod %v", x[i], y[i], m)
+		require.Zero(t, want.Cmp(w.power(x[i], y[i], newFolder(m).reduce)), "%v^%v mod %v", x[i], y[i], m)
 	}
 }
 
@@ -218,9 +219,9 @@ func TestPlan(t *testing.T) {
 		{false, one, batch.Fine, nil},
 	} {
 		t.Run(fmt.Sprint(c.ifma, "/", opNames[c.shape.Op], "/", c.shape.Count, "/", c.strategy), func(t *testing.T) {
-			b := Portable()
+			b := &Backend{}
 			if c.ifma {
-				needIFMA(t)
+				NeedIFMA(t)
 				b = New()
 			}
 			plan, err := b.Plan(c.shape, c.strategy)

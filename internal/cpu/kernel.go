@@ -37,7 +37,7 @@ var (
 
 	constantTime = montKernel("portable constant-time", batch.Coarse, mont.NewWords, 1, func(modBits int) machineCosts {
 		n := float64(batch.Words(modBits))
-		return machineCosts{mont.Costs{Mul: 1.7*n*n + 8*n + 10, Sqr: 1.3*n*n + 10*n + 10, Entry: 0.6*n + 3}, int(n) * bits.UintSize, 0}
+		return machineCosts{mont.Costs{Mul: 1.05*n*n + 7*n + 15, Sqr: 0.8*n*n + 10*n + 15, Entry: 0.6*n + 3}, int(n) * bits.UintSize, 0}
 	})
 	ifmaCoarse = montKernel("AVX-512 IFMA coarse", batch.Coarse, ifma.NewCoarse, 8, func(modBits int) machineCosts {
 		limbs := ifma.CoarseLimbs(modBits)
@@ -69,9 +69,9 @@ func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, r
 		c := costs(s.ModBits)
 		window, pass := mont.Schedule(s, lanes, c.Costs)
 		words, used := float64(batch.Words(s.ModBits)), float64(min(lanes, s.Count))
-		seedBits, squarings := mont.Seed(c.rBits)
+		seedBits, squarings := mont.Seed(c.rBits, s.Op == batch.ModExpSecret)
 		seedWords := float64(batch.Words(c.rBits+seedBits)) - words + 1
-		seed := 60 + seedWords*(0.6*words+10)
+		seed := 60 + seedWords*(0.6*words+22)
 		if s.Op == batch.ModExpSecret {
 			seed = 200 + (seedWords+8)*(3*words+10)
 		}
@@ -96,32 +96,39 @@ func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, r
 }
 
 func bigCost(s batch.Shape) (start, pass float64) {
-	if s.Op == batch.ModMul {
-		return 500, bigMulModTime(s.ModBits)
+	switch {
+	case s.Op == batch.ModMul:
+		return 300, 50 + bigMulModTime(s.ModBits)
+	case stepsSuit(s.ModBits, s.ExpBits):
+		return 300, 0.85 * float64(s.ExpBits+2) * bigMulModTime(s.ModBits)
 	}
-	return 500, bigExpTime(s.ModBits, s.ExpBits)
+	return 300, bigExpTime(s.ModBits, s.ExpBits)
 }
 
 func bigMulModTime(modBits int) float64 {
 	n := float64(batch.Words(modBits))
-	return 40 + 17*n + 1.1*n*n*min(1, math.Pow(n/64, -0.35))
+	return 10 + 32*n + 1.2*n*n*min(1, math.Sqrt(math.Sqrt(64/n)))
 }
 
 // bigExpTime follows big.Int.Exp, which divides after each bit of a one-word
 // exponent, and otherwise takes five Montgomery products for four bits.
 func bigExpTime(modBits, expBits int) float64 {
 	if expBits <= bits.UintSize {
-		return 100 + float64(expBits)*bigMulModTime(modBits)
+		return 100 + 1.2*float64(expBits)*bigMulModTime(modBits)
 	}
 	n := float64(batch.Words(modBits))
-	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.0*n*n+7*n+8)
+	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.04*n*n+6*n+20)
 }
 
 var bigSlowness = sync.OnceValue(func() float64 {
-	const modBits, expBits = 1024, 128
-	ones := func(n uint) *big.Int { return new(big.Int).Not(new(big.Int).Lsh(big.NewInt(-1), n)) }
-	x, y, m, z := big.NewInt(3), ones(expBits), ones(modBits), new(big.Int)
-	return fastest(func() { z.Exp(x, y, m) }) / bigExpTime(modBits, expBits)
+	const modBits, products = 2048, 4
+	m := new(big.Int).Exp(big.NewInt(3), big.NewInt(1292), nil) // 2048 bits with no pattern
+	x, w := new(big.Int).Rsh(m, 1), new(bigWorker)
+	return fastest(func() {
+		for range products {
+			w.mod(&w.z, w.product.Mul(x, m), m)
+		}
+	}) / (products * bigMulModTime(modBits))
 })
 
 // fastest returns the nanoseconds that f takes when nothing disturbs it. The

@@ -8,7 +8,7 @@
 // No branch in the assembly depends on a number, and no address does but in pick.
 package ifma
 
-//go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg ifma
+//go:generate go run -C ../gen . -out ../ifma/kernels_amd64.s -stubs ../ifma/kernels_amd64.go -pkg ifma
 
 import (
 	"math/bits"

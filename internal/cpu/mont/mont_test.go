@@ -50,6 +50,21 @@ func TestDivisor(t *testing.T) {
 	}
 }
 
+func TestAddMul(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	for range 5000 {
+		size := rng.IntN(30)
+		z, x, y := hard(rng, size), hard(rng, size), hard(rng, 1)
+		want := new(big.Int).Mul(number(x), number(y))
+		want.Add(want, number(z))
+		for _, f := range []func(z, x []big.Word, y big.Word) big.Word{addMul, addMulGo} {
+			got := append(slices.Clone(z), 0)
+			got[size] += f(got, x, y[0])
+			require.Zero(t, want.Cmp(number(got)), "%x + %x·%x", z, x, y)
+		}
+	}
+}
+
 func TestWordsProducts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for range 10_000 {

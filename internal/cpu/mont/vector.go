@@ -16,8 +16,8 @@ func zeroMask(x big.Word) big.Word {
 	return -big.Word(borrow)
 }
 
-// addMul adds x·y to z, which is as long as x, and returns the carry.
-func addMul(z, x []big.Word, y big.Word) big.Word {
+// addMulGo is addMul without assembly.
+func addMulGo(z, x []big.Word, y big.Word) big.Word {
 	var carry uint
 	// Four products at a time let the compiler keep each carry chain in the flags.
 	for len(x) >= 4 && len(z) >= 4 {

@@ -7,7 +7,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 )
 
-// minSeedBits is the power of two below which dividing further is cheaper than squaring.
+// A seed of fewer bits than this saves less in division than it costs in squaring.
 const minSeedBits = 128
 
 // Worker runs items of a group of odd moduli on one machine, with no allocation
@@ -102,7 +102,7 @@ func (w *Worker) Wipe() {
 func (w *Worker) load(first int) {
 	m := w.machine
 	newModuli := !w.group.OneModulus || w.ready < w.used
-	seedBits, squarings := Seed(m.RBits())
+	seedBits, squarings := Seed(m.RBits(), w.secret)
 	for lane := range w.used {
 		k := first + lane
 		if newModuli {
@@ -135,8 +135,11 @@ func (w *Worker) load(first int) {
 
 // Seed returns how R² is reached. It is the Montgomery form of R, so a short
 // division finds the form of 2^seedBits, and squarings do the rest.
-func Seed(rBits int) (seedBits, squarings int) {
+func Seed(rBits int, secret bool) (seedBits, squarings int) {
 	squarings = min(bits.TrailingZeros(uint(rBits)), bits.Len(uint(rBits/minSeedBits/2)))
+	if !secret {
+		squarings = min(squarings, 3) // math/big divides several times as fast as a divisor
+	}
 	return rBits >> squarings, squarings
 }
 

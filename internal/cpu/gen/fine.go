@@ -123,21 +123,21 @@ func (p fineProduct) store(total, high VecVirtual) {
 }
 
 func fineMul() {
-	function("fineMul", "z, x, y *[8]uint64, vectors int", "fineMul sets z, which is twice as long and overlaps neither, to x·y.")
+	function("fineMul", "(z, x, y *[8]uint64, vectors int)", "fineMul sets z, which is twice as long and overlaps neither, to x·y.")
 	p, x, y := newFineProduct(), argument("x"), argument("y")
 	while("column", p.at, sum(p.size, p.size), func() { p.store(p.column("tile", x, y)) })
 	leave()
 }
 
 func fineLow() {
-	function("fineLow", "z, x, y *[8]uint64, vectors int", "fineLow sets z, which overlaps neither, to the lower half of x·y.")
+	function("fineLow", "(z, x, y *[8]uint64, vectors int)", "fineLow sets z, which overlaps neither, to the lower half of x·y.")
 	p, x, y := newFineProduct(), argument("x"), argument("y")
 	while("column", p.at, p.size, func() { p.store(p.column("tile", x, y)) })
 	leave()
 }
 
 func fineHigh() {
-	function("fineHigh", "z, t, x, y *[8]uint64, vectors int", "fineHigh sets z to the upper half of t + x·y, whose lower half must be zero.")
+	function("fineHigh", "(z, t, x, y *[8]uint64, vectors int)", "fineHigh sets z to the upper half of t + x·y, whose lower half must be zero.")
 	p, t, x, y := newFineProduct(), argument("t"), argument("x"), argument("y")
 	column := func(name string) (total, high VecVirtual) {
 		total, high = p.column(name, x, y)
@@ -161,7 +161,7 @@ func fineHigh() {
 // fineSqr doubles the products of limbs u < v. In a tile of vectors i and k, limb
 // s meets lane l with v - u = 8(k-i) + l - 2s, so only tiles with k-i < 2 need masks.
 func fineSqr() {
-	function("fineSqr", "z, x *[8]uint64, vectors int", "fineSqr is fineMul with y = x.")
+	function("fineSqr", "(z, x *[8]uint64, vectors int)", "fineSqr is fineMul with y = x.")
 	p, x := newFineProduct(), argument("x")
 	above := []OpmaskVirtual{opmask(0xfe), opmask(0xf8), opmask(0xe0), opmask(0x80)}
 	evenLanes, diagonal := opmask(0x55), duplicate(x)

@@ -7,7 +7,7 @@ import (
 )
 
 func scan() {
-	function("scan", "z, table, digits *[8]uint64, blocks, stride, entries int",
+	function("scan", "(z, table, digits *[8]uint64, blocks, stride, entries int)",
 		"scan sets each lane of z to that of the table's entry that its digit names.",
 		"Entries are stride vectors apart. It reads the whole of every one of them.")
 	z, table, stride := argument("z"), argument("table"), scaled(argument("stride"), vectorBytes)
@@ -36,7 +36,7 @@ func scan() {
 }
 
 func pick() {
-	function("pick", "z, table, digits *[8]uint64, vectors int", "pick is scan for adjacent entries and public digits: it reads only what it needs.")
+	function("pick", "(z, table, digits *[8]uint64, vectors int)", "pick is scan for adjacent entries and public digits: it reads only what it needs.")
 	z, table, digits := argument("z"), argument("table"), argument("digits")
 	size := scaled(argument("vectors"), vectorBytes)
 	var (

@@ -1,8 +1,10 @@
-// Gen writes package ifma's assembly. It is a module of its own, so that avo is
-// no dependency of the library. Package ifma describes the representation.
+// Gen writes the assembly of the package that -pkg names. It is a module of its
+// own, so that avo is no dependency of the library.
 package main
 
 import (
+	"flag"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -17,22 +19,22 @@ const (
 	blockBytes   = blockVectors * vectorBytes
 )
 
+var routines = map[string][]func(){
+	"ifma": {coarseMul, coarseSqr, coarseReduce, fineMul, fineSqr, fineLow, fineHigh, scan, pick},
+	"mont": {addMulADX},
+}
+
 func main() {
+	flag.Parse() // the flags are avo's
 	ConstraintExpr("amd64,!purego")
-	coarseMul()
-	coarseSqr()
-	coarseReduce()
-	fineMul()
-	fineSqr()
-	fineLow()
-	fineHigh()
-	scan()
-	pick()
+	for _, emit := range routines[flag.Lookup("pkg").Value.String()] {
+		emit()
+	}
 	Generate()
 }
 
-func function(name, parameters string, doc ...string) {
-	TEXT(name, NOSPLIT, "func("+parameters+")")
+func function(name, signature string, doc ...string) {
+	TEXT(name, NOSPLIT, "func"+signature)
 	Pragma("noescape")
 	Doc(doc...)
 }

@@ -1,4 +1,4 @@
-module github.com/montgpu/montgpu/internal/cpu/ifma/gen
+module github.com/montgpu/montgpu/internal/cpu/gen
 
 go 1.26.0
 

@@ -38,7 +38,7 @@ func (c coarseColumn) tile(a, b Register) {
 }
 
 func coarseMul() {
-	function("coarseMul", "z, x, y, n, negInverse, q *[8]uint64, blocks int",
+	function("coarseMul", "(z, x, y, n, negInverse, q *[8]uint64, blocks int)",
 		"coarseMul sets z to x·y/R modulo n in each lane. q is scratch space as long as n.")
 	coarseMontgomery(func(c coarseColumn) {
 		x := argument("x")
@@ -49,7 +49,7 @@ func coarseMul() {
 }
 
 func coarseSqr() {
-	function("coarseSqr", "z, x, n, negInverse, q *[8]uint64, blocks int", "coarseSqr is coarseMul with y = x.")
+	function("coarseSqr", "(z, x, n, negInverse, q *[8]uint64, blocks int)", "coarseSqr is coarseMul with y = x.")
 	coarseMontgomery(func(c coarseColumn) {
 		x := argument("x")
 		a, b := sum(x, c.low), sum(x, c.high)
@@ -164,7 +164,7 @@ func storeBlock(z Register, acc []VecVirtual, mask VecVirtual) {
 }
 
 func coarseReduce() {
-	function("coarseReduce", "z, n *[8]uint64, limbs int", "coarseReduce subtracts n from the lanes of z that are not below it.")
+	function("coarseReduce", "(z, n *[8]uint64, limbs int)", "coarseReduce subtracts n from the lanes of z that are not below it.")
 	mask, size := limbMask(), scaled(argument("limbs"), vectorBytes)
 	// subtract returns, in each lane, -1 if z < n & keep and otherwise 0.
 	subtract := func(name string, keep VecVirtual, use func(limb VecVirtual, z Register)) VecVirtual {
