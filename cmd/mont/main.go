@@ -16,6 +16,7 @@ func main() { os.Exit(run()) }
 func newRoot() *cobra.Command {
 	root := group("mont", "Batched modular arithmetic on files, on NVIDIA GPUs or on the CPU",
 		newDevicesCommand(),
+		newRSACommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
