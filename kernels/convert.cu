@@ -1,0 +1,117 @@
+// Conversion between numbers and the residues of tensor.cu, for every size.
+// Numbers have `w` words, a base has `k` primes, and MA has at most k words.
+// A task's table has `slots` values, of which the last is the parked one.
+//
+// Build flags: THREADS, and MAX_K.
+#include "remainder.cuh"
+#include "rns.cuh"
+
+// What package rns puts after the matrices and the residues of 1.
+struct Radix {
+  const uint32_t* words;
+  int k;
+
+  DEVICE const uint32_t* product() const { return words; }                     // MA
+  DEVICE const uint32_t* square() const { return words + k; }                  // MA^2, in 2k words
+  DEVICE const uint32_t* inverses() const { return words + 3 * k; }            // 2^32 p/MA mod p
+  DEVICE const uint32_t* cofactors(int i) const { return words + (4 + i) * k; }  // word i of each MA/p
+};
+
+static DEVICE int thread() { return blockIdx.x * THREADS + threadIdx.x; }
+
+// A thread for each modulus writes MA mod N and MA^2 mod N, one after the other.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    prepare(uint32_t* powers, const uint32_t* m, const uint32_t* radixWords, int moduli, int w, int k) {
+  size_t index = thread();
+  if (thread() >= moduli) return;
+  Radix radix{radixWords, k};
+  Divisor<MAX_K> n(m + index * w, w);
+  uint32_t u[2 * MAX_K + 2];
+#pragma unroll 1
+  for (int power = 1; power <= 2; power++) {
+    const uint32_t* from = power == 1 ? radix.product() : radix.square();
+    for (int i = 0; i < power * k; i++) u[i] = from[i];
+    n.reduce(u, power * k);
+    for (int i = 0; i < w; i++) powers[(2 * index + power - 1) * w + i] = u[i];
+  }
+}
+
+// Returns x/2^(32w) mod p, below p + 2.
+static DEVICE uint32_t fold(const Prime& prime, const uint32_t* x, int w) {
+  uint32_t sum = 0;
+  for (int i = 0; i < w; i += 4) {
+    uint32_t words[4];
+    loadWords(words, x + i);
+#pragma unroll
+    for (uint32_t word : words) sum = prime.reduce(uint64_t(sum) + word);
+  }
+  return sum;
+}
+
+// Returns the constant that a modulus has for a prime: -2^32/N in A, or 0 if there is
+// none, and N in B. `unit` is 2^(32w + 32) mod p.
+static DEVICE uint32_t modulusConstant(const Prime& prime, int base, const uint32_t* n, int w, uint32_t unit) {
+  uint32_t residue = prime.trim(prime.multiply(fold(prime, n, w), unit));
+  if (base == 1 || residue == 0) return residue;
+  // In Montgomery form `residue` stands for N/2^32, and its power p - 2 for 2^32/N.
+  uint32_t power = residue;
+  for (int bit = 28; bit >= 0; bit--) {
+    power = prime.multiply(power, power);
+    if ((prime.p - 2) >> bit & 1) power = prime.multiply(power, residue);
+  }
+  return prime.p - prime.trim(prime.reduce(power));
+}
+
+// A thread for each prime and each run of `run` tasks fills their tables for step 0.
+// y is null for ModExp, and `constants` for folded matrices. units has 2^(32w + 32) mod p.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    encode(uint32_t* table, uint32_t* constants, const uint32_t* x, const uint32_t* y, const uint32_t* m, const uint32_t* powers,
+           const Prime* primes, const uint32_t* units, int count, int xStride, int yStride, int mStride, int slots, int run, int w, int k) {
+  int which = thread() % (2 * k), base = which / k, i = which % k, pairs = pairsOf(k), first = thread() / (2 * k) * run;
+  Prime prime = primes[which];
+  auto residue = [&](const uint32_t* number) { return prime.multiply(fold(prime, number, w), prime.scale); };
+  uint32_t r = 0, rr = 0, constant = 0;
+  for (int task = first; task < min(first + run, count); task++) {
+    if (task == first || mStride) {
+      const uint32_t* own = powers + 2 * size_t(task) * mStride;
+      r = residue(own), rr = residue(own + w);
+      if (constants) constant = modulusConstant(prime, base, m + size_t(task) * mStride, w, units[which]);
+    }
+    uint32_t* entry = table + size_t(task) * slots * 16 * pairs + residueWord(base, i, pairs);
+    entry[0] = y ? residue(y + size_t(task) * yStride) : r;
+    entry[16 * pairs] = residue(x + size_t(task) * xStride);
+    entry[16 * pairs * (slots - 1)] = rr;
+    if (constants) constants[constantWord(task, base, i, pairs)] = constant;
+  }
+}
+
+// A thread for each task turns its parked value into a number below N, by the CRT in A.
+// If a prime of A divides N there is no result, and it writes all ones, which no result can be.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    decode(uint32_t* out, const uint32_t* table, const uint32_t* constants, const uint32_t* m, const Prime* primes,
+           const uint32_t* radixWords, int count, int mStride, int slots, int w, int k) {
+  int task = thread(), pairs = pairsOf(k);
+  if (task >= count) return;
+  Radix radix{radixWords, k};
+  const uint32_t* value = table + (size_t(task) * slots + slots - 1) * 16 * pairs;
+  uint32_t digits[MAX_K], u[MAX_K + 3], failed = 0;
+  for (int i = 0; i < k; i++) {
+    digits[i] = primes[i].multiply(value[residueWord(0, i, pairs)], radix.inverses()[i]);
+    if (constants && constants[constantWord(task, 0, i, pairs)] == 0) failed = ~0u;
+  }
+  // The sum of digit*MA/p is below 2k*MA, which k words still hold. A column is below 2^71.
+  uint32_t low = 0, high = 0;
+  for (int word = 0; word < k; word++) {
+    uint32_t top = 0;
+#pragma unroll 4
+    for (int i = 0; i < k; i++) {
+      ptx::Chain chain;
+      chain.multiplyAdd(low, high, digits[i], radix.cofactors(word)[i]);
+      top = chain.end(top);
+    }
+    u[word] = low, low = high, high = top;
+  }
+#pragma unroll 1
+  for (int pass = 0; pass < 2; pass++) Divisor<MAX_K>(pass ? m + size_t(task) * mStride : radix.product(), pass ? w : k).reduce(u, k);
+  for (int i = 0; i < w; i++) out[size_t(task) * w + i] = u[i] | failed;
+}

@@ -1,0 +1,138 @@
+// Base extension: the bytes of a warp's 16 values times a constant matrix, on the tensor cores.
+//
+// A group is the 16 columns that make one residue for each of a task's four lanes:
+// a column for each byte of a weight. The first matrix has G groups, and the second
+// G + 1. They are taken in parts of CHUNK groups, to bound the registers for sums.
+//
+// Build flags: PRIMES, WARPS, CHUNK (even), WGMMA, and STREAM: whether the matrices pass
+// through two buffers in shared memory, for want of room to stay there.
+#pragma once
+
+#include "rns.cuh"
+
+constexpr int K = PRIMES, G = K / 4, PAIRS = pairsOf(K), THREADS = 32 * WARPS;
+constexpr int TILE_BYTES = 256 * PAIRS, GROUP_BYTES = 2 * TILE_BYTES;
+constexpr int PARTS = (G + CHUNK - 1) / CHUNK, LAST_PART = CHUNK * (PARTS - 1);
+constexpr int PRIME_BYTES = 2 * K * sizeof(Prime), MATRIX_BYTES = (2 * G + 1) * GROUP_BYTES;
+constexpr int BUFFER_BYTES = (G - LAST_PART == CHUNK ? CHUNK + 1 : CHUNK) * GROUP_BYTES;
+static_assert(K % 4 == 0 && CHUNK % 2 == 0 && WARPS % 4 == 0 && PRIME_BYTES % 128 == 0);
+static_assert(SHARED == PRIME_BYTES + (STREAM ? 2 * BUFFER_BYTES : MATRIX_BYTES));
+
+// A lane's residues in one base, for its two tasks. This is the layout of both an
+// A operand and a result, so nothing is ever shuffled.
+using Residues = uint32_t[2 * PAIRS][2];
+
+// One of the 2*PARTS products in a multiplication, in the order in which they come.
+// The second matrix's last part goes first, since its extra group counts the wraps.
+template <int Index>
+struct Part {
+  static constexpr bool SECOND = Index >= PARTS;
+  static constexpr int FIRST = Index == PARTS ? LAST_PART : CHUNK * (SECOND ? Index - PARTS - 1 : Index);
+  static constexpr int COUNT = FIRST == LAST_PART ? G - LAST_PART : CHUNK;  // residues per lane
+  static constexpr int GROUPS = COUNT + (Index == PARTS);
+  static constexpr int OFFSET = PRIME_BYTES + (SECOND * G + FIRST) * GROUP_BYTES;  // in the tables
+  static constexpr int PLACE = STREAM ? PRIME_BYTES + Index % 2 * BUFFER_BYTES : OFFSET;  // in shared memory
+  using Next = Part<(Index + 1) % (2 * PARTS)>;
+  using Sums = uint32_t[8 * GROUPS];
+};
+
+// Returns the sum of a group's four columns, each weighted by its byte, for one task.
+// A column's sum is at most 892*255*K. The top bytes of the weights are below 64,
+// so the high pair fits a word; the low pair does up to K = 73.
+DEVICE uint64_t join(const uint32_t* group, int row) {
+  const uint32_t *low = group + 2 * row, *high = low + 4;
+  uint64_t lowPair = K <= 73 ? low[0] + (low[1] << 8) : low[0] + (uint64_t(low[1]) << 8);
+  return lowPair + (uint64_t(high[0] + (high[1] << 8)) << 16);
+}
+
+class Extension {
+ public:
+  DEVICE explicit Extension(const uint32_t* tables) : tables(reinterpret_cast<const uint8_t*>(tables)) {
+    copy<PRIME_BYTES + (STREAM ? 0 : MATRIX_BYTES)>(0, 0);
+    if constexpr (STREAM) fetch<Part<0>>();
+    ptx::awaitCopies();
+    __syncthreads();
+    if (TURNS && warpgroup() == WARPGROUPS - 1) passTurn();
+  }
+
+  DEVICE void leave() {
+    if (TURNS && warpgroup() == 0) takeTurn();
+    ptx::awaitCopies();
+  }
+
+  static DEVICE Prime prime(int base, int g) { return reinterpret_cast<const Prime*>(ptx::sharedMemory())[base * K + 4 * g + threadIdx.x % 4]; }
+
+  // Starts sums = x times part P. Until await, neither may be touched.
+  template <class P>
+  DEVICE void start(typename P::Sums& sums, const Residues& x) {
+    if constexpr (STREAM) {
+      // Past this barrier P has landed, and everyone is done with the other buffer.
+      ptx::awaitCopies();
+      __syncthreads();
+      if constexpr (!WGMMA) fetch<typename P::Next>();
+    }
+    if constexpr (TURNS) takeTurn();
+    issue(sums, x, ptx::sharedMemory() + P::PLACE);
+    if constexpr (TURNS) passTurn();
+    if constexpr (STREAM && WGMMA) fetch<typename P::Next>();
+  }
+
+#if WGMMA
+  template <int N>
+  static DEVICE void await(uint32_t (&sums)[N]) { ptx::wgmmaAwait(sums); }
+#else
+  static DEVICE void await(const uint32_t*) {}
+#endif
+
+ private:
+  const uint8_t* tables;
+
+  // Warpgroups that share the tensor cores evenly all finish together, and then
+  // leave them idle together. Taking turns sets one's product against the others' reductions.
+  static constexpr int WARPGROUPS = WARPS / 4;
+#ifndef TURN
+#define TURN 1
+#endif
+  static constexpr bool TURNS = TURN && WGMMA && !STREAM && WARPGROUPS > 1;
+  static DEVICE int warpgroup() { return threadIdx.x / 128; }
+  static DEVICE void takeTurn() { ptx::meet(1 + warpgroup(), 256); }
+  static DEVICE void passTurn() { ptx::arrive(1 + (warpgroup() + 1) % WARPGROUPS, 256); }
+
+  template <int Bytes>
+  DEVICE void copy(int place, int offset) {
+#pragma unroll 4
+    for (int i = 16 * threadIdx.x; i < Bytes; i += 16 * THREADS) ptx::copyAsync(ptx::sharedMemory() + place + i, tables + offset + i);
+  }
+
+  template <class P>
+  DEVICE void fetch() { copy<P::GROUPS * GROUP_BYTES>(P::PLACE, P::OFFSET); }
+
+  template <int N>
+  static DEVICE void issue(uint32_t (&sums)[N], const Residues& x, const uint8_t* matrix) {
+#if WGMMA
+    uint64_t descriptor = ptx::describeMatrix(matrix, TILE_BYTES);
+    ptx::wgmmaBegin();
+#else
+    matrix += threadIdx.x % 32 / 16 * TILE_BYTES + threadIdx.x % 16 * 16;
+#pragma unroll
+    for (int i = 0; i < N; i++) sums[i] = 0;
+#endif
+#pragma unroll
+    for (int pair = 0; pair < PAIRS; pair++) {
+      uint32_t a[4] = {x[2 * pair][0], x[2 * pair][1], x[2 * pair + 1][0], x[2 * pair + 1][1]};
+#if WGMMA
+      ptx::wgmma(sums, a, descriptor + 16 * pair, pair > 0);
+#else
+#pragma unroll
+      for (int group = 0; group < N / 8; group++) {
+        uint32_t b[4];
+        ptx::loadMatrices(b, matrix + group * GROUP_BYTES + 256 * pair);
+        ptx::mma(sums + 8 * group, a, b[0], b[1]), ptx::mma(sums + 8 * group + 4, a, b[2], b[3]);
+      }
+#endif
+    }
+#if WGMMA
+    ptx::wgmmaCommit();
+#endif
+  }
+};

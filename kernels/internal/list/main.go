@@ -1,0 +1,14 @@
+// Command list prints a recipe for each PTX file, for scripts/build-kernels.
+package main
+
+import (
+	"fmt"
+
+	"github.com/montgpu/montgpu/kernels"
+)
+
+func main() {
+	for _, m := range kernels.Modules() {
+		fmt.Println(m.Recipe())
+	}
+}

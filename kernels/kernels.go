@@ -1,0 +1,59 @@
+// Package kernels holds the hand-written CUDA sources, the PTX that
+// scripts/build-kernels compiles from them, and the one table of sizes that both
+// the compiler and the back end read. It serves montgpu's own packages, and what
+// it exports changes with the kernels.
+package kernels
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+)
+
+//go:embed ptx
+var compiled embed.FS
+
+// Module is one source file, compiled with one set of flags.
+type Module struct {
+	// Name is that of its PTX file, without the extension.
+	Name   string
+	Source string
+	// Capability is the least that it runs on: 80 for 8.0. Code for 9.0 uses
+	// instructions that no other capability has, older or newer.
+	Capability int
+	// Flags holds the source's build flags, as NAME=value separated by spaces.
+	Flags string
+	// Threads and Shared are a block's threads and bytes of shared memory.
+	Threads, Shared int
+}
+
+const hopper = 90
+
+// RunsOn reports whether a device can run the module.
+func (m *Module) RunsOn(capability, sharedPerBlock int) bool {
+	return m.Shared <= sharedPerBlock && (capability == m.Capability || capability > m.Capability && m.Capability != hopper)
+}
+
+// PTX returns the compiled module.
+func (m *Module) PTX() ([]byte, error) { return compiled.ReadFile(m.path()) }
+
+func (m *Module) path() string { return "ptx/" + m.Name + ".ptx" }
+
+// Recipe returns the module's line for scripts/build-kernels: output,
+// architecture, source and flags.
+func (m *Module) Recipe() string {
+	arch := fmt.Sprint("compute_", m.Capability)
+	if m.Capability == hopper {
+		arch += "a"
+	}
+	return strings.Join(append([]string{m.path(), arch, m.Source}, strings.Fields(strings.ReplaceAll(" "+m.Flags, " ", " -D"))...), " ")
+}
+
+// Modules lists every arithmetic module.
+func Modules() []*Module {
+	modules := []*Module{&Convert}
+	for _, k := range All {
+		modules = append(modules, &k.Module)
+	}
+	return modules
+}

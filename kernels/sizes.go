@@ -1,0 +1,124 @@
+package kernels
+
+import "fmt"
+
+// Family is a way of sharing a multiplication among threads.
+type Family int
+
+// The families.
+const (
+	Coarse Family = iota + 1
+	Warp
+	Fine
+	Tensor
+)
+
+// Kernel is a module whose function "run" follows the schedule in schedule.cuh,
+// for odd moduli of up to Bits bits.
+type Kernel struct {
+	Module
+	Family Family
+	Bits   int
+	// Tasks is the number of tasks in a block.
+	Tasks int
+	// Residues is the number of primes in each base, for Tensor. Folded says that
+	// its matrices are made for one modulus.
+	Residues int
+	Folded   bool
+}
+
+// All lists the kernels. Within a family they are in order of size, and among
+// those of one size the first that can serve is the best.
+var All = []*Kernel{
+	lanes(256, 1, 8), lanes(512, 1, 8), lanes(768, 1, 6), lanes(1024, 1, 4),
+	coarse(1536), coarse(2048), coarse(2560), coarse(3072), coarse(3584), coarse(4096), coarse(6144), coarse(8192),
+
+	lanes(256, 4, 8), lanes(512, 4, 8), lanes(768, 4, 6), lanes(1024, 4, 6), lanes(1280, 4, 5), lanes(1536, 4, 4),
+	lanes(2048, 4, 4), lanes(2560, 8, 5), lanes(3072, 8, 4), lanes(3584, 8, 4), lanes(4096, 8, 4),
+	lanes(5120, 16, 5), lanes(6144, 16, 4), lanes(8192, 16, 4),
+	lanes(12288, 32, 4), lanes(16384, 32, 4), lanes(24576, 32, 2), lanes(32768, 32, 2),
+
+	fine(256, 4, 2), fine(512, 4, 4), fine(1024, 4, 4), fine(1536, 8, 4), fine(2048, 8, 4), fine(2560, 12, 4),
+	fine(3072, 12, 4), fine(4096, 16, 4), fine(5120, 20, 4), fine(6144, 24, 4), fine(8192, 32, 4),
+	fine(12288, 24, 2), fine(16384, 32, 2), fine(24576, 24, 1), fine(32768, 32, 1),
+
+	tensor(512, 20, folded, 16, 6), tensor(512, 20, wgmma, 16, 6), tensor(512, 20, mma, 8, 6),
+	tensor(1024, 36, folded, 12, 10), tensor(1024, 36, wgmma, 12, 10), tensor(1024, 36, mma, 8, 10),
+	tensor(1536, 56, folded, 12, 8), tensor(1536, 56, wgmma, 12, 8), tensor(1536, 56, mma, 8, 8),
+	tensor(2048, 72, folded, 12, 6), tensor(2048, 72, wgmma, 12, 6), tensor(2048, 72, mma, 8, 6),
+	tensor(3072, 104, folded, 8, 10), tensor(3072, 104, wgmma, 8, 6), tensor(3072, 104, mma, 8, 6),
+	tensor(4096, 140, folded, 8, 6), tensor(4096, 140, wgmma, 8, 6), tensor(4096, 140, mma, 8, 4),
+}
+
+// Convert is the module of convert.cu, which serves every Tensor kernel.
+var Convert = Module{Name: "convert", Source: "convert.cu", Capability: 80, Flags: "THREADS=128 MAX_K=140", Threads: 128}
+
+// lanes gives a task n lanes, with registers for at least so many blocks on a multiprocessor.
+func lanes(bits, n, blocks int) *Kernel {
+	family, name, threads := Warp, "warp", 128
+	if n == 1 {
+		family, name, threads = Coarse, "coarse", 64
+	}
+	return &Kernel{Family: family, Bits: bits, Tasks: threads / n, Module: Module{
+		Name: fmt.Sprintf("%s-%d", name, bits), Source: "lanes.cu", Capability: 70, Threads: threads,
+		Flags: fmt.Sprintf("BITS=%d LANES=%d THREADS=%d BLOCKS=%d", bits, n, threads, blocks),
+	}}
+}
+
+func coarse(bits int) *Kernel {
+	const threads, blocks = 64, 6
+	return &Kernel{Family: Coarse, Bits: bits, Tasks: threads, Module: Module{
+		Name: fmt.Sprintf("coarse-%d", bits), Source: "coarse.cu", Capability: 70, Threads: threads,
+		Flags: fmt.Sprintf("BITS=%d THREADS=%d BLOCKS=%d", bits, threads, blocks),
+	}}
+}
+
+// fine shares each tile of a product among `splits` of a block's warps.
+func fine(bits, warps, splits int) *Kernel {
+	// The size of fine.cu's Workspace, which asserts it.
+	const padding = 80
+	words := bits / 32
+	shared := 4*(9*words+9*padding) + 8*splits*(64*ceilDiv(2*words, 64)+34)
+	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Module: Module{
+		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
+		Flags: fmt.Sprintf("BITS=%d WARPS=%d SPLITS=%d SHARED=%d", bits, warps, splits, shared),
+	}}
+}
+
+// A Tensor kernel's variants.
+type variant string
+
+const (
+	folded variant = "folded" // wgmma, for one modulus
+	wgmma  variant = "wgmma"  // wgmma, for any moduli
+	mma    variant = "mma"    // mma.sync, for any moduli, in the least shared memory that any card has
+)
+
+// tensor has k primes in a base, and makes `chunk` residues a lane in each product.
+func tensor(bits, k int, v variant, warps, chunk int) *Kernel {
+	capability, room := hopper, 227<<10
+	if v == mma {
+		capability, room = 80, 99<<10
+	}
+	// The sizes in extension.cuh, which asserts the total.
+	groups, groupBytes, primeBytes := k/4, 512*ceilDiv(k, 8), 32*k
+	shared := primeBytes + (2*groups+1)*groupBytes
+	stream := shared > room
+	if stream {
+		shared = primeBytes + 2*(chunk+flag(groups%chunk == 0))*groupBytes
+	}
+	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Module: Module{
+		Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: capability, Threads: 32 * warps, Shared: shared,
+		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d STREAM=%d SHARED=%d",
+			k, warps, chunk, flag(v != mma), flag(v == folded), flag(stream), shared),
+	}}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
