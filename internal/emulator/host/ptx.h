@@ -1,0 +1,98 @@
+// The twin of kernels/ptx.cuh, which says what each of these does.
+#define MONTGPU_PTX_CUH
+
+#include "builtins.h"
+
+#define DEVICE inline
+
+namespace ptx {
+
+inline uint8_t* sharedMemory() { return emulator::self().shared; }
+
+// A thread has one carry flag, so using a chain after another has begun is an error.
+class Flag {
+ protected:
+  uint32_t in() {
+    const void*& owner = emulator::self().chain;
+    if (!name) owner = name = this;
+    if (owner != name) emulator::fail("two carry chains are interleaved");
+    return carry;
+  }
+  uint32_t carry = 0;
+
+ private:
+  const void* name = nullptr;  // survives a copy
+};
+
+class Chain : Flag {
+ public:
+  uint32_t add(uint32_t a, uint32_t b) {
+    uint64_t sum = uint64_t(a) + b + in();
+    carry = sum >> 32;
+    return sum;
+  }
+  void multiplyAdd(uint32_t& low, uint32_t& high, uint32_t a, uint32_t b) { low = add(low, a * b), high = add(high, __umulhi(a, b)); }
+  uint32_t end(uint32_t a = 0) { return a + in(); }
+};
+
+class Borrow : Flag {
+ public:
+  uint32_t subtract(uint32_t a, uint32_t b) {
+    uint64_t difference = uint64_t(a) - b - in();
+    carry = difference >> 63;
+    return difference;
+  }
+  uint32_t end() { return in(); }
+};
+
+inline uint32_t opaque(uint32_t x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+
+// It reads, so that a trace shows the address.
+inline void prefetch(const void* global) { *static_cast<const volatile uint8_t*>(global); }
+
+inline void meet(int barrier, int threads) { emulator::barrier(barrier, threads, true, false); }
+inline void arrive(int barrier, int threads) { emulator::barrier(barrier, threads, false, false); }
+
+inline uint32_t sharedAddress(const void* shared) {
+  size_t offset = static_cast<const uint8_t*>(shared) - sharedMemory();
+  if (offset % 16 || offset >> 18) emulator::fail("a matrix row or a copy is misaligned, or outside shared memory");
+  return offset;
+}
+
+inline void loadMatrices(uint32_t (&to)[4], const void* row) {
+  emulator::Parcel own;
+  sharedAddress(row), memcpy(own.word, row, 16);
+  const emulator::Parcel* rows = emulator::exchange(own);
+  unsigned lane = threadIdx.x % 32;
+  for (int i = 0; i < 4; i++) to[i] = rows[8 * i + lane / 4].word[lane % 4];
+}
+
+inline void mma(uint32_t* c, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  const emulator::Parcel* lanes = emulator::exchange({{a[0], a[1], a[2], a[3], b0, b1}});
+  uint32_t b[2][32];
+  for (unsigned first = threadIdx.x % 4 * 8, i = first; i < first + 8; i++) b[0][i] = lanes[i].word[4], b[1][i] = lanes[i].word[5];
+  emulator::multiplyTiles(c, lanes, reinterpret_cast<uint8_t*>(b), 1, sizeof b[0], 0);
+}
+
+inline void copyAsync(void* shared, const void* global) { sharedAddress(shared), emulator::copyLater(shared, global); }
+inline void awaitCopies() { emulator::copyNow(); }
+
+inline uint64_t describeMatrix(const void* shared, int tileBytes) {
+  return sharedAddress(shared) >> 4 | uint64_t(128 >> 4) << 16 | uint64_t(tileBytes >> 4) << 32;
+}
+
+inline void wgmmaBegin() {}
+inline void wgmmaCommit() {}
+inline void wgmmaAwait(const uint32_t*) {}
+
+template <int N>
+void wgmma(uint32_t (&c)[N], const uint32_t (&a)[4], uint64_t b, bool keep) {
+  if (!keep) memset(c, 0, sizeof c);
+  auto field = [&](int at) { return int(b >> at & 0x3fff) << 4; };
+  emulator::multiplyTiles(c, emulator::exchange({{a[0], a[1], a[2], a[3]}}), sharedMemory() + field(0), N / 4, field(16), field(32));
+}
+
+}  // namespace ptx

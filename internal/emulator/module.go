@@ -1,0 +1,92 @@
+package emulator
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/montgpu/montgpu/cuda"
+)
+
+const maxArgs = 16
+
+// library is a compiled module.
+type library struct{ handle unsafe.Pointer }
+
+type function struct {
+	name   string
+	entry  unsafe.Pointer
+	shared int
+}
+
+func (c *context) Load(ptx []byte) (m cuda.Module, err error) {
+	line, _, _ := bytes.Cut(ptx, []byte("\n"))
+	recipe := strings.Fields(string(line)) // "//", output, architecture, source, flags
+	if len(recipe) < 4 {
+		return 0, c.driver.complain("the PTX does not start with its recipe")
+	}
+	arch, exact := strings.CutSuffix(strings.TrimPrefix(recipe[2], "compute_"), "a")
+	if wanted, _ := strconv.Atoi(arch); c.card.Capability() < wanted || exact && c.card.Capability() != wanted {
+		return 0, c.driver.complain(fmt.Sprintf("%s cannot run %s", c.card.Name, recipe[1]))
+	}
+	lib, err := build(c.driver, recipe[3], recipe[4:])
+	if err != nil {
+		return 0, c.driver.complain(err.Error())
+	}
+	err = c.call("Load", func() error {
+		m = cuda.Module(c.handle())
+		c.modules[m] = lib
+		return nil
+	})
+	return m, err
+}
+
+func (c *context) Unload(m cuda.Module) error {
+	return release(c, "Unload", c.modules, m, func(library) {})
+}
+
+func (c *context) Function(m cuda.Module, name string, shared int) (f cuda.Function, err error) {
+	err = c.call("Function", func() error {
+		entry := c.modules[m].find(name)
+		if entry == nil || shared > c.card.SharedPerBlock {
+			return c.driver.complain(fmt.Sprintf("%s has no function %s with %d bytes of shared memory", c.card.Name, name, shared))
+		}
+		f = cuda.Function(c.handle())
+		c.functions[f] = function{name, entry, shared}
+		return nil
+	})
+	return f, err
+}
+
+func (c *context) Occupancy(cuda.Function, int, int) (int, error) {
+	return 1, c.call("Occupancy", func() error { return nil })
+}
+
+func (c *context) Launch(s cuda.Stream, l cuda.Launch) error {
+	return c.enqueue("Launch", s, func() (func() error, error) {
+		const sharedWithoutAsking = 48 << 10
+		f, ok := c.functions[l.Function]
+		if !ok || l.Blocks < 1 || l.Threads < 1 || l.Threads > 1024 || l.Shared > max(f.shared, sharedWithoutAsking) || len(l.Args) > maxArgs {
+			return nil, c.driver.complain(fmt.Sprintf("an invalid launch: %+v", l))
+		}
+		var args [maxArgs]uint64
+		copy(args[:], l.Args)
+		return func() error {
+			time.Sleep(c.card.Delay)
+			digest, err := launch(f.entry, &args, l)
+			if err != nil {
+				return c.driver.complain(f.name + ": " + err.Error())
+			}
+			c.driver.locked(func() {
+				c.driver.launches[c.ordinal]++
+				if c.driver.Trace {
+					c.driver.trace = append(c.driver.trace, fmt.Sprintf("%s<<<%d,%d,%d>>>%x %016x", f.name, l.Blocks, l.Threads, l.Shared, args, digest))
+				}
+			})
+			return nil
+		}, nil
+	})
+}
