@@ -51,8 +51,9 @@ const (
 	Warp = Strategy(batch.Warp)
 	// Fine gives an item a whole thread block: for the lowest latency.
 	Fine = Strategy(batch.Fine)
-
-	lastStrategy = Fine
+	// Tensor multiplies in a residue number system on the tensor cores: for the
+	// highest throughput, with moduli of up to 4096 bits.
+	Tensor = Strategy(batch.Tensor)
 )
 
 // String returns the strategy's name in lower case.
@@ -81,7 +82,7 @@ func (c Config) resolve(driver device.Driver) (engine.Config, error) {
 	switch {
 	case c.Backend < AnyBackend || c.Backend > CPU:
 		err = fmt.Errorf("%w: %v is not a back end", ErrInvalid, c.Backend)
-	case c.Strategy < Auto || c.Strategy > lastStrategy:
+	case c.Strategy < Auto || c.Strategy > Tensor:
 		err = fmt.Errorf("%w: Strategy(%d) is not a strategy", ErrInvalid, int(c.Strategy))
 	case c.MemoryLimit < 0:
 		err = fmt.Errorf("%w: MemoryLimit is negative", ErrInvalid)

@@ -100,8 +100,8 @@ type Stats struct {
 	HostItems int64
 	// Fallbacks counts the times that work went to the CPU because a GPU failed.
 	Fallbacks int64
-	// KernelTime adds up, over calls and GPUs, the time during which a kernel of
-	// the call was running, by the GPU's own clock.
+	// KernelTime adds up, over calls, size classes and GPUs, the time during which
+	// one of their kernels was running, by the GPU's own clock.
 	KernelTime time.Duration
 	// DeviceBytes and PinnedBytes are the GPU memory and the page-locked host
 	// memory that the engine holds now.

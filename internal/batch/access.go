@@ -129,6 +129,9 @@ func (a *Access) Store(k int, result []big.Word) {
 	a.freeInts, a.freeWords = a.freeInts[1:], a.freeWords[n:]
 }
 
+// HasInverses reports whether Split met a negative exponent.
+func (j *Job) HasInverses() bool { return j.inverses != nil }
+
 func (j *Job) inverse(i int) *big.Int {
 	if j.inverses == nil {
 		return nil

@@ -39,5 +39,9 @@ type Plan struct {
 	Time, Setup time.Duration
 }
 
+// Cost returns the plan's time with the part of its set-up that is still to be
+// justified, after `forgone` has been lost by avoiding set-ups.
+func (p Plan) Cost(forgone time.Duration) time.Duration { return p.Time + max(0, p.Setup-forgone) }
+
 // ErrUnsupported says that a forced back end or strategy cannot serve a batch.
 var ErrUnsupported = errors.New("the forced choice cannot serve this batch")

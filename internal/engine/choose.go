@@ -14,7 +14,7 @@ type Choice struct {
 	Backend Backend // never Either
 	batch.Plan
 
-	// forgoes is the time that the GPU would save if it were already set up.
+	// forgoes is the time that would be saved if every kernel were already set up.
 	forgoes time.Duration
 	// fault is why the GPU, which was there at first, could not be considered.
 	fault error
@@ -23,9 +23,9 @@ type Choice struct {
 // Choose returns how a group of odd moduli would run now.
 //
 // Setting up a GPU or a kernel is paid once, and no single batch may be worth
-// it. So the CPU keeps the work until the time lost by that, over all batches so
-// far, would have paid for the set-up. Whatever batches follow, that loses at
-// most the set-up's time once more.
+// it. So what is ready keeps the work until the time lost by that, over all
+// batches so far, would have paid for the set-up. Whatever batches follow, that
+// loses at most the set-up's time once more.
 func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
 	strategy := e.config.Strategy
 	if e.gpu == nil {
@@ -36,24 +36,21 @@ func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
 		return Choice{Backend: CPU, Plan: plan}, nil
 	}
 
-	plan, err := e.gpu.Plan(shape, strategy)
+	forgone := time.Duration(e.forgone.Load())
+	plan, ideal, err := e.gpu.Plan(shape, strategy, forgone)
 	_, fault := errors.AsType[*device.Fault](err)
-	if e.config.Backend == CUDA || strategy != batch.Auto && !fault {
-		return Choice{Backend: CUDA, Plan: plan}, err
+	choice := Choice{Backend: CUDA, Plan: plan}
+	if e.config.Backend == Either && (strategy == batch.Auto || fault) {
+		onCPU, cpuErr := e.cpu.Plan(shape, batch.Auto)
+		if err != nil {
+			return Choice{Backend: CPU, Plan: onCPU, fault: err}, cpuErr
+		}
+		if onCPU.Time <= plan.Cost(forgone) {
+			choice = Choice{Backend: CPU, Plan: onCPU}
+		}
 	}
-	onCPU, cpuErr := e.cpu.Plan(shape, batch.Auto)
-	choice := Choice{Backend: CPU, Plan: onCPU}
-	if fault {
-		choice.fault = err
-	}
-	if err != nil {
-		return choice, cpuErr
-	}
-	choice.forgoes = max(0, onCPU.Time-plan.Time)
-	if choice.forgoes > 0 && choice.forgoes+time.Duration(e.forgone.Load()) > plan.Setup {
-		return Choice{Backend: CUDA, Plan: plan}, nil
-	}
-	return choice, cpuErr
+	choice.forgoes = max(0, choice.Time-ideal)
+	return choice, err
 }
 
 // commit is Choose for a group that is about to run.

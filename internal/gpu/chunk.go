@@ -1,0 +1,162 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"math/bits"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/parallel"
+)
+
+// packBytes is how much of a chunk one core packs or unpacks at a time.
+const packBytes = 128 << 10
+
+// runChunk computes some items on a lane. It stores their results, or declines
+// them, only if it succeeds; either way it leaves the lane idle and free of secrets.
+func (p *program) runChunk(ctx context.Context, l *lane, room int, items []int, watch *stopwatch) (err error) {
+	chunk, places := p.run.group.Subset(items), p.layout(len(items))
+	if err := l.reserve(places.end, places.scratch, room); err != nil {
+		return err
+	}
+	secret := chunk.Op == batch.ModExpSecret
+	if secret {
+		defer clear(l.staging[:places.scratch])
+	}
+	if err := p.pack(ctx, l.staging, places, chunk); err != nil {
+		return err
+	}
+	if err := p.compute(ctx, l, places, chunk.Count, watch); err != nil {
+		return l.abandon(err, secret)
+	}
+	p.unpack(l.staging, places, chunk)
+	return nil
+}
+
+// slot returns number i of those of `width` bytes that start at an offset. The
+// hosts that CUDA runs on are little-endian, as the GPU is.
+func slot(staging []byte, offset, width, i int) []big.Word {
+	number := staging[offset+i*width:][:width]
+	return unsafe.Slice((*big.Word)(unsafe.Pointer(&number[0])), width*8/bits.UintSize)
+}
+
+func (p *program) pack(ctx context.Context, staging []byte, places layout, chunk *batch.Group) error {
+	if p.system != nil {
+		copy(staging, p.system.Tables)
+	}
+	return parallel.For(ctx, chunk.Count, ceilDiv(packBytes, p.width+p.yWidth), func() func(lo, hi int) {
+		access := chunk.Access()
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				if i == 0 || !p.oneM {
+					access.M(slot(staging, places.m, p.width, i), i)
+				}
+				if i == 0 || !p.oneX {
+					access.X(slot(staging, places.x, p.width, i), i)
+				}
+				if i == 0 || !p.oneY {
+					access.Y(slot(staging, places.y, p.yWidth, i), i)
+				}
+			}
+		}
+	})
+}
+
+// unpack is not cancellable: a chunk's results are stored all or not at all, which
+// lets the CPU take over a batch that overwrites its own operands.
+func (p *program) unpack(staging []byte, places layout, chunk *batch.Group) {
+	var stored atomic.Int64
+	_ = parallel.For(context.Background(), chunk.Count, ceilDiv(packBytes, p.width), func() func(lo, hi int) {
+		access := chunk.Access()
+		return func(lo, hi int) {
+			count := hi - lo
+			for i := lo; i < hi; i++ {
+				result := slot(staging, places.out, p.width, i)
+				if p.system != nil && !slices.ContainsFunc(result, func(w big.Word) bool { return ^w != 0 }) {
+					p.run.decline(chunk.Items[i])
+					count--
+				} else {
+					access.Store(i, result)
+				}
+			}
+			stored.Add(int64(count))
+		}
+	})
+	chunk.Job.Advance(int(stored.Load()))
+}
+
+// compute takes a packed chunk through the GPU, in launches short enough to be cancelled between.
+func (p *program) compute(ctx context.Context, l *lane, places layout, n int, watch *stopwatch) error {
+	gpu, steps, stepTime := p.card.context, p.steps(), p.stepTime(n)
+	stepsPerLaunch := ceilDiv(steps, ceilDiv(steps, max(1, int(launchTime/max(1, stepTime)))))
+	var err error
+	then := func(f func() error) {
+		if err == nil {
+			err = f()
+		}
+	}
+	then(func() error { return watch.start(l) })
+	then(func() error { return gpu.Upload(l.stream, l.memory, l.staging[:places.out]) })
+	for first := 0; first < steps && err == nil; first += stepsPerLaunch {
+		last := min(first+stepsPerLaunch, steps)
+		then(ctx.Err)
+		then(func() error { return gpu.Record(l.stream, l.began) })
+		for _, launch := range p.launches(l.memory, places, n, first, last) {
+			then(func() error { return gpu.Launch(l.stream, launch) })
+		}
+		then(func() error { return gpu.Record(l.stream, l.ended) })
+		if last == steps {
+			then(func() error {
+				return gpu.Download(l.stream, l.staging[places.out:places.scratch], l.memory+cuda.Ptr(places.out))
+			})
+			if p.run.group.Op == batch.ModExpSecret {
+				then(func() error { return gpu.Zero(l.stream, l.memory, places.end) })
+			}
+		}
+		then(func() error { return l.wait(time.Duration(last-first) * stepTime) })
+		then(func() error { return watch.lap(l) })
+	}
+	return err
+}
+
+// spinners counts the threads that are spinning on a stream.
+var spinners atomic.Int32
+
+// wait returns when the lane's stream is empty. Waking a sleeping thread adds too
+// much to a short wait, so a few threads at a time spin instead.
+func (l *lane) wait(expected time.Duration) error {
+	const longestSpin = 10 * time.Millisecond
+	event := l.sleep
+	if expected < longestSpin {
+		if int(spinners.Add(1)) <= 1+runtime.GOMAXPROCS(0)/4 {
+			event = l.spin
+		}
+		defer spinners.Add(-1)
+	}
+	if err := l.card.context.Record(l.stream, event); err != nil {
+		return err
+	}
+	return l.card.context.Wait(event)
+}
+
+// abandon empties the lane's stream after a failure, and returns the error to
+// report. A stream that cannot be emptied may still write to the buffers, so the
+// card is then given up.
+func (l *lane) abandon(failure error, wipe bool) error {
+	var err error
+	if wipe {
+		err = l.card.context.Zero(l.stream, l.memory, l.memorySize)
+	}
+	if err = errors.Join(err, l.card.context.Synchronize(l.stream)); err != nil {
+		return l.card.fault(&device.Fault{Device: l.card.Ordinal, Kind: device.ErrContextLost, Cause: err})
+	}
+	return failure
+}

@@ -1,0 +1,169 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/montgpu/montgpu/cuda"
+)
+
+// A card's memory is divided between bulk lanes, enough to keep it busy through
+// copies and packing, and express lanes. Those have urgent streams and take only
+// whole small groups, which so never queue behind a large one.
+const (
+	bulkLanes    = 4
+	minBulkRoom  = 16 << 20
+	expressLanes = 32
+	expressRoom  = 8 << 20
+	// Freeing a buffer waits for the whole card, so buffers start large enough to seldom grow.
+	minDeviceBuffer = expressRoom
+	minPinnedBuffer = 1 << 20
+)
+
+// pool lends lanes, first come first served. It makes them as they are needed.
+type pool struct {
+	card   *card
+	urgent bool
+	// room is the most device memory that one lane may hold.
+	room    int
+	tickets chan struct{}
+
+	mu   sync.Mutex
+	idle []*lane
+}
+
+func newPools(c *card, limit int64) (bulk, express *pool) {
+	small := min(expressLanes, limit/8/expressRoom)
+	limit -= small * expressRoom
+	large := min(max(limit/minBulkRoom, 1), bulkLanes)
+	return &pool{card: c, room: int(min(limit/large, math.MaxInt/2)), tickets: make(chan struct{}, large)},
+		&pool{card: c, urgent: true, room: expressRoom, tickets: make(chan struct{}, small)}
+}
+
+func (p *pool) lanes() int { return cap(p.tickets) }
+
+// borrow returns a lane, which must be given back to its pool.
+func (p *pool) borrow(ctx context.Context) (*lane, error) {
+	select {
+	case p.tickets <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return &lane{card: p.card, urgent: p.urgent}, nil
+	}
+	l := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return l, nil
+}
+
+func (p *pool) giveBack(l *lane) {
+	p.mu.Lock()
+	p.idle = append(p.idle, l)
+	p.mu.Unlock()
+	<-p.tickets
+}
+
+// release frees the lanes that are not in use.
+func (p *pool) release() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var errs []error
+	for _, l := range p.idle {
+		errs = append(errs, l.release())
+	}
+	p.idle = nil
+	return errors.Join(errs...)
+}
+
+// lane is a stream with the buffers for one chunk. It makes each part when first asked to.
+type lane struct {
+	card   *card
+	urgent bool
+
+	stream cuda.Stream
+	// began and ended enclose the kernels. The host waits on spin or on sleep.
+	began, ended, spin, sleep cuda.Event
+
+	memory     cuda.Ptr
+	memorySize int
+	staging    cuda.Pinned
+}
+
+// reserve gives the lane buffers of at least the given sizes, and at most `room`.
+func (l *lane) reserve(memory, staging, room int) (err error) {
+	gpu := l.card.context
+	if l.stream == 0 {
+		if l.stream, err = gpu.NewStream(l.urgent); err != nil {
+			return err
+		}
+	}
+	for _, e := range l.events() {
+		if *e == 0 {
+			if *e, err = gpu.NewEvent(e == &l.sleep); err != nil {
+				return err
+			}
+		}
+	}
+	generous := func(need, least int) int { return min(max(1<<bits.Len(uint(need-1)), least), room) }
+	if l.memorySize < memory {
+		if err := l.freeMemory(); err != nil {
+			return err
+		}
+		size := generous(memory, minDeviceBuffer)
+		if l.memory, err = gpu.Alloc(size); err != nil {
+			return err
+		}
+		l.memorySize = size
+		l.card.deviceBytes.Add(int64(size))
+	}
+	if len(l.staging) < staging {
+		if err := l.freeStaging(); err != nil {
+			return err
+		}
+		l.staging, err = gpu.AllocPinned(generous(staging, minPinnedBuffer))
+		l.card.pinnedBytes.Add(int64(len(l.staging)))
+	}
+	return err
+}
+
+func (l *lane) events() [4]*cuda.Event {
+	return [...]*cuda.Event{&l.began, &l.ended, &l.spin, &l.sleep}
+}
+
+func (l *lane) freeMemory() error {
+	if l.memorySize == 0 {
+		return nil
+	}
+	l.card.deviceBytes.Add(-int64(l.memorySize))
+	l.memorySize = 0
+	return l.card.context.Free(l.memory)
+}
+
+func (l *lane) freeStaging() error {
+	staging := l.staging
+	if staging == nil {
+		return nil
+	}
+	l.card.pinnedBytes.Add(-int64(len(staging)))
+	l.staging = nil
+	return l.card.context.FreePinned(staging)
+}
+
+func (l *lane) release() error {
+	errs := []error{l.freeMemory(), l.freeStaging()}
+	for _, e := range l.events() {
+		if *e != 0 {
+			errs = append(errs, l.card.context.DestroyEvent(*e))
+		}
+	}
+	if l.stream != 0 {
+		errs = append(errs, l.card.context.DestroyStream(l.stream))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,53 @@
+package rns
+
+import (
+	"math/big"
+	"slices"
+	"sync"
+)
+
+// cacheSize bounds a cache to 23 MB, at 4096 bits.
+const cacheSize = 32
+
+// Cache keeps the systems that were last used. Its zero value is empty, and it
+// is safe for concurrent use. A folded system gives its modulus away, so a secret
+// modulus must not be put in one.
+type Cache struct {
+	mu      sync.Mutex
+	entries []entry // the most recently used is last
+}
+
+type key struct {
+	k, bits, attempt int
+	modulus          string
+}
+
+type entry struct {
+	key
+	system func() *System
+}
+
+// Folded returns what the function of that name would.
+func (c *Cache) Folded(k, bits int, n *big.Int) *System {
+	n = new(big.Int).Set(n)
+	return c.get(key{k: k, bits: bits, modulus: string(n.Bytes())}, func() *System { return Folded(k, bits, n) })()
+}
+
+// General returns what the function of that name would.
+func (c *Cache) General(k, bits, attempt int) *System {
+	return c.get(key{k: k, bits: bits, attempt: attempt}, func() *System { return General(k, bits, attempt) })()
+}
+
+func (c *Cache) get(wanted key, build func() *System) func() *System {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found := entry{wanted, sync.OnceValue(build)}
+	if at := slices.IndexFunc(c.entries, func(e entry) bool { return e.key == wanted }); at >= 0 {
+		found = c.entries[at]
+		c.entries = slices.Delete(c.entries, at, at+1)
+	} else if len(c.entries) == cacheSize {
+		c.entries = slices.Delete(c.entries, 0, 1)
+	}
+	c.entries = append(c.entries, found)
+	return found.system
+}
