@@ -2,6 +2,7 @@
 // own, so that avo is no dependency of the library.
 package main
 
+//nolint:revive // with dot imports the generator reads as assembly
 import (
 	"flag"
 

@@ -1,5 +1,6 @@
 package main
 
+//nolint:revive // with dot imports the generator reads as assembly
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
