@@ -8,7 +8,10 @@ import (
 
 // maxExpTime is the longest call of big.Int.Exp that is made, in nanoseconds,
 // since nothing can interrupt it.
-const maxExpTime = 600e6
+const maxExpTime = 300e6
+
+// Above foldingBits, Karatsuba's method makes powerInParts faster than big.Int.Exp.
+const foldingBits = 3584
 
 // bigWorker runs public items on math/big, whatever their moduli.
 type bigWorker struct {
@@ -26,9 +29,10 @@ func newBigWorker(g *batch.Group, cancelled <-chan struct{}) worker {
 
 // stepsSuit reports whether big.Int.Exp would be slower than powerInParts, or too long.
 func stepsSuit(modBits, expBits int) bool {
-	if modBits > 3584 && expBits >= 16 {
-		return true
-	}
+	return modBits > foldingBits && expBits >= 16 || tooLongForExp(modBits, expBits)
+}
+
+func tooLongForExp(modBits, expBits int) bool {
 	// The first test spares ordinary batches the measurement.
 	time := bigExpTime(modBits, expBits)
 	return time > maxExpTime/100 && time*bigSlowness() > maxExpTime

@@ -1,5 +1,5 @@
 // Package cpu is the back end that needs no GPU. It has four kernels: math/big,
-// a portable constant-time one, and a coarse and a fine one on AVX-512 IFMA.
+// a portable Montgomery one, and a coarse and a fine one on AVX-512 IFMA.
 package cpu
 
 import (
@@ -50,8 +50,8 @@ func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strate
 // the same kernel on every call with the same GOMAXPROCS.
 func (b *Backend) choose(s batch.Shape, strategy batch.Strategy) (offer, error) {
 	portable := mathBig
-	if s.Op == batch.ModExpSecret {
-		portable = constantTime
+	if s.Op == batch.ModExpSecret || s.ModBits <= foldingBits && tooLongForExp(s.ModBits, s.ExpBits) {
+		portable = portableMont
 	}
 	switch {
 	case strategy != batch.Auto && strategy != batch.Coarse && strategy != batch.Fine:

@@ -26,7 +26,8 @@ var servings = []struct {
 	kernel *kernel
 	op     batch.Op
 }{
-	{"big/mul", mathBig, batch.ModMul}, {"big/exp", mathBig, batch.ModExp}, {"words/secret", constantTime, batch.ModExpSecret},
+	{"big/mul", mathBig, batch.ModMul}, {"big/exp", mathBig, batch.ModExp},
+	{"words/exp", portableMont, batch.ModExp}, {"words/secret", portableMont, batch.ModExpSecret},
 	{"coarse/mul", ifmaCoarse, batch.ModMul}, {"coarse/exp", ifmaCoarse, batch.ModExp}, {"coarse/secret", ifmaCoarse, batch.ModExpSecret},
 	{"fine/mul", ifmaFine, batch.ModMul}, {"fine/exp", ifmaFine, batch.ModExp}, {"fine/secret", ifmaFine, batch.ModExpSecret},
 }
@@ -204,6 +205,7 @@ func TestNoAllocationPerItem(t *testing.T) {
 func TestPlan(t *testing.T) {
 	one := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2048}
 	many, secret, tiny := one, one, batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 20}
+	long := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: foldingBits, ExpBits: batch.MaxOperandBits}
 	many.Count, secret.Op = 10_000, batch.ModExpSecret
 	for _, c := range []struct {
 		ifma     bool
@@ -215,8 +217,8 @@ func TestPlan(t *testing.T) {
 		{true, many, batch.Auto, ifmaCoarse}, {true, many, batch.Fine, ifmaFine},
 		{true, tiny, batch.Auto, mathBig}, {true, tiny, batch.Fine, ifmaFine},
 		{true, one, batch.Warp, nil}, {true, one, batch.Tensor, nil},
-		{false, many, batch.Auto, mathBig}, {false, one, batch.Coarse, mathBig}, {false, secret, batch.Auto, constantTime},
-		{false, one, batch.Fine, nil},
+		{false, many, batch.Auto, mathBig}, {false, one, batch.Coarse, mathBig}, {false, secret, batch.Auto, portableMont},
+		{false, long, batch.Auto, portableMont}, {false, one, batch.Fine, nil},
 	} {
 		t.Run(fmt.Sprint(c.ifma, "/", opNames[c.shape.Op], "/", c.shape.Count, "/", c.strategy), func(t *testing.T) {
 			b := &Backend{}

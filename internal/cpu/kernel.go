@@ -35,7 +35,7 @@ type kernel struct {
 var (
 	mathBig = &kernel{"math/big", batch.Coarse, 1, newBigWorker, bigCost, bigSlowness}
 
-	constantTime = montKernel("portable constant-time", batch.Coarse, mont.NewWords, 1, func(modBits int) machineCosts {
+	portableMont = montKernel("portable Montgomery", batch.Coarse, mont.NewWords, 1, func(modBits int) machineCosts {
 		n := float64(batch.Words(modBits))
 		return machineCosts{mont.Costs{Mul: 1.05*n*n + 7*n + 15, Sqr: 0.8*n*n + 10*n + 15, Entry: 0.6*n + 3}, int(n) * bits.UintSize, 0}
 	})

@@ -18,7 +18,7 @@ type Digits [MaxLanes]uint64
 // moduli below some 2^W, and has a constant R = 2^RBits ≥ 2^W.
 //
 // Its products are almost reduced: for x and y that were loaded or are products,
-// x·y/R stands for some congruent number of at most x·y/R + N. N may be far
+// x·y/R stands for some congruent number below x·y/R + N. N may be far
 // below 2^W, and may be 1.
 //
 // Except in Pick, no branch or address depends on a number. A destination may
