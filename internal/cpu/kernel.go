@@ -20,7 +20,8 @@ type worker interface {
 }
 
 // A kernel is one way to run items. Its costs are nanoseconds on the reference
-// processor, an AMD Zen 4 core at 3.4 GHz, and BenchmarkPlan checks them.
+// processor, an AMD Zen 4 core. They are fitted to what BenchmarkPlan and
+// package ifma's BenchmarkMachine measure.
 type kernel struct {
 	name      string
 	strategy  batch.Strategy
@@ -59,29 +60,32 @@ type machineCosts struct {
 	prepare float64
 }
 
+func (c machineCosts) forShape(s batch.Shape, lanes int) (start, pass float64) {
+	window, arithmetic := mont.Schedule(s, lanes, c.Costs)
+	words, used, secret := float64(batch.Words(s.ModBits)), float64(min(lanes, s.Count)), s.Op == batch.ModExpSecret
+	allocation, conversion := 700+2*words*float64(mont.Registers(window)*lanes), used*(50+7*words)
+
+	seedBits, squarings := mont.Seed(c.rBits, secret)
+	quotientWords := float64(batch.Words(c.rBits+seedBits)) - words + 1
+	division := 60 + quotientWords*(0.6*words+22)
+	if secret {
+		division = 200 + (quotientWords+8)*(3*words+10)
+	}
+	moduli := used*(division+4*words) + c.prepare + float64(squarings)*c.Sqr
+
+	if s.OneModulus {
+		return allocation + moduli, arithmetic + conversion
+	}
+	return allocation, moduli + arithmetic + conversion
+}
+
 func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, registers int) mont.Machine, lanes int, costs func(modBits int) machineCosts) *kernel {
 	k := &kernel{name: name, strategy: strategy, lanes: lanes}
 	k.newWorker = func(g *batch.Group, cancelled <-chan struct{}) worker {
 		window, _ := mont.Schedule(g.Shape, lanes, costs(g.ModBits).Costs)
 		return mont.NewWorker(g, newMachine(g.ModBits, mont.Registers(window)), window, cancelled)
 	}
-	k.cost = func(s batch.Shape) (start, pass float64) {
-		c := costs(s.ModBits)
-		window, pass := mont.Schedule(s, lanes, c.Costs)
-		words, used := float64(batch.Words(s.ModBits)), float64(min(lanes, s.Count))
-		seedBits, squarings := mont.Seed(c.rBits, s.Op == batch.ModExpSecret)
-		seedWords := float64(batch.Words(c.rBits+seedBits)) - words + 1
-		seed := 60 + seedWords*(0.6*words+22)
-		if s.Op == batch.ModExpSecret {
-			seed = 200 + (seedWords+8)*(3*words+10)
-		}
-		modulus := used*(seed+4*words) + c.prepare + float64(squarings)*c.Sqr
-		start, pass = 700+float64(mont.Registers(window)*lanes)*words*2, pass+used*(50+7*words)
-		if s.OneModulus {
-			return start + modulus, pass
-		}
-		return start, pass + modulus
-	}
+	k.cost = func(s batch.Shape) (start, pass float64) { return costs(s.ModBits).forShape(s, lanes) }
 	k.slowness = sync.OnceValue(func() float64 {
 		// A machine's time does not depend on its numbers, so zeros will do.
 		const modBits, products = 1024, 16
