@@ -21,9 +21,9 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-func newBatcher(t testing.TB, k *PrivateKey, config BatcherConfig) *Batcher {
+func newBatcher(t testing.TB, k *PrivateKey) *Batcher {
 	t.Helper()
-	b, err := NewBatcher(k, config)
+	b, err := NewBatcher(k, BatcherConfig{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, b.Close()) })
 	return b
@@ -31,7 +31,7 @@ func newBatcher(t testing.TB, k *PrivateKey, config BatcherConfig) *Batcher {
 
 func TestBatcherServesMixedCalls(t *testing.T) {
 	key := key1024()
-	b := newBatcher(t, prepare(t, key), BatcherConfig{})
+	b := newBatcher(t, prepare(t, key))
 	require.True(t, key.PublicKey.Equal(b.Public()))
 	pss := &rsa.PSSOptions{Hash: crypto.SHA256}
 	var callers sync.WaitGroup
@@ -66,7 +66,7 @@ func TestBatcherRefusals(t *testing.T) {
 	k := prepare(t, key1024())
 	_, err := NewBatcher(k, BatcherConfig{MaxQueue: -1})
 	require.ErrorIs(t, err, montgomery.ErrInvalid)
-	b := newBatcher(t, k, BatcherConfig{})
+	b := newBatcher(t, k)
 	for _, opts := range []crypto.SignerOpts{nil, (*rsa.PSSOptions)(nil)} {
 		_, err = b.Sign(nil, nil, opts)
 		require.ErrorIs(t, err, montgomery.ErrInvalid)
@@ -132,7 +132,7 @@ func TestQueueBounds(t *testing.T) {
 }
 
 func TestTLSHandshakes(t *testing.T) {
-	b := newBatcher(t, prepare(t, key2048()), BatcherConfig{})
+	b := newBatcher(t, prepare(t, key2048()))
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}, NotAfter: time.Now().Add(time.Hour)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, b.Public(), b)
 	require.NoError(t, err)

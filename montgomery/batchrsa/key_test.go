@@ -62,7 +62,7 @@ func TestLongPublicExponent(t *testing.T) {
 	back, err := public.Raw(t.Context(), signed)
 	require.NoError(t, err)
 	require.Equal(t, blinded, back[0])
-	require.Same(t, k.Public(), newBatcher(t, k, BatcherConfig{}).Public())
+	require.Same(t, k.Public(), newBatcher(t, k).Public())
 }
 
 func TestInconsistentKeysAreRefused(t *testing.T) {
