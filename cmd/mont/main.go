@@ -17,6 +17,8 @@ func newRoot() *cobra.Command {
 	root := group("mont", "Batched modular arithmetic on files, on NVIDIA GPUs or on the CPU",
 		newDevicesCommand(),
 		newRSACommand(),
+		newExpCommand(),
+		newMulCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true

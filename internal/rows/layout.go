@@ -1,0 +1,158 @@
+package rows
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// Column is one of the numbers in a row.
+type Column struct {
+	// Names are what a header may call it, in lower case. Messages use the first.
+	Names []string
+	// Symbols are names that could as well mean something else. They count only
+	// in a header that cannot do without them.
+	Symbols []string
+	MaxBits int
+	// Fixed is the value for every row, if the file does not have this column.
+	Fixed *big.Int
+}
+
+// Format describes a table.
+type Format struct {
+	// Columns are in the order of a file that has no header.
+	Columns []Column
+	// Hex makes numbers hex without 0x.
+	Hex bool
+}
+
+// wanted returns the names of the columns that the file must have.
+func (f Format) wanted() (names []string) {
+	for _, c := range f.Columns {
+		if c.Fixed == nil {
+			names = append(names, c.Names[0])
+		}
+	}
+	return names
+}
+
+// layout says where in a row the numbers are.
+type layout struct {
+	// places holds a field's index for each column that is not fixed.
+	places []int
+	width  int
+	// separator is set if the header has other columns, which may hold any text.
+	// Otherwise each row shows its own.
+	separator byte
+}
+
+func (l layout) equal(other layout) bool {
+	return slices.Equal(l.places, other.places) && l.width == other.width && l.separator == other.separator
+}
+
+func (f Format) defaultLayout() (l layout) {
+	for range f.wanted() {
+		l.places = append(l.places, l.width)
+		l.width++
+	}
+	return l
+}
+
+// header reads a line as a header. It also returns how many of the columns the
+// line names, which tells a faulty header from other text.
+func (f Format) header(text []byte) (l layout, named int, err error) {
+	text = bytes.TrimPrefix(text, []byte("# "))
+	l.separator = separatorOf(text)
+	fields, _ := split(text, l.separator)
+	if own, _ := cells(text); len(own) == len(f.wanted()) && !isEmpty(fields[0]) {
+		fields, l.separator = own, 0
+	}
+	l.width = len(fields)
+	found := f.find(fields, false)
+	for i, c := range f.Columns {
+		if c.Fixed == nil && len(found[i]) == 0 {
+			found = f.find(fields, true)
+			break
+		}
+	}
+	fix := fmt.Sprintf("name the columns %s, in any order; begin a line that is no header with \"# \"", strings.Join(f.wanted(), ", "))
+	for i, c := range slices.Backward(f.Columns) {
+		at, name := found[i], c.Names[0]
+		named += min(len(at), 1)
+		switch {
+		case c.Fixed != nil && len(at) > 0:
+			err = problemf(fmt.Sprintf("leave out --%s, or rename the column", name), "the %s is given twice: by --%[1]s, and by the column %q", name, fields[at[0]])
+		case c.Fixed != nil:
+		case len(at) == 0:
+			err = problemf(fix, "the header has no column for %s", name)
+		case len(at) > 1:
+			err = problemf(fix, "the header has two columns for %s: %q and %q", name, fields[at[0]], fields[at[1]])
+		default:
+			l.places = slices.Insert(l.places, 0, at[0])
+		}
+	}
+	return l, named, err
+}
+
+// find returns, for each column, the indices of the fields that name it.
+func (f Format) find(fields [][]byte, symbols bool) [][]int {
+	found := make([][]int, len(f.Columns))
+	for at, field := range fields {
+		name := strings.ToLower(string(bytes.Trim(field, "#':“”")))
+		for i, c := range f.Columns {
+			if slices.Contains(c.Names, name) || symbols && slices.Contains(c.Symbols, name) {
+				found[i] = append(found[i], at)
+			}
+		}
+	}
+	return found
+}
+
+// parse puts a number for each column in row.
+func (f Format) parse(l layout, text []byte, row []*big.Int) (err error) {
+	var fields [][]byte
+	if l.separator == 0 {
+		fields, err = cells(text)
+	} else {
+		fields, err = split(text, l.separator)
+	}
+	if err != nil {
+		return err
+	}
+	if len(fields) > l.width || l.separator == 0 && len(fields) < l.width {
+		return f.miscount(l, fields)
+	}
+	places := l.places
+	for i, c := range f.Columns {
+		if row[i] = c.Fixed; c.Fixed != nil {
+			continue
+		}
+		at := places[0]
+		if places = places[1:]; at >= len(fields) || isEmpty(fields[at]) {
+			return fmt.Errorf("%s is missing", c.Names[0])
+		}
+		if row[i], err = Number(fields[at], f.Hex, c.MaxBits); err != nil {
+			return fmt.Errorf("%s %w", c.Names[0], err)
+		}
+	}
+	return nil
+}
+
+func (f Format) miscount(l layout, fields [][]byte) error {
+	for _, field := range fields {
+		// A decimal comma splits such a number in two.
+		if err := rounded(field); err != nil && bytes.ContainsRune(field, '+') {
+			return fmt.Errorf("a number %w", err)
+		}
+	}
+	if l.separator != 0 {
+		return problemf("put quotes around a field that holds the separator", "the row has %d fields, and the header %d", len(fields), l.width)
+	}
+	err := fmt.Errorf("expected %s, but the row has %d field(s)", strings.Join(f.wanted(), ", "), len(fields))
+	if len(fields) > l.width {
+		return problemf("a file with other columns needs a header, and numbers must not hold the separator", "%v", err)
+	}
+	return err
+}
