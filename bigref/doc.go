@@ -1,0 +1,9 @@
+// Package bigref holds what batched arithmetic is checked against: two
+// independent oracles, math/big and GMP, and a seeded [Generator] of the inputs
+// on which multi-word arithmetic tends to go wrong.
+//
+// GMP is the system's libgmp.so.10, opened on first use. Building needs neither
+// the library nor its headers.
+//
+// Nothing here runs in constant time, and the generator is not for keys.
+package bigref
