@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"sync"
-	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu/ifma"
@@ -86,7 +84,7 @@ func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, r
 		return mont.NewWorker(g, newMachine(g.ModBits, mont.Registers(window)), window, cancelled)
 	}
 	k.cost = func(s batch.Shape) (start, pass float64) { return costs(s.ModBits).forShape(s, lanes) }
-	k.slowness = sync.OnceValue(func() float64 {
+	k.slowness = gauge(func() float64 {
 		// A machine's time does not depend on its numbers, so zeros will do.
 		const modBits, products = 1024, 16
 		m := newMachine(modBits, 1)
@@ -124,7 +122,7 @@ func bigExpTime(modBits, expBits int) float64 {
 	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.04*n*n+6*n+20)
 }
 
-var bigSlowness = sync.OnceValue(func() float64 {
+var bigSlowness = gauge(func() float64 {
 	const modBits, products = 2048, 4
 	m := new(big.Int).Exp(big.NewInt(3), big.NewInt(1292), nil) // 2048 bits with no pattern
 	x, w := new(big.Int).Rsh(m, 1), new(bigWorker)
@@ -134,19 +132,3 @@ var bigSlowness = sync.OnceValue(func() float64 {
 		}
 	}) / (products * bigMulModTime(modBits))
 })
-
-// fastest returns the nanoseconds that f takes when nothing disturbs it. The
-// runs are grouped so that a coarse clock can time them.
-func fastest(f func()) float64 {
-	const samples, sampleTime = 5, 30 * time.Microsecond
-	best := math.Inf(1)
-	for range samples {
-		var runs, elapsed time.Duration
-		for start := time.Now(); elapsed < sampleTime; elapsed = time.Since(start) {
-			f()
-			runs++
-		}
-		best = min(best, float64(elapsed/runs))
-	}
-	return best
-}
