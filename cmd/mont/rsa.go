@@ -45,7 +45,7 @@ func addRSAFlags(cmd *cobra.Command, binaryUsage string, paddings ...string) *rs
 	f := &rsaFlags{
 		options: addOptions(cmd),
 		padding: addChoice(cmd, "padding", "the padding", paddings...),
-		hash:    addHashChoice(cmd, "hash", "the padding's hash", "sha256"),
+		hash:    addHashChoice(cmd, "hash", "the padding's `HASH`: sha1, sha224, sha256, sha384, sha512, sha3-256, sha3-384 or sha3-512", "sha256"),
 	}
 	cmd.Flags().StringVar(&f.key, "key", "", "read the key from `FILE`: PEM, DER, OpenSSH or JWK")
 	cmd.Flags().StringVar(&f.passphraseFile, "passphrase-file", "", "the first line of `FILE` unlocks an encrypted key")

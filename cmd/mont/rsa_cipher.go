@@ -26,7 +26,7 @@ type rsaCipherFlags struct {
 
 func addRSACipherFlags(cmd *cobra.Command, binaryUsage string) *rsaCipherFlags {
 	f := &rsaCipherFlags{rsaFlags: addRSAFlags(cmd, binaryUsage, "oaep", "pkcs1", "none")}
-	f.maskHash = addHashChoice(cmd, "mgf1-hash", "OAEP's mask hash, if it is not --hash", "same")
+	f.maskHash = addHashChoice(cmd, "mgf1-hash", "the `HASH` of OAEP's mask, if it is not --hash", "same")
 	cmd.Flags().StringVar(&f.label, "label", "", "OAEP's label, as `TEXT`")
 	cmd.Flags().BytesHexVar(&f.labelHex, "label-hex", nil, "OAEP's label, in `HEX`")
 	cmd.MarkFlagsMutuallyExclusive("label", "label-hex")
