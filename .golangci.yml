@@ -2,6 +2,7 @@ version: "2"
 linters:
   default: standard
   enable:
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -10,6 +11,28 @@ linters:
     - unconvert
     - unparam
     - usetesting
+  settings:
+    depguard:
+      # Imports point one way: commands, applications, montgomery, back ends, bindings and kernels.
+      rules:
+        libraries:
+          files: [$all, "!**/cmd/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: only commands parse flags}
+            - {pkg: github.com/schollz, desc: only commands show progress}
+            - {pkg: github.com/jedib0t, desc: only commands draw tables}
+            - {pkg: gonum.org/v1/plot, desc: only commands plot}
+        engine:
+          files: ["**/montgomery/*.go", "**/internal/{batch,cpu,device,engine,gpu,rns}/**", "!$test"]
+          deny:
+            - {pkg: github.com/montgpu/montgpu/bigref, desc: the engine must not lean on its oracles}
+            - {pkg: github.com/montgpu/montgpu/internal/emulator, desc: the emulator is for tests only}
+            - {pkg: github.com/montgpu/montgpu/montgomery, desc: it is above the engine}
+            - {pkg: github.com/montgpu/montgpu/gpuaes, desc: it is above the engine}
+        bindings:
+          files: ["**/{cuda,opencl,kernels}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/montgpu/montgpu, desc: bindings and kernels are the lowest layer}
   exclusions:
     presets:
       - std-error-handling
