@@ -123,7 +123,7 @@ func rounded(text []byte) error {
 		return nil
 	}
 	if bytes.ContainsAny(text, ".,+-") {
-		return problemf(keepDigits, "is %s, rounded by a spreadsheet: its other digits are lost", text)
+		return problemf(keepDigits, "is %s: scientific notation, in which a spreadsheet rounds long numbers", text)
 	}
 	return problemf("write out all the digits, or pass --hex", "is either hex or in scientific notation")
 }
