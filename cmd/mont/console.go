@@ -35,7 +35,7 @@ func (c *console) progress(done, total int64) {
 	if c.bar == nil {
 		c.bar = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionThrottle(100*time.Millisecond),
-			progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(25),
+			progressbar.OptionShowBytes(total < 0), progressbar.OptionSetWidth(25),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetPredictTime(total > 0))
 	}

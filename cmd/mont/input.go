@@ -37,7 +37,7 @@ func openInput(args []string) (in *input, err error) {
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.file.Read(p)
 	in.read.Add(int64(n))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = in.failure(err)
 	}
 	return n, err

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -19,7 +21,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"mont": main}
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"status": status}
 
 // TestScripts runs testdata/script/*.txtar. The condition [gpu] holds where
-// there is a usable GPU.
+// there is a usable GPU, and [race] under the race detector.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
@@ -36,6 +38,10 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
+			if name == "race" {
+				build, ok := debug.ReadBuildInfo()
+				return ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
+			}
 			if name != "gpu" {
 				return false, errors.New("unknown condition")
 			}

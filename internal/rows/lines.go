@@ -4,6 +4,7 @@ package rows
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -64,7 +65,7 @@ func (l *Lines) Read() ([]Line, error) {
 		var n int
 		n, l.err = l.source.Read(l.block)
 		lines = l.split(l.block[:n])
-		if l.err == io.EOF && len(l.partial) > 0 {
+		if errors.Is(l.err, io.EOF) && len(l.partial) > 0 {
 			lines = l.endLine(lines)
 		}
 	}
