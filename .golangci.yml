@@ -36,6 +36,11 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The pointer checks that cgo generates compare 0 with 0.
+      - linters: [gocritic]
+        text: dupSubExpr
+        source: '\bC\.\w+\('
 formatters:
   enable:
     - gofmt
