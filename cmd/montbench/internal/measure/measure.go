@@ -1,0 +1,126 @@
+// Package measure times a task, and gives no time for one whose results are wrong.
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+)
+
+const (
+	minRuns, maxRuns = 3, 200
+	// setupAllowance is added to the limit of a warm-up, which may compile kernels.
+	setupAllowance = 20 * time.Second
+)
+
+// Budget bounds the time that one row may take.
+type Budget struct {
+	// Runs is the number of timed runs. If it is zero, runs go on for Time, but
+	// there are at least 3 and at most 200.
+	Runs int
+	Time time.Duration
+	// Limit is the longest that a run may take. A slower row is left out.
+	Limit time.Duration
+}
+
+// Task is the work of one row. Only Run is timed.
+type Task struct {
+	// Predicted, if not zero, lets a hopeless task be left out without a run.
+	Predicted time.Duration
+	// Prepare, if not nil, is called once, unless the task is left out beforehand.
+	Prepare func(context.Context) error
+	// Run does the work once, and stops soon after the context is done.
+	Run func(context.Context) error
+	// Check follows every Run. It says how many results it compared, and must not
+	// be satisfied by those of an earlier run.
+	Check func() (checked int, err error)
+	// KernelTime, if not nil, returns a running total of the time spent in kernels.
+	KernelTime func() time.Duration
+}
+
+var errTooSlow = errors.New("too slow")
+
+// Row runs a task once to warm up and then for the budget, and returns row with
+// its times, or else with a note that says why it was left out or failed.
+func (b Budget) Row(ctx context.Context, row report.Row, task Task) report.Row {
+	if task.Predicted > b.Limit {
+		row.Note = fmt.Sprintf("left out: predicted %s, limit %s", report.Duration(task.Predicted), b.Limit)
+		return row
+	}
+	timed := row
+	switch err := b.sample(ctx, &timed, task); {
+	case err == nil:
+		return timed
+	case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, errTooSlow)):
+		row.Note = fmt.Sprintf("left out: %v", context.Cause(ctx))
+	case errors.Is(err, errTooSlow):
+		row.Note = b.TooSlow()
+	default:
+		row.Note, row.Failed = fmt.Sprintf("FAILED: %v", err), true
+	}
+	return row
+}
+
+// TooSlow returns the note of a row that was stopped at the limit.
+func (b Budget) TooSlow() string {
+	return fmt.Sprintf("left out: a run passed the limit of %s", b.Limit)
+}
+
+func (b Budget) sample(ctx context.Context, row *report.Row, task Task) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if task.Prepare != nil {
+		if err := task.Prepare(ctx); err != nil {
+			return err
+		}
+	}
+	// Earlier rows' garbage is not this row's cost.
+	runtime.GC()
+	if err := task.once(ctx, b.Limit+setupAllowance, &report.Row{}); err != nil {
+		return err
+	}
+	for start := time.Now(); b.wantsMore(len(row.Time), time.Since(start)); {
+		if err := task.once(ctx, b.Limit, row); err != nil {
+			return err
+		}
+	}
+	if row.KernelTime.Median() == 0 {
+		row.KernelTime = nil
+	}
+	return nil
+}
+
+func (b Budget) wantsMore(runs int, spent time.Duration) bool {
+	if b.Runs > 0 {
+		return runs < b.Runs
+	}
+	return runs < minRuns || runs < maxRuns && spent < b.Time
+}
+
+// once adds a checked run to row.
+func (t Task) once(ctx context.Context, limit time.Duration, row *report.Row) error {
+	kernelTime := t.KernelTime
+	if kernelTime == nil {
+		kernelTime = func() time.Duration { return 0 }
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+
+	before, start := kernelTime(), time.Now()
+	err := t.Run(ctx)
+	row.Time = append(row.Time, time.Since(start))
+	row.KernelTime = append(row.KernelTime, kernelTime()-before)
+
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errTooSlow
+	} else if err != nil {
+		return err
+	}
+	row.Checked, err = t.Check()
+	return err
+}

@@ -1,0 +1,225 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
+	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const (
+	// itemsPerMultiprocessor is a whole number of waves for every kernel.
+	itemsPerMultiprocessor = 768
+	// The most bytes in an operand of a full batch, with a GPU and without.
+	fullBytesOnGPU, fullBytesOnCPU = 256 << 20, 32 << 20
+	never                          = time.Duration(math.MaxInt64)
+)
+
+// sweep measures batches that differ only in their count.
+type sweep struct {
+	*grid
+	*session
+	all, chosen lineup
+	shape       montgomery.Shape
+	modulus     string
+
+	// itemTime holds each library's rough time for an item on one core.
+	itemTime map[*contender]time.Duration
+	// tooSlow holds the count at which a series passed the limit in a form.
+	tooSlow map[[2]string]int
+}
+
+func (s *sweep) run(ctx context.Context, counts []int) {
+	s.itemTime, s.tooSlow = map[*contender]time.Duration{}, map[[2]string]int{}
+	counts = slices.Clone(counts)
+	for i, n := range counts {
+		if n == full {
+			counts[i] = s.fullCount()
+		}
+	}
+	slices.Sort(counts)
+	for _, count := range slices.Compact(counts) {
+		w := &workload{Shape: s.shapeOf(formPacked, count), checks: s.checks}
+		libraries := map[*contender]report.Row{}
+		for _, form := range s.forms {
+			for _, c := range s.chosen {
+				// The libraries have one form, so they are timed once and shown beside each.
+				row, known := libraries[c]
+				if !known {
+					row = s.row(ctx, w, c, form)
+				}
+				if c.engine == nil {
+					libraries[c] = row
+				}
+				row.Panel = s.panel(form)
+				s.add(row)
+			}
+		}
+	}
+}
+
+func (s *sweep) panel(form string) report.Panel {
+	variant := fmt.Sprintf("modulus=%s/form=%s", s.modulus, form)
+	if s.op == montgomery.OpModExp && s.shape.ExponentBits != s.shape.ModulusBits {
+		variant = fmt.Sprintf("exponent=%d/%s", s.shape.ExponentBits, variant)
+	}
+	return report.Panel{Suite: s.suite, Bits: s.shape.ModulusBits, Variant: variant, Unit: "items"}
+}
+
+func (s *sweep) shapeOf(form string, count int) montgomery.Shape {
+	shape := s.shape
+	if shape.Count = count; form == formSecret {
+		shape.Operation = montgomery.OpModExpSecret
+	}
+	return shape
+}
+
+func (s *sweep) row(ctx context.Context, w *workload, c *contender, form string) report.Row {
+	row := report.Row{Panel: s.panel(form), Count: w.Count, Series: c.name, Role: c.role}
+	shape, key := s.shapeOf(form, w.Count), [2]string{c.name, form}
+	if at, ok := s.tooSlow[key]; ok {
+		row.Note = fmt.Sprintf("left out: passed the limit at %d", at)
+		return row
+	}
+	task := w.task(c, shape.Operation, c.engine == nil || form == formInts)
+	s.announce(row)
+	if c.engine == nil {
+		row.Device, row.Kernel, task.Predicted = "CPU", c.library.Name+" on big.Int", s.predict(c, shape)
+		row = s.budget.Row(ctx, row, task)
+	} else {
+		row = s.engineRow(ctx, row, c, shape, task)
+	}
+	if row.Note == s.budget.TooSlow() {
+		s.tooSlow[key] = w.Count
+	}
+	return row
+}
+
+func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, shape montgomery.Shape, task measure.Task) report.Row {
+	plan, err := c.engine.Plan(shape)
+	if err != nil {
+		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), montgomery.ErrUnsupported.Error()+": "), "; no GPU is in use")
+		row.Note = "left out: " + reason
+		return row
+	}
+	task.Predicted = plan.Estimate
+	task.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
+	settled := true
+	if c.role == report.Automatic {
+		ideal := s.quickest(s.all.without(func(other *contender) bool { return !c.mayPick(other) }), shape)
+		task.Predicted = min(task.Predicted, ideal)
+		prepare := task.Prepare
+		task.Prepare = func(ctx context.Context) (err error) {
+			if err = prepare(ctx); err == nil {
+				settled, err = s.settleAuto(ctx, c, shape, task, ideal)
+			}
+			return err
+		}
+	}
+	fallbacks := c.engine.Stats().Fallbacks
+	row = s.budget.Row(ctx, row, task)
+	if now, err := c.engine.Plan(shape); err == nil {
+		plan = now
+	}
+	row.Device, row.Kernel, row.Estimate = "GPU", plan.Kernel, plan.Estimate
+	if plan.Backend == montgomery.CPU {
+		row.Device = "CPU"
+	}
+	switch {
+	case len(row.Time) == 0:
+	case c.engine.Stats().Fallbacks > fallbacks:
+		row.Note = "the GPU failed, and work moved to the CPU"
+	case !settled:
+		row.Note = "had not yet set up its best kernel; raise --settle"
+	}
+	return row
+}
+
+// settleAuto brings an automatic engine to its steady state. It puts off setting
+// up a kernel until that would have paid, so the batch is run, untimed, until the
+// engine's plan is about as quick as the quickest forced one.
+func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, task measure.Task, ideal time.Duration) (bool, error) {
+	for start := time.Now(); s.predict(c, shape)-ideal > ideal/50; {
+		if time.Since(start) >= s.settle {
+			return false, nil
+		}
+		if err := task.Run(ctx); err != nil {
+			return false, err
+		}
+		if _, err := task.Check(); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// predict serves only to size and to leave out batches. No figure comes from it.
+func (s *sweep) predict(c *contender, shape montgomery.Shape) time.Duration {
+	if c.engine != nil {
+		if plan, err := c.engine.Plan(shape); err == nil {
+			return plan.Estimate
+		}
+		return never
+	}
+	if _, ok := s.itemTime[c]; !ok {
+		s.itemTime[c] = probe(oracleFunc(c.library, s.op), shape)
+	}
+	cores := runtime.GOMAXPROCS(0)
+	return s.itemTime[c] * time.Duration((shape.Count+cores-1)/cores)
+}
+
+// probe times a library on one item, scaling up from an exponent of at most 128 bits.
+func probe(f bigref.Func, shape montgomery.Shape) time.Duration {
+	g, yBits, scale := bigref.NewGenerator(0), shape.ModulusBits, 1.0
+	if shape.Operation != montgomery.OpModMul {
+		yBits = min(shape.ExponentBits, 128)
+		scale = float64(shape.ExponentBits) / float64(yBits)
+	}
+	x, y, m := g.Uniform(shape.ModulusBits-1), g.Uniform(yBits), g.Uniform(shape.ModulusBits)
+	m.SetBit(m, 0, 1)
+	best := never
+	for range 3 {
+		start := time.Now()
+		f(x, y, m)
+		best = min(best, time.Since(start))
+	}
+	return time.Duration(float64(best) * scale)
+}
+
+func (s *sweep) quickest(rivals lineup, shape montgomery.Shape) time.Duration {
+	best := never
+	for _, c := range rivals {
+		best = min(best, s.predict(c, shape))
+	}
+	return best
+}
+
+// fullCount returns the count that keeps the quickest chosen contender busy for
+// about --fill, in whole waves of the chip.
+func (s *sweep) fullCount() int {
+	// An automatic engine may not have set up the kernel that it will come to use.
+	rivals := s.all.without(func(c *contender) bool {
+		return !slices.ContainsFunc(s.chosen, func(chosen *contender) bool { return chosen == c || chosen.mayPick(c) })
+	})
+	takes := func(count int) time.Duration { return s.quickest(rivals, s.shapeOf(s.forms[0], count)) }
+
+	// The CPU's wave is eight vector lanes on each core.
+	wave, least, room := 8*runtime.GOMAXPROCS(0), 1, fullBytesOnCPU
+	if slices.ContainsFunc(rivals, func(c *contender) bool { return c.config.Backend == montgomery.CUDA }) {
+		wave, least, room = itemsPerMultiprocessor*multiprocessors(), multiprocessors(), fullBytesOnGPU
+	}
+	most := room / (max(s.shape.ModulusBits, s.shape.ExponentBits, 512) / 8)
+	for wave > least && (wave > most || takes(wave) > s.fill*5/2) {
+		wave = max(wave/least/2, 1) * least
+	}
+	return wave * (1 + sort.Search(most/wave-1, func(i int) bool { return takes((i+1)*wave) >= s.fill }))
+}

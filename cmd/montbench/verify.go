@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/internal/vectors"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const mismatchesShown = 5
+
+func newVerifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify FILE... | verify --soak",
+		Short: "Check every back end and strategy against known answers, or under load",
+		Long: "verify runs files of known answers through every back end and strategy: BoringSSL's\n" +
+			"`Name = hex` records, or a .csv with the columns base, exponent, modulus and result.\n" +
+			"With --soak it runs random batches from many goroutines against GMP instead.",
+	}
+	var s soak
+	flags := cmd.Flags()
+	strategies := flags.StringSlice("strategies", nil, strategiesHelp())
+	soaking := flags.Bool("soak", false, "run mixed batches from many goroutines, and cancel some")
+	flags.DurationVar(&s.duration, "duration", 2*time.Minute, "how long the soak lasts")
+	flags.IntVar(&s.goroutines, "goroutines", 256, "callers in the soak")
+	flags.Uint64Var(&s.seed, "seed", 1, "seed of the soak's batches")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		switch {
+		case *soaking == (len(paths) > 0):
+			return errors.New("verify takes either files or --soak")
+		case !*soaking && slices.ContainsFunc([]string{"duration", "goroutines", "seed"}, flags.Changed):
+			return errors.New("--duration, --goroutines and --seed go with --soak")
+		case s.duration <= 0:
+			return errors.New("--duration must be positive")
+		}
+		if err := within("--goroutines", []int{s.goroutines}, 1, 1<<16); err != nil {
+			return err
+		}
+		return withLineup(*strategies, func(all, chosen lineup) error {
+			if !*soaking {
+				return failed(verifyFiles(cmd.Context(), paths, chosen))
+			}
+			// Beside a GPU, engines forced onto the CPU would only take cores from the checks.
+			spareCPU := len(*strategies) == 0 && all.named("gpu-auto").absent == nil
+			s.engines = chosen.without(func(c *contender) bool { return c.engine == nil || spareCPU && c.config.Backend == montgomery.CPU })
+			if len(s.engines) == 0 {
+				return errors.New("--strategies names no engine to soak")
+			}
+			return failed(s.run(cmd.Context()))
+		})
+	}
+	return cmd
+}
+
+func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
+	files := make([][]vectors.Case, len(paths))
+	for i, path := range paths {
+		var err error
+		if files[i], err = vectors.ReadFile(path); errors.Is(err, vectors.ErrNoCases) {
+			fmt.Fprintf(os.Stderr, "montbench: skipping %v\n", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	t := report.NewTable(table.Row{"file", "series", "cases", "right", "wrong", "not served"}, 3, 4, 5, 6)
+	var right, wrong int
+	for i, cases := range files {
+		if len(cases) == 0 {
+			continue
+		}
+		for _, c := range chosen {
+			served := slices.DeleteFunc(slices.Clone(cases), func(k vectors.Case) bool { return !c.serves(k) })
+			lines, err := c.wrongLines(ctx, served)
+			if err != nil {
+				return fmt.Errorf("%s, %s: %w", paths[i], c.name, err)
+			}
+			for _, line := range lines[:min(len(lines), mismatchesShown)] {
+				fmt.Fprintf(os.Stderr, "%s:%d: %s does not give the file's answer\n", paths[i], line, c.name)
+			}
+			t.AppendRow(table.Row{paths[i], c.name, len(cases), len(served) - len(lines), len(lines), len(cases) - len(served)})
+			right, wrong = right+len(served)-len(lines), wrong+len(lines)
+		}
+	}
+	if right+wrong == 0 {
+		return errors.New("there was no case to check")
+	}
+	printMachine()
+	fmt.Printf("%s\n%d right, %d wrong\n", t.Render(), right, wrong)
+	if wrong > 0 {
+		return fmt.Errorf("%d results differ from the known answers", wrong)
+	}
+	return nil
+}
+
+func printMachine() {
+	for _, line := range append(describeMachine(), "") {
+		fmt.Println(line)
+	}
+}
+
+// serves reports whether a case is within what a forced strategy can do.
+func (c *contender) serves(k vectors.Case) bool {
+	if c.engine == nil {
+		return k.M.BitLen() <= montgomery.MaxModulusBits
+	}
+	_, err := c.engine.Plan(montgomery.Shape{Operation: montgomery.Operation(k.Op), Count: 2, ModulusBits: k.M.BitLen(), ExponentBits: k.Y.BitLen()})
+	return !errors.Is(err, montgomery.ErrUnsupported) && !errors.Is(err, montgomery.ErrTooLarge)
+}
+
+// wrongLines runs every case on big.Ints, and those without signs packed as well.
+func (c *contender) wrongLines(ctx context.Context, cases []vectors.Case) ([]int, error) {
+	var lines []int
+	for _, op := range []montgomery.Operation{montgomery.OpModExp, montgomery.OpModMul} {
+		for _, form := range []string{formInts, formPacked} {
+			var (
+				asked   []vectors.Case
+				x, y, m []*big.Int
+			)
+			for _, k := range cases {
+				signed := min(k.X.Sign(), k.Y.Sign(), k.M.Sign()) < 0
+				if montgomery.Operation(k.Op) == op && (form == formInts || c.engine != nil && !signed) {
+					asked, x, y, m = append(asked, k), append(x, k.X), append(y, k.Y), append(m, k.M)
+				}
+			}
+			if len(asked) == 0 {
+				continue
+			}
+			got, err := c.inForm(ctx, op, form, x, y, m)
+			if _, someFailed := errors.AsType[*montgomery.BatchError](err); err != nil && !someFailed {
+				return nil, err
+			}
+			for i, k := range asked {
+				if got[i] == nil || got[i].Cmp(k.Want) != 0 {
+					lines = append(lines, k.Line)
+				}
+			}
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines), nil
+}
+
+// inForm runs a batch, in which x has a number for each item, in either form.
+func (c *contender) inForm(ctx context.Context, op montgomery.Operation, form string, x, y, m []*big.Int) ([]*big.Int, error) {
+	if form == formInts {
+		return c.onInts(ctx, op, x, y, m)
+	}
+	moduli := pack(m)
+	dst := newPacked(len(x), moduli.Width)
+	err := c.onPacked(ctx, op, dst, pack(x), pack(y), moduli)
+	results := make([]*big.Int, len(x))
+	for i := range results {
+		results[i] = number(dst, i)
+	}
+	return results, err
+}
