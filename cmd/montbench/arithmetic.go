@@ -110,8 +110,8 @@ func (g *grid) validate() ([]int, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(counts) == 0 || len(g.moduli) == 0 || len(g.forms) == 0:
-		return nil, errors.New("--counts, --modulus and --form may not be empty")
+	case len(g.bits) == 0 || len(counts) == 0 || len(g.moduli) == 0 || len(g.forms) == 0:
+		return nil, errors.New("--bits, --counts, --modulus and --form may not be empty")
 	case int64(slices.Max(counts))*int64(slices.Max(slices.Concat(g.bits, g.exponentBits))/8) > maxOperandBytes:
 		return nil, fmt.Errorf("an operand of %d such numbers is over the limit of %d GiB", slices.Max(counts), maxOperandBytes>>30)
 	}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"math/big"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+func cpuContender(t *testing.T) *contender {
+	all := openLineup()
+	t.Cleanup(func() { require.NoError(t, all.close()) })
+	return all.named("cpu-auto")
+}
+
+func TestWorkloadHasDistinctItemsOfExactLengths(t *testing.T) {
+	w := &workload{Shape: montgomery.Shape{Count: 2*generationGrain + 1, ModulusBits: 65, ExponentBits: 17}, checks: 5}
+	require.NoError(t, w.generate(t.Context()))
+	bases := map[string]bool{}
+	for i := range w.Count {
+		x, y, m := number(w.packed[0], i), number(w.packed[1], i), number(w.packed[2], i)
+		require.Equal(t, []int{64, 17, 65, 1}, []int{x.BitLen(), y.BitLen(), m.BitLen(), int(m.Bit(0))})
+		bases[x.String()] = true
+	}
+	require.Len(t, bases, w.Count)
+	require.Len(t, w.sample, 5)
+	require.Equal(t, []int{0, w.Count - 1}, w.sample[:2])
+}
+
+func TestWorkloadRefusesWrongAndStaleResults(t *testing.T) {
+	w := &workload{Shape: montgomery.Shape{Count: 100, ModulusBits: 256, ExponentBits: 17}, checks: 4}
+	task := w.task(cpuContender(t), montgomery.OpModExp, false)
+	require.NoError(t, task.Prepare(t.Context()))
+	require.NoError(t, task.Run(t.Context()))
+	checked, err := task.Check()
+	require.NoError(t, err)
+	require.Equal(t, 4, checked)
+
+	_, err = task.Check()
+	require.ErrorContains(t, err, "item 0")
+
+	require.NoError(t, task.Run(t.Context()))
+	w.dst.At(99)[7] ^= 1
+	_, err = task.Check()
+	require.ErrorContains(t, err, "item 99")
+}
+
+func TestSoakSeesOneWrongResult(t *testing.T) {
+	c, random, numbers := cpuContender(t), rand.New(rand.NewPCG(1, 1)), bigref.NewGenerator(1)
+	for range 30 {
+		b, err := drawBatch(random, numbers, c)
+		require.NoError(t, err)
+		if b.cancelAfter > 0 {
+			continue
+		}
+		require.NoError(t, b.run(t.Context(), c))
+		require.Empty(t, b.wrongItems(), b)
+		last := b.count - 1
+		if b.form == formInts {
+			b.results[last].Add(b.results[last], big.NewInt(1))
+		} else {
+			b.dst.At(last)[0] ^= 1
+		}
+		require.Equal(t, []int{last}, b.wrongItems(), b)
+	}
+}

@@ -1,0 +1,61 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+)
+
+// sleeper is a task that takes d, half of it in kernels, and is wrong in run wrongAt.
+func sleeper(d time.Duration, wrongAt int) Task {
+	runs := 0
+	return Task{
+		Run: func(ctx context.Context) error {
+			runs++
+			select {
+			case <-time.After(d):
+			case <-ctx.Done():
+			}
+			return ctx.Err()
+		},
+		Check: func() (int, error) {
+			if runs == wrongAt {
+				return 0, errors.New("wrong")
+			}
+			time.Sleep(d)
+			return 7, nil
+		},
+		KernelTime: func() time.Duration { return time.Duration(runs) * d / 2 },
+	}
+}
+
+func TestRow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const ms = time.Millisecond
+		budget := Budget{Time: 100 * ms, Limit: time.Second}
+		measure := func(task Task) report.Row { return budget.Row(t.Context(), report.Row{}, task) }
+
+		row := measure(sleeper(10*ms, 0))
+		require.Equal(t, report.Row{
+			Time: report.Samples{10 * ms, 10 * ms, 10 * ms, 10 * ms, 10 * ms}, KernelTime: report.Samples{5 * ms, 5 * ms, 5 * ms, 5 * ms, 5 * ms}, Checked: 7,
+		}, row)
+		require.Len(t, measure(sleeper(900*ms, 0)).Time, minRuns)
+		require.Len(t, measure(sleeper(2, 0)).Time, maxRuns)
+
+		for wrongAt := 1; wrongAt <= 6; wrongAt++ {
+			require.Equal(t, report.Row{Note: "FAILED: wrong", Failed: true}, measure(sleeper(10*ms, wrongAt)))
+		}
+		require.Equal(t, report.Row{Note: budget.TooSlow()}, measure(sleeper(2*time.Second, 0)))
+		require.Equal(t, report.Row{Note: "left out: predicted 2.00 s, limit 1s"}, measure(Task{Predicted: 2 * time.Second}))
+
+		ctx, cancel := context.WithTimeoutCause(t.Context(), 25*ms, errors.New("out of time"))
+		defer cancel()
+		require.Equal(t, report.Row{Note: "left out: out of time"}, budget.Row(ctx, report.Row{}, sleeper(10*ms, 0)))
+	})
+}
