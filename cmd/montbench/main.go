@@ -20,6 +20,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newModExpCommand(),
 		newModMulCommand(),
+		newRSACommand(),
 		newVerifyCommand(),
 		newRenderCommand(),
 	)
