@@ -6,7 +6,7 @@ import (
 )
 
 // ErrNoDriver says that the NVIDIA driver's library could not be opened.
-var ErrNoDriver = errors.New("no NVIDIA driver")
+var ErrNoDriver = errors.New("cannot open the driver's library")
 
 // Code is a CUresult.
 type Code int

@@ -78,6 +78,7 @@ class Column {
 class Coarse {
  public:
   using Seed = DoublingSeed<BITS>;
+  static constexpr bool SHORT = false;
 
   static DEVICE bool idle(const Batch& batch) { return index() >= batch.count; }
 

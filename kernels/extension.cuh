@@ -41,8 +41,20 @@ struct Part {
 // so the high pair fits a word; the low pair does up to K = 73.
 DEVICE uint64_t join(const uint32_t* group, int row) {
   const uint32_t *low = group + 2 * row, *high = low + 4;
-  uint64_t lowPair = K <= 73 ? low[0] + (low[1] << 8) : low[0] + (uint64_t(low[1]) << 8);
-  return lowPair + (uint64_t(high[0] + (high[1] << 8)) << 16);
+  uint32_t spilt = K <= 73 ? 0 : low[1] >> 8;
+  uint32_t lowPair = low[0] + ((K <= 73 ? low[1] : low[1] & 0xff) << 8), highPair = high[0] + (high[1] << 8) + spilt;
+  // Written with a shift, this becomes a multiplication, and the multiplier is what is scarce.
+  ptx::Chain chain;
+  uint32_t word = chain.add(lowPair, __byte_perm(highPair, 0, 0x1044));
+  return uint64_t(chain.end(highPair >> 16)) << 32 | word;
+}
+
+// With SPACED, an entry's low two bytes count as they are and its high two from bit 32 on,
+// so the pairs of columns are the sum's words. The high two are below 2^15, which puts
+// the high word below 892*K*2^15: under 0.99p at K = 36, and under 1.97p at K = 72.
+DEVICE uint64_t joinSpaced(const uint32_t* group, int row) {
+  const uint32_t *low = group + 2 * row, *high = low + 4;
+  return ptx::pack(low[0] + (low[1] << 8), high[0] + (high[1] << 8));
 }
 
 class Extension {
@@ -52,17 +64,14 @@ class Extension {
     if constexpr (STREAM) fetch<Part<0>>();
     ptx::awaitCopies();
     __syncthreads();
-    if (TURNS && warpgroup() == WARPGROUPS - 1) passTurn();
   }
 
-  DEVICE void leave() {
-    if (TURNS && warpgroup() == 0) takeTurn();
-    ptx::awaitCopies();
-  }
+  DEVICE void leave() { ptx::awaitCopies(); }
 
   static DEVICE Prime prime(int base, int g) { return reinterpret_cast<const Prime*>(ptx::sharedMemory())[base * K + 4 * g + threadIdx.x % 4]; }
 
-  // Starts sums = x times part P. Until await, neither may be touched.
+  // Starts sums = x times part P. Until await, neither may be touched. The sums must start as
+  // zero, also for wgmma, which ignores them: else the compiler keeps them alive around every loop.
   template <class P>
   DEVICE void start(typename P::Sums& sums, const Residues& x) {
     if constexpr (STREAM) {
@@ -71,9 +80,9 @@ class Extension {
       __syncthreads();
       if constexpr (!WGMMA) fetch<typename P::Next>();
     }
-    if constexpr (TURNS) takeTurn();
+    // Left free, ptxas moves the last part's reductions below this, and spills two parts' sums.
+    ptx::schedulingBarrier();
     issue(sums, x, ptx::sharedMemory() + P::PLACE);
-    if constexpr (TURNS) passTurn();
     if constexpr (STREAM && WGMMA) fetch<typename P::Next>();
   }
 
@@ -86,17 +95,6 @@ class Extension {
 
  private:
   const uint8_t* tables;
-
-  // Warpgroups that share the tensor cores evenly all finish together, and then
-  // leave them idle together. Taking turns sets one's product against the others' reductions.
-  static constexpr int WARPGROUPS = WARPS / 4;
-#ifndef TURN
-#define TURN 1
-#endif
-  static constexpr bool TURNS = TURN && WGMMA && !STREAM && WARPGROUPS > 1;
-  static DEVICE int warpgroup() { return threadIdx.x / 128; }
-  static DEVICE void takeTurn() { ptx::meet(1 + warpgroup(), 256); }
-  static DEVICE void passTurn() { ptx::arrive(1 + (warpgroup() + 1) % WARPGROUPS, 256); }
 
   template <int Bytes>
   DEVICE void copy(int place, int offset) {
@@ -114,8 +112,6 @@ class Extension {
     ptx::wgmmaBegin();
 #else
     matrix += threadIdx.x % 32 / 16 * TILE_BYTES + threadIdx.x % 16 * 16;
-#pragma unroll
-    for (int i = 0; i < N; i++) sums[i] = 0;
 #endif
 #pragma unroll
     for (int pair = 0; pair < PAIRS; pair++) {

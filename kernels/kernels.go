@@ -7,6 +7,7 @@ package kernels
 import (
 	"embed"
 	"fmt"
+	"io/fs"
 	"strings"
 )
 
@@ -36,6 +37,15 @@ func (m *Module) RunsOn(capability, sharedPerBlock int) bool {
 
 // PTX returns the compiled module.
 func (m *Module) PTX() ([]byte, error) { return compiled.ReadFile(m.path()) }
+
+// Size returns the length of the module's PTX.
+func (m *Module) Size() int64 {
+	info, err := fs.Stat(compiled, m.path())
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
 
 func (m *Module) path() string { return "ptx/" + m.Name + ".ptx" }
 

@@ -15,6 +15,12 @@ DEVICE uint8_t* sharedMemory() {
   return memory;
 }
 
+// The same, for a whole warp to call. On Hopper ptxas would rather work the address out again
+// at each use, from a slow special register, than keep it: the shuffle hides where it came from.
+DEVICE uint8_t* sharedMemoryInRegister() {
+  return static_cast<uint8_t*>(__cvta_shared_to_generic(__shfl_sync(~0u, uint32_t(__cvta_generic_to_shared(sharedMemory())), 0)));
+}
+
 // A run of additions, each of which takes the carry of the one before.
 // The carry lives in the thread's one flag, so a chain must be finished with
 // before another Chain or Borrow begins. `begun` is always known when compiling.
@@ -75,11 +81,20 @@ DEVICE uint32_t opaque(uint32_t x) {
   return x;
 }
 
+// Returns high:low. Written with a shift, it is taken apart again by the optimiser, at a cost in moves.
+DEVICE uint64_t pack(uint32_t low, uint32_t high) {
+  uint64_t both;
+  asm("mov.b64 %0,{%1,%2};" : "=l"(both) : "r"(low), "r"(high));
+  return both;
+}
+
+// ptxas moves no instruction across this. It only signals an event to a profiler, if there is one.
+DEVICE void schedulingBarrier() { asm volatile("pmevent 0;" ::: "memory"); }
+
 DEVICE void prefetch(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
-// Named barriers, for `threads` threads in all: meet waits, and arrive does not.
+// Waits at a named barrier for `threads` threads in all.
 DEVICE void meet(int barrier, int threads) { asm volatile("bar.sync %0,%1;" ::"r"(barrier), "r"(threads) : "memory"); }
-DEVICE void arrive(int barrier, int threads) { asm volatile("bar.arrive %0,%1;" ::"r"(barrier), "r"(threads) : "memory"); }
 
 #if __CUDA_ARCH__ >= 800
 

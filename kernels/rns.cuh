@@ -1,7 +1,7 @@
 // The residue number system of the Tensor strategy. package rns derives it and
 // builds its tables; this is how the kernels see them.
 //
-// Bases A and B have K primes each, below 2^30 - 2^16, with products MA and MB.
+// Bases A and B have K primes each, just below 2^30, with products MA and MB.
 // A value x is kept as x mod p in A and as x*2^32/MA mod p in B. A residue may be
 // anything below 2p, so it is below 2^31 and its four bytes add up to at most 892.
 #pragma once

@@ -122,7 +122,8 @@ struct DoublingSeed {
 //   step(n, factor)       squares it n times, and multiplies it by the factor
 //   save(entry), finish() store it in the table, or as the result
 //   leave()               ends the launch
-// step has one call site, since its code is most of the kernel.
+//   SHORT                 whether step's code is short enough for the ladder to have its own copy
+// Otherwise step has one call site, since its code is most of the kernel.
 template <class Multiplier>
 DEVICE void followSchedule(const Batch& batch) {
   if (Multiplier::idle(batch)) return;
@@ -133,6 +134,11 @@ DEVICE void followSchedule(const Batch& batch) {
 
 #pragma unroll 1
   for (int step = batch.first; step < batch.last; step++) {
+    if constexpr (Multiplier::SHORT) {
+      int end = ptx::opaque(step > max(topDigitStep, batch.first) ? min(batch.last - 1, lastStep) : 0);
+#pragma unroll 1
+      for (; step < end; step++) multiplier.step(batch.window, {Factor::DIGIT, lastStep - 1 - step});
+    }
     bool top = batch.window && step == topDigitStep;
     if (top || (step == batch.first && step > 0)) {
       multiplier.set(top ? Factor{Factor::DIGIT, batch.digits - 1} : Factor{Factor::ENTRY, batch.parked()});

@@ -22,9 +22,9 @@ type Kernel struct {
 	// Tasks is the number of tasks in a block.
 	Tasks int
 	// Residues is the number of primes in each base, for Tensor. Folded says that
-	// its matrices are made for one modulus.
-	Residues int
-	Folded   bool
+	// its matrices are made for one modulus, and Spaced how their entries are written.
+	Residues       int
+	Folded, Spaced bool
 }
 
 // All lists the kernels. Within a family they are in order of size, and among
@@ -38,14 +38,14 @@ var All = []*Kernel{
 	lanes(5120, 16, 5), lanes(6144, 16, 4), lanes(8192, 16, 4),
 	lanes(12288, 32, 4), lanes(16384, 32, 4), lanes(24576, 32, 2), lanes(32768, 32, 2),
 
-	fine(256, 4, 2), fine(512, 4, 4), fine(1024, 4, 4), fine(1536, 8, 4), fine(2048, 8, 4), fine(2560, 12, 4),
-	fine(3072, 12, 4), fine(4096, 16, 4), fine(5120, 20, 4), fine(6144, 24, 4), fine(8192, 32, 4),
-	fine(12288, 24, 2), fine(16384, 32, 2), fine(24576, 24, 1), fine(32768, 32, 1),
+	fine(256, 2, 2), fine(512, 2, 2), fine(1024, 4, 2), fine(1536, 4, 2), fine(2048, 4, 2), fine(2560, 4, 2),
+	fine(3072, 4, 2), fine(4096, 4, 2), fine(5120, 4, 1), fine(6144, 4, 1), fine(8192, 2, 1),
+	fine(12288, 2, 0), fine(16384, 2, 0), fine(24576, 1, 0), fine(32768, 1, 0),
 
 	tensor(512, 20, folded, 16, 6), tensor(512, 20, wgmma, 16, 6), tensor(512, 20, mma, 8, 6),
 	tensor(1024, 36, folded, 12, 10), tensor(1024, 36, wgmma, 12, 10), tensor(1024, 36, mma, 8, 10),
-	tensor(1536, 56, folded, 12, 8), tensor(1536, 56, wgmma, 12, 8), tensor(1536, 56, mma, 8, 8),
-	tensor(2048, 72, folded, 12, 6), tensor(2048, 72, wgmma, 12, 6), tensor(2048, 72, mma, 8, 6),
+	tensor(1536, 56, folded, 12, 8), tensor(1536, 56, wgmma, 8, 8), tensor(1536, 56, mma, 8, 8),
+	tensor(2048, 72, folded, 12, 6), tensor(2048, 72, wgmma, 8, 10), tensor(2048, 72, mma, 8, 6),
 	tensor(3072, 104, folded, 8, 10), tensor(3072, 104, wgmma, 8, 6), tensor(3072, 104, mma, 8, 6),
 	tensor(4096, 140, folded, 8, 6), tensor(4096, 140, wgmma, 8, 6), tensor(4096, 140, mma, 8, 4),
 }
@@ -73,15 +73,16 @@ func coarse(bits int) *Kernel {
 	}}
 }
 
-// fine shares each tile of a product among `splits` of a block's warps.
-func fine(bits, warps, splits int) *Kernel {
+// fine shares each tile of a product among `splits` warps, which keep `held` constants in registers.
+func fine(bits, splits, held int) *Kernel {
 	// The size of fine.cu's Workspace, which asserts it.
 	const padding = 80
 	words := bits / 32
-	shared := 4*(9*words+9*padding) + 8*splits*(64*ceilDiv(2*words, 64)+34)
+	tiles := ceilDiv(2*words, 64)
+	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*tiles+36))
 	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Module: Module{
-		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
-		Flags: fmt.Sprintf("BITS=%d WARPS=%d SPLITS=%d SHARED=%d", bits, warps, splits, shared),
+		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * tiles * splits, Shared: shared,
+		Flags: fmt.Sprintf("BITS=%d SPLITS=%d HELD=%d SHARED=%d", bits, splits, held, shared),
 	}}
 }
 
@@ -107,10 +108,11 @@ func tensor(bits, k int, v variant, warps, chunk int) *Kernel {
 	if stream {
 		shared = primeBytes + 2*(chunk+flag(groups%chunk == 0))*groupBytes
 	}
-	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Module: Module{
+	spaced := v == folded && k <= 72
+	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Spaced: spaced, Module: Module{
 		Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: capability, Threads: 32 * warps, Shared: shared,
-		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d STREAM=%d SHARED=%d",
-			k, warps, chunk, flag(v != mma), flag(v == folded), flag(stream), shared),
+		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d SPACED=%d STREAM=%d SHARED=%d",
+			k, warps, chunk, flag(v != mma), flag(v == folded), flag(spaced), flag(stream), shared),
 	}}
 }
 

@@ -10,11 +10,12 @@
 // Values stay below (892*K + 1)*N, provided that MA is (892*K + 1)^2 times N.
 // A warp has 16 tasks: lane 4r+t has residues t, t+4, ... of tasks r and r+8.
 //
-// Build flags: those of extension.cuh, BLOCKS, and FOLDED. Folded matrices hold -1/N
+// Build flags: those of extension.cuh, BLOCKS, SPACED and FOLDED. Folded matrices hold -1/N
 // and N, so they serve one modulus. Otherwise these are applied residue by residue.
 #include "extension.cuh"
 #include "schedule.cuh"
 
+static_assert(!SPACED || (FOLDED && K <= 72));
 constexpr int SLOT = 16 * PAIRS;  // words in a value
 
 class Tensor {
@@ -24,6 +25,7 @@ class Tensor {
     static constexpr int SQUARINGS = 0;
     static DEVICE void sow(Tensor& tensor, const Batch& batch) { tensor.set({Factor::ENTRY, batch.parked()}); }
   };
+  static constexpr bool SHORT = false;
 
   static DEVICE bool idle(const Batch&) { return false; }
 
@@ -115,6 +117,8 @@ class Tensor {
     }
   };
 
+  static DEVICE uint64_t sum(const uint32_t* group, int row) { return SPACED ? joinSpaced(group, row) : join(group, row); }
+
   DEVICE void multiply(bool square) {
     multiplyInA<0>(square);
     extendToB<0>(square);
@@ -140,12 +144,13 @@ class Tensor {
     if constexpr (Index + 1 < PARTS) multiplyInA<Index + 1>(square);
   }
 
-  // Step 2. A joined sum is below 892*K*p < 2^18 p. Folded, the total is then below
-  // (4p + 2^18)p < 2^32 p. Otherwise it is below 5p^2 + 2^16 p, which reduces to below 3p.
+  // Step 2. A joined sum is below 892*K*p < 2^18 p. With p below 2^30 - 2^16, the folded total
+  // is below 2^32 p. Otherwise it is below 5p^2 + 2^16 p, which reduces to below 3p.
+  // A spaced sum adds up to 2p to the result.
   template <int Index>
   DEVICE void extendToB(bool square) {
     using P = Part<Index>;
-    typename P::Sums sums;
+    typename P::Sums sums = {};
     extension.start<P>(sums, a);
     Operands<P::FIRST, P::COUNT> with(*this, b, 1, square);
     Extension::await(sums);
@@ -155,10 +160,11 @@ class Tensor {
 #pragma unroll
       for (int row = 0; row < 2; row++) {
         uint32_t& x = b[P::FIRST + i][row];
-        uint64_t multiple = join(sums + 8 * i, row);
+        uint64_t multiple = sum(sums + 8 * i, row);
         if constexpr (!FOLDED) multiple = uint64_t(prime.reduce(multiple)) * with.n[i][row];
         x = prime.reduce(uint64_t(x) * with.y[i][row] + multiple);
         if constexpr (!FOLDED) x = prime.trim(x);
+        if constexpr (SPACED) x = min(x, x - 2 * prime.p);
       }
     }
     if constexpr (Index + 1 < PARTS) extendToB<Index + 1>(square);
@@ -166,10 +172,11 @@ class Tensor {
 
   // Step 3. The fractions add up to wraps + r/MB, less under 892*K/2^30 lost to
   // rounding. Both of those are far below a half, so the nearest integer is right.
+  // A spaced sum reduces to below 3p, and up to K = 36 to below 2p.
   template <int Index>
   DEVICE void extendToA(uint32_t (&wraps)[2]) {
     using P = Part<Index>;
-    typename P::Sums sums;
+    typename P::Sums sums = {};
     extension.start<P>(sums, b);
     Extension::await(sums);
     if constexpr (Index == PARTS) {
@@ -180,7 +187,10 @@ class Tensor {
     for (int i = 0; i < P::COUNT; i++) {
       Prime prime = Extension::prime(0, P::FIRST + i);
 #pragma unroll
-      for (int row = 0; row < 2; row++) a[P::FIRST + i][row] = prime.reduce(join(sums + 8 * i, row) + uint64_t(wraps[row]) * prime.wrap);
+      for (int row = 0; row < 2; row++) {
+        uint32_t x = prime.reduce(sum(sums + 8 * i, row) + uint64_t(wraps[row]) * prime.wrap);
+        a[P::FIRST + i][row] = SPACED && K > 36 ? prime.trim(x) : x;
+      }
     }
     if constexpr (Index + 1 < 2 * PARTS) extendToA<Index + 1>(wraps);
   }

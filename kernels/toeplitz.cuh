@@ -25,9 +25,10 @@ __host__ __device__ constexpr int endOffset(int tile, int bytes) { return (256 *
 struct Toeplitz {
   uint32_t part[2][2];
 
-  DEVICE void load(const uint32_t* b, int offset) {
+  // b points to the chunk's offset.
+  DEVICE void load(const uint32_t* b) {
     int column = threadIdx.x % 32 / 4;
-    const uint32_t* word = b + offset / 4 + column / 2 - threadIdx.x % 4;
+    const uint32_t* word = b + (column / 2 - int(threadIdx.x % 4));
     uint32_t descending = 0x1234 + 0x1111 * (column % 2);
 #pragma unroll
     for (int half = 0; half < 2; half++) {
@@ -37,26 +38,91 @@ struct Toeplitz {
   }
 };
 
-// A warp's sums for a tile. Lane i has words i and 32 + i.
-// A byte's sum has at most 4096 terms, so it is below 2^28, and a word's below 2^53.
+// A warp's sums for a tile, of at most `Terms` terms for each byte. Lane i has words i and 32 + i.
+// With 8192 terms a byte's sum is below 2^29, and a word's below 2^54.
+template <int Terms>
 class TileSums {
  public:
-  DEVICE void add(const uint32_t* a, int tile, int offset, const Toeplitz& b) {
-    int lane = threadIdx.x % 32;
-    uint32_t rows[4];
-    ptx::loadMatrices(rows, a + 64 * tile - offset / 4 + 4 * (lane % 16 + lane / 16));
+  DEVICE void add(const uint32_t (&rows)[4], const Toeplitz& b) {
     ptx::mma(bytes[0], rows, b.part[0][0], b.part[0][1]);
     ptx::mma(bytes[1], rows, b.part[1][0], b.part[1][1]);
   }
 
-  DEVICE void store(uint64_t* sums, int tile) const {
+  // Stores the halves of the tile's words.
+  DEVICE void store(uint32_t* low, uint32_t* high) const {
 #pragma unroll
     for (int half = 0; half < 2; half++) {
-      const uint32_t *low = bytes[0] + 2 * half, *high = bytes[1] + 2 * half;
-      sums[64 * tile + 32 * half + threadIdx.x % 32] = low[0] + (uint64_t(low[1]) << 8) + (uint64_t(high[0]) << 16) + (uint64_t(high[1]) << 24);
+      uint64_t word = pair(bytes[0] + 2 * half) + (pair(bytes[1] + 2 * half) << 16);
+      low[32 * half + threadIdx.x % 32] = word, high[32 * half + threadIdx.x % 32] = word >> 32;
     }
   }
 
  private:
   uint32_t bytes[2][4] = {};
+
+  // 256 * 255^2 * 257 is just below 2^32.
+  static DEVICE uint64_t pair(const uint32_t* sum) { return Terms <= 256 ? sum[0] + (sum[1] << 8) : sum[0] + (uint64_t(sum[1]) << 8); }
+};
+
+// One of `Splits` warps' shares of a tile of the product of two `Bytes`-byte numbers.
+template <int Bytes, int Splits>
+class Share {
+ public:
+  // The most rounds in a tile, and the warp's chunks in a round: fewer where a number is shorter than a tile.
+  static constexpr int ROUNDS = (Bytes + ROUND_BYTES - 1) / ROUND_BYTES;
+  static constexpr int CHUNKS = ((endOffset(0, Bytes) - firstOffset(0, Bytes) + 31) / 32 + Splits - 1) / Splits;
+
+  // There is room for two products.
+  using Sums = TileSums<2 * 32 * CHUNKS * ROUNDS>;
+  // The matrices of an operand that never changes, ready in registers.
+  using Held = Toeplitz[ROUNDS][CHUNKS];
+
+  DEVICE Share(int tile, int split)
+      : tile(tile), offset(firstOffset(tile, Bytes) + 32 * split),
+        rounds((endOffset(tile, Bytes) - firstOffset(tile, Bytes) + ROUND_BYTES - 1) / ROUND_BYTES) {}
+
+  DEVICE void hold(Held& held, const uint32_t* b) const {
+    forRounds<ROUNDS>([&](int round) { load(held[round], b, round); });
+  }
+
+  DEVICE void add(Sums& sums, const uint32_t* a, const Held& b) const {
+    forRounds<ROUNDS>([&](int round) { addRound(sums, a, b[round], round); });
+  }
+
+  DEVICE void add(Sums& sums, const uint32_t* a, const uint32_t* b) const {
+    forRounds<(ROUNDS <= 4 ? ROUNDS : 1)>([&](int round) {
+      Toeplitz matrices[CHUNKS];
+      load(matrices, b, round), addRound(sums, a, matrices, round);
+    });
+  }
+
+  const int tile;
+
+ private:
+  const int offset, rounds;
+
+  static DEVICE int step(int round, int chunk) { return ROUND_BYTES * round + 32 * Splits * chunk; }
+
+  template <int Unroll, class F>
+  DEVICE void forRounds(F f) const {
+#pragma unroll Unroll
+    for (int round = 0; round < ROUNDS; round++) {
+      if (round > 0 && round >= rounds) break;
+      f(round);
+    }
+  }
+
+  DEVICE void load(Toeplitz (&matrices)[CHUNKS], const uint32_t* b, int round) const {
+#pragma unroll
+    for (int i = 0; i < CHUNKS; i++) matrices[i].load(b + offset / 4 + step(round, i) / 4);
+  }
+
+  DEVICE void addRound(Sums& sums, const uint32_t* a, const Toeplitz (&matrices)[CHUNKS], int round) const {
+    int lane = threadIdx.x % 32;
+    uint32_t rows[CHUNKS][4];
+#pragma unroll
+    for (int i = 0; i < CHUNKS; i++) ptx::loadMatrices(rows[i], a + (64 * tile - offset / 4 + 4 * (lane % 16 + lane / 16)) - step(round, i) / 4);
+#pragma unroll
+    for (int i = 0; i < CHUNKS; i++) sums.add(rows[i], matrices[i]);
+  }
 };

@@ -11,10 +11,11 @@ import (
 )
 
 // Engine runs batches. It is safe for concurrent use. Get one from [Open].
-type Engine struct {
-	core   *engine.Engine
-	limits batch.Limits
-}
+type Engine engine.Engine
+
+// core is a conversion that the packages built on this one make too, so that
+// nothing need be exported for them.
+func (e *Engine) core() *engine.Engine { return (*engine.Engine)(e) }
 
 // Open returns an engine. It fails with a [*DeviceError] if the configuration
 // insists on a GPU that cannot be used. GPUs are started, and kernels compiled,
@@ -27,15 +28,12 @@ func open(config Config, driver device.Driver) (*Engine, error) {
 		return nil, err
 	}
 	core, err := engine.Open(resolved)
-	if err != nil {
-		return nil, err
-	}
-	return &Engine{core, resolved.Limits}, nil
+	return (*Engine)(core), err
 }
 
 // Close releases the engine's GPUs. Calls in progress end with [ErrClosed], as
 // do later ones. Closing again does nothing.
-func (e *Engine) Close() error { return e.core.Close() }
+func (e *Engine) Close() error { return e.core().Close() }
 
 // ModMul returns x[i]·y[i] mod m[i] for every i, in variable time.
 // The package's documentation has the rules for batches and errors.
@@ -59,7 +57,7 @@ func (e *Engine) onInts(ctx context.Context, op batch.Op, x, y, m []*big.Int) ([
 		return nil, err
 	}
 	results := make([]*big.Int, n)
-	failures, err := e.core.Run(ctx, &batch.Job{
+	failures, err := e.core().Run(ctx, &batch.Job{
 		Op: op, Progress: progressOf(ctx),
 		X: batch.Column{Ints: x}, Y: batch.Column{Ints: y}, M: batch.Column{Ints: m}, Out: batch.Column{Ints: results},
 	})

@@ -77,12 +77,12 @@ func (e *Engine) Plan(s Shape) (Plan, error) {
 	switch {
 	case s.Operation < OpModExp || s.Operation > OpModExpSecret || s.Count < 1 || s.ModulusBits < 1 || s.ExponentBits < 0:
 		return Plan{}, fmt.Errorf("%w: %+v describes no batch", ErrInvalid, s)
-	case s.ModulusBits > e.limits.Modulus:
-		return Plan{}, fmt.Errorf("ModulusBits is %d, %w of %d", s.ModulusBits, ErrTooLarge, e.limits.Modulus)
-	case s.ExponentBits > e.limits.Exponent:
-		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.limits.Exponent)
+	case s.ModulusBits > e.core().Limits().Modulus:
+		return Plan{}, fmt.Errorf("ModulusBits is %d, %w of %d", s.ModulusBits, ErrTooLarge, e.core().Limits().Modulus)
+	case s.ExponentBits > e.core().Limits().Exponent:
+		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.core().Limits().Exponent)
 	}
-	choice, err := e.core.Choose(batch.Shape{
+	choice, err := e.core().Choose(batch.Shape{
 		Op: batch.Op(s.Operation), Count: s.Count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits, OneModulus: s.OneModulus || s.Count == 1,
 	})
 	if err != nil {
@@ -110,6 +110,6 @@ type Stats struct {
 
 // Stats returns the engine's counters.
 func (e *Engine) Stats() Stats {
-	s := e.core.Stats()
+	s := e.core().Stats()
 	return Stats{s.GPUItems, s.CPUItems, s.HostItems, s.Fallbacks, s.KernelTime, s.DeviceBytes, s.PinnedBytes}
 }

@@ -59,11 +59,11 @@ func (e *Engine) onPacked(ctx context.Context, op batch.Op, dst, x, y, m Packed)
 	}
 	job := &batch.Job{Op: op, Progress: progressOf(ctx), X: x.column(), Y: y.column(), M: m.column(), Out: dst.column()}
 	if op == batch.ModExpSecret {
-		if err := job.CheckWidths(e.limits); err != nil {
+		if err := job.CheckWidths(e.core().Limits()); err != nil {
 			return err
 		}
 	}
-	failures, err := e.core.Run(ctx, job)
+	failures, err := e.core().Run(ctx, job)
 	if err != nil {
 		if !inPlace {
 			clear(dst.Data)

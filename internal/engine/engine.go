@@ -95,28 +95,43 @@ func (e *Engine) close() error {
 	return e.gpu.Close()
 }
 
+// Limits returns the bounds on the engine's input.
+func (e *Engine) Limits() batch.Limits { return e.config.Limits }
+
 // Run computes every valid item of a job and returns the others. After an error
 // any slot of the job's output may or may not have been written.
-func (e *Engine) Run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
-	if e.life.Err() != nil || !e.running.TryRLock() {
-		return nil, ErrClosed
+func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Failure, err error) {
+	err = e.call(ctx, func(ctx context.Context) error {
+		failures, err = e.run(ctx, job)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return failures, nil
+}
+
+// call runs f while the engine is open, under a context that Close cancels.
+func (e *Engine) call(ctx context.Context, f func(context.Context) error) error {
+	if !e.running.TryRLock() {
+		return ErrClosed
 	}
 	defer e.running.RUnlock()
 	if e.life.Err() != nil {
-		return nil, ErrClosed
+		return ErrClosed
 	}
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
 
-	failures, err := e.run(call, job)
+	err := f(call)
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return ctx.Err()
 	case err != nil && e.life.Err() != nil:
-		return nil, ErrClosed
+		return ErrClosed
 	}
-	return failures, err
+	return err
 }
 
 func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {

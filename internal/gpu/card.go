@@ -34,30 +34,23 @@ type card struct {
 
 	mu      sync.Mutex
 	lost    error
-	loads   map[*kernels.Kernel]*load
+	loads   map[*kernels.Module]*load
 	loading sync.WaitGroup
 }
 
-// load is a kernel that is ready, is being made so, or has failed its self-test.
+// load is a module that is ready, is being made so, or has failed for good.
 type load struct {
-	done   chan struct{}
-	kernel *kernel
-	err    error
-}
-
-// kernel is a kernel on a card.
-type kernel struct {
-	*kernels.Kernel
-	run                     cuda.Function
-	prepare, encode, decode cuda.Function // for Tensor
-	// wave is how many tasks the card runs at once.
-	wave int
+	done  chan struct{}
+	ready bool
+	err   error
+	// functions is what the module's set-up returned, whose type only its caller knows.
+	functions any
 }
 
 func newCard(driver device.Driver, d cuda.Device, memoryLimit int64, systems *rns.Cache) *card {
 	return &card{
 		Device: d, driver: driver, memoryLimit: memoryLimit, systems: systems,
-		modules: map[*kernels.Module]cuda.Module{}, loads: map[*kernels.Kernel]*load{},
+		modules: map[*kernels.Module]cuda.Module{}, loads: map[*kernels.Module]*load{},
 	}
 }
 
@@ -74,93 +67,70 @@ func (c *card) fault(err error) error {
 	return err
 }
 
-// obstacle returns the lasting fault, if any, that keeps the card from running a kernel.
-func (c *card) obstacle(k *kernels.Kernel) error {
+// obstacle returns the lasting fault, if any, that keeps the card from running a module.
+func (c *card) obstacle(m *kernels.Module) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.loads[k]; l != nil && c.lost == nil {
+	if l := c.loads[m]; l != nil && c.lost == nil {
 		return l.err
 	}
 	return c.lost
 }
 
-// setupTime predicts how long ready would take.
-func (c *card) setupTime(k *kernels.Kernel) time.Duration {
+// setupTime predicts how long setUp would take.
+func (c *card) setupTime(m *kernels.Module) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.loads[k]; l != nil && l.kernel != nil {
+	if l := c.loads[m]; l != nil && l.ready {
 		return 0
 	}
-	wait := compileTime
-	if k.Family == kernels.Tensor {
-		wait *= 3
-	}
+	wait := compileTime + time.Duration(m.Size())*compileTimePerByte
 	if len(c.loads) == 0 {
 		wait += contextTime
 	}
 	return wait
 }
 
-// ready returns a kernel that has passed its self-test. The driver's compiler cannot
-// be interrupted, so it runs in the background, and a caller may stop waiting.
-func (c *card) ready(ctx context.Context, k *kernels.Kernel) (*kernel, error) {
+// setUp starts the card, and has `prepare` find a module's functions and test them,
+// unless that is done. The driver's compiler cannot be interrupted, so this happens in
+// the background, and a caller may stop waiting.
+func setUp[F any](ctx context.Context, c *card, m *kernels.Module, prepare func() (F, error)) (functions F, err error) {
 	c.mu.Lock()
-	l := c.loads[k]
+	l := c.loads[m]
 	if l == nil {
 		l = &load{done: make(chan struct{})}
-		c.loads[k] = l
-		c.loading.Go(func() { c.complete(l, k) })
+		c.loads[m] = l
+		c.loading.Go(func() {
+			err := c.start()
+			if err == nil {
+				l.functions, err = prepare()
+			}
+			c.complete(m, l, c.fault(err))
+		})
 	}
 	c.mu.Unlock()
 	select {
 	case <-l.done:
-		return l.kernel, l.err
+		functions, _ = l.functions.(F)
+		return functions, l.err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return functions, ctx.Err()
 	}
 }
 
-func (c *card) complete(l *load, k *kernels.Kernel) {
+func (c *card) complete(m *kernels.Module, l *load, err error) {
 	defer close(l.done)
-	loaded, err := c.load(k)
-	if err == nil {
-		err = c.selfTest(loaded)
-	}
-	err = c.fault(err)
-
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.err = err; err == nil {
-		l.kernel = loaded
-	} else if !errors.Is(err, device.ErrSelfTest) && !errors.Is(err, device.ErrDriverTooOld) {
-		delete(c.loads, k) // it may go better next time
+	l.ready, l.err = err == nil, err
+	if err != nil && !errors.Is(err, device.ErrSelfTest) && !errors.Is(err, device.ErrDriverTooOld) {
+		delete(c.loads, m) // it may go better next time
 	}
-}
-
-func (c *card) load(k *kernels.Kernel) (*kernel, error) {
-	c.setup.Lock()
-	defer c.setup.Unlock()
-	err := c.start()
-	if err != nil {
-		return nil, err
-	}
-	loaded := &kernel{Kernel: k}
-	if loaded.run, err = c.function(&k.Module, "run"); err != nil {
-		return nil, err
-	}
-	if k.Family == kernels.Tensor {
-		for name, f := range map[string]*cuda.Function{"prepare": &loaded.prepare, "encode": &loaded.encode, "decode": &loaded.decode} {
-			if *f, err = c.function(&kernels.Convert, name); err != nil {
-				return nil, err
-			}
-		}
-	}
-	blocks, err := c.context.Occupancy(loaded.run, k.Threads, k.Shared)
-	loaded.wave = max(1, blocks) * c.Multiprocessors * k.Tasks
-	return loaded, err
 }
 
 func (c *card) start() (err error) {
+	c.setup.Lock()
+	defer c.setup.Unlock()
 	if c.context == nil {
 		if c.context, err = c.driver.Open(c.Device); err != nil {
 			return err
@@ -181,7 +151,10 @@ func (c *card) start() (err error) {
 	return nil
 }
 
+// function loads a module, unless it is loaded, and finds a kernel in it.
 func (c *card) function(m *kernels.Module, name string) (cuda.Function, error) {
+	c.setup.Lock()
+	defer c.setup.Unlock()
 	module, ok := c.modules[m]
 	if !ok {
 		ptx, err := m.PTX()

@@ -13,8 +13,9 @@ import (
 // card's clock and number of multiprocessors.
 const (
 	contextTime = 500 * time.Millisecond
-	// compileTime is what the driver takes, with nothing in its cache, over a typical module.
-	compileTime = 500 * time.Millisecond
+	// What the driver takes over a module's PTX, with nothing in its cache.
+	compileTime        = 100 * time.Millisecond
+	compileTimePerByte = 5 * time.Microsecond
 	// callTime is the cost of a chunk that does nothing.
 	callTime = 35 * time.Microsecond
 	// hostRate is how many bytes a second are packed, copied and unpacked.

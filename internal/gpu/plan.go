@@ -56,7 +56,7 @@ func (b *Backend) plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, erro
 	var rate float64
 	for _, p := range posts {
 		rate += 1 / predict(p.card.Device, p.kernel, s).Seconds()
-		plan.Setup = max(plan.Setup, p.card.setupTime(p.kernel))
+		plan.Setup = max(plan.Setup, p.card.setupTime(&p.kernel.Module))
 	}
 	plan.Time = time.Duration(float64(time.Second) / rate)
 	return plan, nil
@@ -93,7 +93,7 @@ func (c *card) choose(s batch.Shape, strategy batch.Strategy) (*kernels.Kernel, 
 			continue
 		}
 		if largest = k.Bits; k.Bits >= s.ModBits {
-			return k, c.obstacle(k)
+			return k, c.obstacle(&k.Module)
 		}
 	}
 	if largest == 0 {

@@ -31,8 +31,20 @@ type System struct {
 	Units, Radix int
 }
 
-// Folded returns the system of 2k primes for one odd modulus of up to `bits` bits.
-func Folded(k, bits int, n *big.Int) *System {
+// Size is what a kernel asks of a system.
+type Size struct {
+	// K is the number of primes in each base, and Bits the length of a number.
+	K, Bits int
+	// Spaced writes a matrix entry as low + high·2^32, in two bytes each. It is for folded systems only.
+	Spaced bool
+}
+
+// Folded returns the system for one odd modulus.
+func Folded(size Size, n *big.Int) *System {
+	k, candidates := size.K, plainPrimes
+	if size.Spaced {
+		candidates = spacedPrimes
+	}
 	var primes []prime
 	for _, p := range candidates() {
 		if p.of(n) != 0 {
@@ -42,24 +54,25 @@ func Folded(k, bits int, n *big.Int) *System {
 			break
 		}
 	}
-	return build(bits, newBase(primes[:k]), newBase(primes[k:]), func(p prime) uint64 { return p.of(n) }, func(p prime) uint64 {
+	return build(size, newBase(primes[:k]), newBase(primes[k:]), func(p prime) uint64 { return p.of(n) }, func(p prime) uint64 {
 		return p.negate(p.mul(p.word(), p.inverse(p.of(n))))
 	})
 }
 
-// General returns a system of 2k primes for every odd modulus of up to `bits` bits
+// General returns a system for every odd modulus
 // that no prime of its base A divides. Each attempt has another base A, disjoint
 // from the rest, so a modulus fails no more attempts than it has such factors.
-func General(k, bits, attempt int) *System {
-	primes := candidates()[attempt*k:]
-	return build(bits, newBase(primes[:k]), newBase(primes[k:2*k]), prime.word, prime.word)
+func General(size Size, attempt int) *System {
+	k := size.K
+	primes := plainPrimes()[attempt*k:]
+	return build(size, newBase(primes[:k]), newBase(primes[k:2*k]), prime.word, prime.word)
 }
 
 // build takes the factors that stand for N in B, and for -S/N in A.
-func build(bits int, a, b base, modulus, quotient func(prime) uint64) *System {
-	k := len(a.primes)
+func build(size Size, a, b base, modulus, quotient func(prime) uint64) *System {
+	k := size.K
 	t := func(p prime) uint64 { return p.mul(p.word(), p.inverse(p.of(a.product))) }
-	unit := func(p prime) uint64 { return p.pow(p.word(), uint64(bits/32+1)) }
+	unit := func(p prime) uint64 { return p.pow(p.word(), uint64(size.Bits/32+1)) }
 	one := make([]uint32, 16*pairs(k))
 	var primes, units []uint32
 	for i, p := range slices.Concat(a.primes, b.primes) {
@@ -73,8 +86,8 @@ func build(bits int, a, b base, modulus, quotient func(prime) uint64) *System {
 		units = append(units, uint32(unit(p)))
 	}
 
-	first, _ := extension(a, b, 0, quotient, func(q prime) uint64 { return q.mul(modulus(q), t(q), t(q)) })
-	second, digits := extension(b, a, 4, func(p prime) uint64 { return p.inverse(t(p)) }, prime.word)
+	first, _ := extension(a, b, size.Spaced, 0, quotient, func(q prime) uint64 { return q.mul(modulus(q), t(q), t(q)) })
+	second, digits := extension(b, a, size.Spaced, 4, func(p prime) uint64 { return p.inverse(t(p)) }, prime.word)
 	for row, digit := range digits {
 		for lane := range 4 {
 			second.set(row, k+lane, digit<<30/uint64(b.primes[row/4]))
@@ -89,7 +102,7 @@ func build(bits int, a, b base, modulus, quotient func(prime) uint64) *System {
 
 // extension returns the matrix from one base to another, with spare columns at
 // its end, and each row's weight as a multiple of M/p.
-func extension(from, to base, spare int, c, scale func(prime) uint64) (matrix, []uint64) {
+func extension(from, to base, spaced bool, spare int, c, scale func(prime) uint64) (matrix, []uint64) {
 	var digits []uint64
 	for i, p := range from.primes {
 		digit := p.mul(c(p), from.inverses[i])
@@ -99,9 +112,13 @@ func extension(from, to base, spare int, c, scale func(prime) uint64) (matrix, [
 	}
 	m := newMatrix(len(from.primes), len(to.primes)+spare)
 	for column, q := range to.primes {
-		cofactors := from.cofactorsMod(q, scale(q))
+		cofactors, word := from.cofactorsMod(q, scale(q)), q.word()
 		for row, digit := range digits {
-			m.set(row, column, digit*cofactors[row/4]%uint64(q))
+			entry := digit * cofactors[row/4] % uint64(q)
+			if spaced {
+				entry = entry/word<<16 | entry%word
+			}
+			m.set(row, column, entry)
 		}
 	}
 	return m, digits

@@ -75,9 +75,8 @@ void release(Meeting& meeting) {
   meeting.arrived = meeting.votes = 0;
 }
 
-void attend(Meeting& meeting, int expected, bool wait) {
+void attend(Meeting& meeting, int expected) {
   if (++meeting.arrived == expected) return release(meeting);
-  if (!wait) return;
   meeting.waiting.push_back(grid->running);
   suspend();
 }
@@ -128,10 +127,10 @@ void fail(const char* why) {
   _longjmp(grid->launcher, 1);
 }
 
-int barrier(int id, int threads, bool wait, bool vote) {
+int barrier(int id, int threads, bool vote) {
   Meeting& meeting = grid->barriers[id];
   meeting.votes += vote;
-  attend(meeting, threads ? threads : grid->live, wait);
+  attend(meeting, threads ? threads : grid->live);
   return meeting.outcome;
 }
 
@@ -141,7 +140,7 @@ const Parcel* exchange(const Parcel& given) {
   Parcel* parcels = warp.parcels[warp.turn];
   parcels[thread % 32] = given;
   if (warp.meeting.arrived == 31) warp.turn ^= 1;
-  attend(warp.meeting, 32, true);
+  attend(warp.meeting, 32);
   return parcels;
 }
 

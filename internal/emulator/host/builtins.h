@@ -46,8 +46,8 @@ template <class T> T atomicAdd(T* p, T v) { T old = *p; return *p += v, old; }
 template <class T> T atomicXor(T* p, T v) { T old = *p; return *p ^= v, old; }
 template <class T> T atomicOr(T* p, T v) { T old = *p; return *p |= v, old; }
 
-inline void __syncthreads() { emulator::barrier(0, 0, true, false); }
-inline int __syncthreads_or(int vote) { return emulator::barrier(0, 0, true, vote) != 0; }
+inline void __syncthreads() { emulator::barrier(0, 0, false); }
+inline int __syncthreads_or(int vote) { return emulator::barrier(0, 0, vote) != 0; }
 
 namespace emulator {
 inline const Parcel* exchangeWord(uint32_t mask, uint32_t word) {
@@ -70,3 +70,5 @@ inline uint32_t __ballot_sync(uint32_t mask, int vote) {
   for (int lane = 0; lane < 32; lane++) bits |= votes[lane].word[0] << lane;
   return bits;
 }
+
+inline int __any_sync(uint32_t mask, int vote) { return __ballot_sync(mask, vote) != 0; }

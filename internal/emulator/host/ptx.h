@@ -8,6 +8,7 @@
 namespace ptx {
 
 inline uint8_t* sharedMemory() { return emulator::self().shared; }
+inline uint8_t* sharedMemoryInRegister() { return sharedMemory(); }
 
 // A thread has one carry flag, so using a chain after another has begun is an error.
 class Flag {
@@ -50,11 +51,13 @@ inline uint32_t opaque(uint32_t x) {
   return x;
 }
 
+inline uint64_t pack(uint32_t low, uint32_t high) { return uint64_t(high) << 32 | low; }
+inline void schedulingBarrier() {}
+
 // It reads, so that a trace shows the address.
 inline void prefetch(const void* global) { *static_cast<const volatile uint8_t*>(global); }
 
-inline void meet(int barrier, int threads) { emulator::barrier(barrier, threads, true, false); }
-inline void arrive(int barrier, int threads) { emulator::barrier(barrier, threads, false, false); }
+inline void meet(int barrier, int threads) { emulator::barrier(barrier, threads, false); }
 
 inline uint32_t sharedAddress(const void* shared) {
   size_t offset = static_cast<const uint8_t*>(shared) - sharedMemory();

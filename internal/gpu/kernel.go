@@ -7,9 +7,43 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/kernels"
 )
+
+// kernel is a kernel on a card.
+type kernel struct {
+	*kernels.Kernel
+	run                     cuda.Function
+	prepare, encode, decode cuda.Function // for Tensor
+	// wave is how many tasks the card runs at once.
+	wave int
+}
+
+// ready returns a kernel that has passed its self-test.
+func (c *card) ready(ctx context.Context, k *kernels.Kernel) (*kernel, error) {
+	return setUp(ctx, c, &k.Module, func() (loaded *kernel, err error) {
+		loaded = &kernel{Kernel: k}
+		if loaded.run, err = c.function(&k.Module, "run"); err != nil {
+			return nil, err
+		}
+		if k.Family == kernels.Tensor {
+			for name, f := range map[string]*cuda.Function{"prepare": &loaded.prepare, "encode": &loaded.encode, "decode": &loaded.decode} {
+				if *f, err = c.function(&kernels.Convert, name); err != nil {
+					return nil, err
+				}
+			}
+		}
+		blocks, err := c.context.Occupancy(loaded.run, k.Threads, k.Shared)
+		if err != nil {
+			return nil, err
+		}
+		loaded.wave = max(1, blocks) * c.Multiprocessors * k.Tasks
+		return loaded, c.selfTest(loaded)
+	})
+}
 
 // selfTest holds a few exponentiations against math/big. Every card compiles the
 // PTX for itself, so what was tested on one says little about another. A random

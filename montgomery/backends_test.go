@@ -1,0 +1,90 @@
+package montgomery_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/internal/conformance"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+func openOn(t testing.TB, driver device.Driver, config montgomery.Config) *montgomery.Engine {
+	t.Helper()
+	e, err := montgomery.OpenOn(config, driver)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, e.Close()) })
+	return e
+}
+
+func needGPU(t testing.TB) {
+	t.Helper()
+	_, err := device.Find(device.CUDA{}, nil)
+	need.Or(t, "gpu", err)
+}
+
+func onCUDA(strategy montgomery.Strategy) montgomery.Config {
+	return montgomery.Config{Backend: montgomery.CUDA, Strategy: strategy}
+}
+
+// conform runs the suite, and checks that the CPU did nothing but even moduli.
+func conform(t *testing.T, e *montgomery.Engine, o conformance.Options) {
+	t.Helper()
+	conformance.Run(t, e, o)
+	stats := e.Stats()
+	assert.Positive(t, stats.GPUItems)
+	assert.LessOrEqual(t, stats.CPUItems, stats.HostItems)
+	assert.Zero(t, stats.Fallbacks)
+}
+
+func TestConformanceOnGPU(t *testing.T) {
+	needGPU(t)
+	for strategy, o := range map[montgomery.Strategy]conformance.Options{
+		montgomery.Auto:   {Secret: true},
+		montgomery.Coarse: {Secret: true, MaxModulusBits: 8192},
+		montgomery.Warp:   {Secret: true},
+		montgomery.Fine:   {},
+		montgomery.Tensor: {MaxModulusBits: 4096, Items: 300},
+	} {
+		t.Run(strategy.String(), func(t *testing.T) {
+			t.Parallel()
+			o.AllClasses = true
+			if testing.Short() {
+				o.Sizes, o.MaxExponentBits, o.Items = []int{256, 1024, 2048, 4096}, 12, 5
+			}
+			conform(t, openOn(t, device.CUDA{}, onCUDA(strategy)), o)
+		})
+	}
+}
+
+// The sizes are chosen so that every branch that a build flag selects is compiled at least once.
+func TestConformanceOnEmulator(t *testing.T) {
+	for name, c := range map[string]struct {
+		card     emulator.Card
+		strategy montgomery.Strategy
+		options  conformance.Options
+	}{
+		"auto":         {emulator.Hopper(), montgomery.Auto, conformance.Options{Sizes: []int{256}, Secret: true}},
+		"coarse":       {emulator.Hopper(), montgomery.Coarse, conformance.Options{Sizes: []int{256, 1536}, Secret: true}},
+		"warp":         {emulator.Hopper(), montgomery.Warp, conformance.Options{Sizes: []int{256, 768, 2560}, Secret: true}},
+		"fine":         {emulator.Hopper(), montgomery.Fine, conformance.Options{Sizes: []int{256, 1536, 2048}, Items: 5}},
+		"tensor":       {emulator.Hopper(), montgomery.Tensor, conformance.Options{Sizes: []int{512}}},
+		"small/fine":   {emulator.Small(), montgomery.Fine, conformance.Options{Sizes: []int{1024}, Items: 5}},
+		"small/tensor": {emulator.Small(), montgomery.Tensor, conformance.Options{Sizes: []int{512}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "auto" {
+				t.Skip("takes too long for -short")
+			}
+			t.Parallel()
+			if c.options.MaxExponentBits = 12; c.options.Items == 0 {
+				c.options.Items = 11
+			}
+			conform(t, openOn(t, emulator.New(t, c.card), onCUDA(c.strategy)), c.options)
+		})
+	}
+}
