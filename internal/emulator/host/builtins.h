@@ -34,6 +34,11 @@ inline uint32_t __umulhi(uint32_t a, uint32_t b) { return uint64_t(a) * b >> 32;
 inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t n) { return (uint64_t(high) << 32 | low) >> n % 32; }
 inline uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t n) { return (uint64_t(high) << 32 | low) << n % 32 >> 32; }
 
+inline uint32_t __dp4a(uint32_t a, uint32_t b, uint32_t sum) {
+  for (int i = 0; i < 32; i += 8) sum += (a >> i & 0xff) * (b >> i & 0xff);
+  return sum;
+}
+
 inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selectors) {
   uint64_t bytes = uint64_t(high) << 32 | low;
   uint32_t picked = 0;
