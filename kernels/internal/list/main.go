@@ -5,10 +5,14 @@ import (
 	"fmt"
 
 	"github.com/montgpu/montgpu/kernels"
+	"github.com/montgpu/montgpu/kernels/aes"
 )
 
 func main() {
 	for _, m := range kernels.Modules() {
+		fmt.Println(m.Recipe())
+	}
+	for _, m := range aes.Modules {
 		fmt.Println(m.Recipe())
 	}
 }

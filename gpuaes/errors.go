@@ -1,0 +1,18 @@
+package gpuaes
+
+import "errors"
+
+// The causes of an error. Any other is the context's, or a device's failure.
+var (
+	// ErrInvalid is a wrong length, an overlap or a bad Config. Nothing was written.
+	ErrInvalid = errors.New("invalid argument")
+	// ErrAuthentication says that a GCM message does not match its tag.
+	ErrAuthentication = errors.New("message authentication failed")
+	// ErrNoDevice says that a forced back end has no usable device.
+	ErrNoDevice = errors.New("no device for AES")
+	// ErrClosed says that the engine has been closed.
+	ErrClosed = errors.New("the AES engine is closed")
+)
+
+// errInputLost marks a failure after which the CPU cannot take over.
+var errInputLost = errors.New("the input was being overwritten in place")

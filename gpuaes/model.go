@@ -1,0 +1,103 @@
+package gpuaes
+
+import (
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/aesgpu"
+)
+
+type place int
+
+const (
+	onCPU place = iota
+	onGPUStaged
+	onGPUPinned
+)
+
+// route is a mode and where it runs.
+type route struct {
+	mode  aesgpu.Mode
+	place place
+}
+
+func (c call) routeOn(gpu *aesgpu.GPU) route {
+	if gpu != nil && gpu.IsPinned(c.src) && gpu.IsPinned(c.dst) {
+		return route{c.mode, onGPUPinned}
+	}
+	return route{c.mode, onGPUStaged}
+}
+
+const (
+	// startTime is what the first use of a GPU costs.
+	startTime = time.Second
+	// Calls shorter than gpuFrom never gain from a GPU, and those shorter than
+	// learnFrom say more about caches and clocks than about rates.
+	gpuFrom, learnFrom = 256 << 10, 16 << 20
+)
+
+// model predicts a call's time as a latency plus its length over a rate. The
+// rates begin as those of an H100 and its host, and follow the calls that are timed.
+type model struct {
+	mu sync.Mutex
+	// rates are in bytes a nanosecond, and on the CPU for each core.
+	rates map[route]float64
+	// forgone is the time that a GPU would have saved, had it been started.
+	forgone time.Duration
+}
+
+func newModel() *model {
+	m := &model{rates: map[route]float64{}}
+	for mode, perCore := range map[aesgpu.Mode]float64{
+		aesgpu.CTR: 3, aesgpu.EncryptBlocks: 1, aesgpu.DecryptBlocks: 1, aesgpu.DecryptCBC: 0.8, aesgpu.Seal: 4, aesgpu.Open: 4,
+	} {
+		m.rates[route{mode, onCPU}], m.rates[route{mode, onGPUStaged}], m.rates[route{mode, onGPUPinned}] = perCore, 12, 42
+	}
+	return m
+}
+
+// shape returns a call's fixed cost, and how many cores share it.
+func (r route) shape(n int) (latency time.Duration, cores float64) {
+	gcm := r.mode == aesgpu.Seal || r.mode == aesgpu.Open
+	switch {
+	case r.place == onCPU && gcm:
+		return 0, 1
+	case r.place == onCPU:
+		return 0, float64(min(runtime.GOMAXPROCS(0), n/aesgpu.HostPiece))
+	case gcm:
+		return 300 * time.Microsecond, 1
+	}
+	return 100 * time.Microsecond, 1
+}
+
+func (m *model) predict(r route, n int) time.Duration {
+	latency, cores := r.shape(n)
+	return latency + time.Duration(float64(n)/cores/m.rates[r])
+}
+
+// prefers reports whether to take a route on the GPU. One that has not been
+// started must first have been missed for as long as starting it takes.
+func (m *model) prefers(r route, n int, started bool) bool {
+	if n < gpuFrom {
+		return false
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	saving := m.predict(route{r.mode, onCPU}, n) - m.predict(r, n)
+	if saving > 0 && !started {
+		m.forgone += saving
+		return m.forgone > startTime
+	}
+	return saving > 0
+}
+
+func (m *model) learn(r route, n int, took time.Duration) {
+	if n < learnFrom {
+		return
+	}
+	latency, cores := r.shape(n)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rates[r] += (float64(n)/cores/float64(max(took-latency, took/2, 1)) - m.rates[r]) / 4
+}
