@@ -8,6 +8,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -59,9 +60,18 @@ func (m *Module) Recipe() string {
 	return strings.Join(append([]string{m.path(), arch, m.Source}, strings.Fields(strings.ReplaceAll(" "+m.Flags, " ", " -D"))...), " ")
 }
 
+// others holds the modules that do not follow the schedule.
+var others []*Module
+
+// listed returns m, and has [Modules] list it.
+func listed(m *Module) *Module {
+	others = append(others, m)
+	return m
+}
+
 // Modules lists every arithmetic module.
 func Modules() []*Module {
-	modules := []*Module{&Convert}
+	modules := slices.Clone(others)
 	for _, k := range All {
 		modules = append(modules, &k.Module)
 	}

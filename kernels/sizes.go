@@ -51,7 +51,7 @@ var All = []*Kernel{
 }
 
 // Convert is the module of convert.cu, which serves every Tensor kernel.
-var Convert = Module{Name: "convert", Source: "convert.cu", Capability: 80, Flags: "THREADS=128 MAX_K=140", Threads: 128}
+var Convert = listed(&Module{Name: "convert", Source: "convert.cu", Capability: 80, Flags: "THREADS=128 MAX_K=140", Threads: 128})
 
 // lanes gives a task n lanes, with registers for at least so many blocks on a multiprocessor.
 func lanes(bits, n, blocks int) *Kernel {

@@ -157,3 +157,5 @@ func (g *grid) run(ctx context.Context, s *session) error {
 		return nil
 	})
 }
+
+func init() { suites = append(suites, newModExpCommand, newModMulCommand) }

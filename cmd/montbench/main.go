@@ -15,15 +15,15 @@ import (
 
 func main() { os.Exit(run()) }
 
+// suites holds what makes each suite's command. A suite's file adds its own.
+var suites []func() *cobra.Command
+
 func newRoot() *cobra.Command {
 	root := newOverviewCommand()
-	root.AddCommand(
-		newModExpCommand(),
-		newModMulCommand(),
-		newRSACommand(),
-		newVerifyCommand(),
-		newRenderCommand(),
-	)
+	root.AddCommand(newVerifyCommand(), newRenderCommand())
+	for _, suite := range suites {
+		root.AddCommand(suite())
+	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
 	return root

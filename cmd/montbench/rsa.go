@@ -253,3 +253,5 @@ func failedRSARow(row report.Row, err error) report.Row {
 	row.Note, row.Failed = fmt.Sprintf("FAILED: %v", err), true
 	return row
 }
+
+func init() { suites = append(suites, newRSACommand) }

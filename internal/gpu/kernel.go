@@ -31,7 +31,7 @@ func (c *card) ready(ctx context.Context, k *kernels.Kernel) (*kernel, error) {
 		}
 		if k.Family == kernels.Tensor {
 			for name, f := range map[string]*cuda.Function{"prepare": &loaded.prepare, "encode": &loaded.encode, "decode": &loaded.decode} {
-				if *f, err = c.function(&kernels.Convert, name); err != nil {
+				if *f, err = c.function(kernels.Convert, name); err != nil {
 					return nil, err
 				}
 			}
