@@ -117,7 +117,8 @@ class Extension {
     for (int pair = 0; pair < PAIRS; pair++) {
       uint32_t a[4] = {x[2 * pair][0], x[2 * pair][1], x[2 * pair + 1][0], x[2 * pair + 1][1]};
 #if WGMMA
-      ptx::wgmma(sums, a, descriptor + 16 * pair, pair > 0);
+      if (pair == 0) ptx::wgmma<false>(sums, a, descriptor);
+      else ptx::wgmma<true>(sums, a, descriptor + 16 * pair);
 #else
 #pragma unroll
       for (int group = 0; group < N / 8; group++) {

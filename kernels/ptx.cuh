@@ -152,14 +152,16 @@ DEVICE void wgmmaAwait(uint32_t (&c)[N]) {
   for (int i = 0; i < N; i++) asm volatile("" : "+r"(c[i])::"memory");
 }
 
-// Starts C = A*B, or C += A*B, across four warps, each with 16 rows of A and C.
+// Starts C = A*B, or with Keep C += A*B, across four warps, each with 16 rows of A and C.
 // They are laid out as for mma, with C's tiles of 8 columns one after another.
 // An asm statement cannot take an array, so there is an overload for each width.
+// Keep must be an immediate: from a register, ptxas may miss that C need not be set.
 #define DEFINE_WGMMA(TILE_PAIRS, COLUMNS, A, B, KEEP)                                                         \
-  DEVICE void wgmma(uint32_t (&c)[8 * TILE_PAIRS], const uint32_t (&a)[4], uint64_t b, bool keep) {           \
-    asm volatile("{.reg .pred p;setp.ne.b32 p," KEEP ",0;wgmma.mma_async.sync.aligned.m64n" #COLUMNS           \
-                 "k32.s32.u8.u8 {" NAMES_##TILE_PAIRS "},{" A "}," B ",p;}"                                    \
-                 : REGISTERS_##TILE_PAIRS : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int(keep))); \
+  template <bool Keep>                                                                                        \
+  DEVICE void wgmma(uint32_t (&c)[8 * TILE_PAIRS], const uint32_t (&a)[4], uint64_t b) {                      \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #COLUMNS "k32.s32.u8.u8 "                                \
+                 "{" NAMES_##TILE_PAIRS "},{" A "}," B "," KEEP ";"                                           \
+                 : REGISTERS_##TILE_PAIRS : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int(Keep))); \
   }
 #define EIGHT(i) "+r"(c[i]), "+r"(c[i + 1]), "+r"(c[i + 2]), "+r"(c[i + 3]), "+r"(c[i + 4]), "+r"(c[i + 5]), "+r"(c[i + 6]), "+r"(c[i + 7])
 #define REGISTERS_1 EIGHT(0)

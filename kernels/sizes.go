@@ -44,7 +44,7 @@ var All = []*Kernel{
 
 	tensor(512, 20, folded, 16, 6), tensor(512, 20, wgmma, 16, 6), tensor(512, 20, mma, 8, 6),
 	tensor(1024, 36, folded, 12, 10), tensor(1024, 36, wgmma, 12, 10), tensor(1024, 36, mma, 8, 10),
-	tensor(1536, 56, folded, 12, 8), tensor(1536, 56, wgmma, 8, 8), tensor(1536, 56, mma, 8, 8),
+	tensor(1536, 56, folded, 12, 6), tensor(1536, 56, wgmma, 8, 8), tensor(1536, 56, mma, 8, 8),
 	tensor(2048, 72, folded, 12, 6), tensor(2048, 72, wgmma, 8, 10), tensor(2048, 72, mma, 8, 6),
 	tensor(3072, 104, folded, 8, 10), tensor(3072, 104, wgmma, 8, 6), tensor(3072, 104, mma, 8, 6),
 	tensor(4096, 140, folded, 8, 6), tensor(4096, 140, wgmma, 8, 6), tensor(4096, 140, mma, 8, 4),

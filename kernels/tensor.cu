@@ -164,7 +164,7 @@ class Tensor {
         if constexpr (!FOLDED) multiple = uint64_t(prime.reduce(multiple)) * with.n[i][row];
         x = prime.reduce(uint64_t(x) * with.y[i][row] + multiple);
         if constexpr (!FOLDED) x = prime.trim(x);
-        if constexpr (SPACED) x = min(x, x - 2 * prime.p);
+        if constexpr (SPACED) x = min(x, x - prime.wrap);
       }
     }
     if constexpr (Index + 1 < PARTS) extendToB<Index + 1>(square);

@@ -76,12 +76,11 @@ func build(size Size, a, b base, modulus, quotient func(prime) uint64) *System {
 	one := make([]uint32, 16*pairs(k))
 	var primes, units []uint32
 	for i, p := range slices.Concat(a.primes, b.primes) {
-		residueOfOne := uint64(1)
+		residueOfOne, wrap := uint64(1), p.negate(p.mul(p.of(b.product), p.word()))
 		if i >= k {
-			residueOfOne = t(p)
+			residueOfOne, wrap = t(p), 2*uint64(p)
 		}
 		one[residueWord(i/k, i%k, k)] = uint32(residueOfOne)
-		wrap := p.negate(p.mul(p.of(b.product), p.word()))
 		primes = append(primes, uint32(p), p.negatedInverse(), uint32(wrap), uint32(p.mul(unit(p), residueOfOne)))
 		units = append(units, uint32(unit(p)))
 	}

@@ -91,9 +91,9 @@ inline void wgmmaBegin() {}
 inline void wgmmaCommit() {}
 inline void wgmmaAwait(const uint32_t*) {}
 
-template <int N>
-void wgmma(uint32_t (&c)[N], const uint32_t (&a)[4], uint64_t b, bool keep) {
-  if (!keep) memset(c, 0, sizeof c);
+template <bool Keep, int N>
+void wgmma(uint32_t (&c)[N], const uint32_t (&a)[4], uint64_t b) {
+  if (!Keep) memset(c, 0, sizeof c);
   auto field = [&](int at) { return int(b >> at & 0x3fff) << 4; };
   emulator::multiplyTiles(c, emulator::exchange({{a[0], a[1], a[2], a[3]}}), sharedMemory() + field(0), N / 4, field(16), field(32));
 }
