@@ -166,7 +166,7 @@ func checkBuffers(dst, src []byte) error {
 	case len(dst) < len(src):
 		return fmt.Errorf("%w: the output has %d bytes, and the input %d", ErrInvalid, len(dst), len(src))
 	case aesgpu.Overlap(dst[:len(src)], src) && &dst[0] != &src[0]:
-		return fmt.Errorf("%w: the output and the input overlap in part", ErrInvalid)
+		return errPartialOverlap
 	}
 	return nil
 }

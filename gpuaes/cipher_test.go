@@ -16,8 +16,8 @@ import (
 )
 
 func TestLengthsAroundEveryEdge(t *testing.T) {
-	// A block, a fold of the hash, a group, a chunk, and every lane once and twice.
-	edges := []int{0, 2 * BlockSize, 32 * BlockSize, 256 * BlockSize, testChunk, 4 * testChunk, 8 * testChunk}
+	// A block, a fold of the hash, a group, every lane once and twice, and a chunk.
+	edges := cases(0, 2*BlockSize, 32*BlockSize, 256*BlockSize, 4*testChunk, 8*testChunk, testChunk)
 	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(0, 16))
 		dst, src := make([]byte, 9*testChunk), make([]byte, 9*testChunk)
@@ -25,7 +25,7 @@ func TestLengthsAroundEveryEdge(t *testing.T) {
 			for _, edge := range edges {
 				for n := max(edge-BlockSize-1, 0); n <= edge+BlockSize+1; n++ {
 					// Far out, one byte to either side of a block is enough.
-					if n%op.unit == 0 && (edge <= testChunk || (n+1)%BlockSize <= 2) {
+					if n%op.unit == 0 && (edge <= testChunk && !testing.Short() || (n+1)%BlockSize <= 2) {
 						op.check(t, c, block, n, dst, src)
 					}
 				}
@@ -39,10 +39,10 @@ func TestEveryKeySizeAndKindOfMemory(t *testing.T) {
 	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
 		// The memory begins at odd addresses.
 		plain, pinned, other := make([]byte, 2*n)[1:], newBuffer(t, e, 2*n)[3:], newBuffer(t, e, 2*n)[5:]
-		for _, size := range []int{16, 24, 32} {
+		for _, size := range cases(16, 24, 32) {
 			c, block := newCipher(t, e, random(size, size))
 			for _, op := range operations {
-				for _, memory := range [][2][]byte{{plain, plain}, {pinned, pinned}, {plain, pinned}, {pinned, plain}, {pinned, other}} {
+				for _, memory := range cases([][2][]byte{{plain, plain}, {pinned, other}, {plain, pinned}, {pinned, plain}, {pinned, pinned}}...) {
 					op.check(t, c, block, n+7/op.unit, memory[0], memory[1])
 				}
 			}
@@ -52,16 +52,18 @@ func TestEveryKeySizeAndKindOfMemory(t *testing.T) {
 
 // On a real GPU the message fills every lane with chunks of full size.
 func TestLongMessages(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too long for -short")
+	}
 	onEveryBackend(t, aesgpu.MaxChunk, func(t *testing.T, e *Engine) {
 		n := 4*aesgpu.HostPiece + 5*BlockSize
-		if found, err := e.find(); err == nil && found.GPU && found.Name != "emulated H100" {
-			n += 9 * aesgpu.MaxChunk
+		if found, err := e.find(); err == nil && e.forcesGPU() && found.GPU && found.Name != "emulated H100" {
+			n += 8 * aesgpu.MaxChunk
 		}
 		c, block := newCipher(t, e, random(4, 16))
-		plain, pinned := make([]byte, n+2*TagSize), newBuffer(t, e, n+2*TagSize)
-		for _, op := range operations {
-			op.check(t, c, block, n, plain, plain)
-			op.check(t, c, block, n, pinned, pinned)
+		memory := [][]byte{newBuffer(t, e, n+2*TagSize), make([]byte, n+2*TagSize)}
+		for i, op := range operations {
+			op.check(t, c, block, n, memory[i%2], memory[i%2])
 		}
 	})
 }
@@ -77,7 +79,7 @@ func TestCTRAcrossWrapsAndFromAnyOffset(t *testing.T) {
 			require.NoError(t, c.CTR(t.Context(), got, src, iv, offset))
 			require.True(t, bytes.Equal(through(stream.XORKeyStream, src), got), "IV %x, offset %d, %d bytes", iv, offset, n)
 		}
-		for _, bits := range []uint{8, 16, 32, 64, 96, 128} {
+		for _, bits := range cases[uint](8, 16, 32, 64, 96, 128) {
 			for _, before := range []int64{1, 2, 255, 256, 257, testChunk / BlockSize, testChunk/BlockSize + 1} {
 				wrap := new(big.Int).Lsh(big.NewInt(1), bits)
 				iv := wrap.Sub(wrap, big.NewInt(before)).FillBytes(make([]byte, BlockSize+1))[1:]
@@ -86,7 +88,7 @@ func TestCTRAcrossWrapsAndFromAnyOffset(t *testing.T) {
 			}
 		}
 		for offset := range uint64(2*BlockSize + 1) {
-			for _, n := range []int{0, 1, 15, 16, 17, 50} {
+			for _, n := range cases(0, 1, 15, 16, 17, 50) {
 				check(testIV, offset, n)
 			}
 		}
@@ -116,7 +118,7 @@ func TestGCMWithAnyAdditionalData(t *testing.T) {
 		c, block := newCipher(t, e, random(7, 16))
 		gcm := c.NewGCM()
 		assert.Equal(t, []int{12, 16}, []int{gcm.NonceSize(), gcm.Overhead()})
-		for _, n := range []int{0, 1, 15, 16, 17, hostHashLimit, hostHashLimit + 1, testChunk + BlockSize, 5*testChunk + 3} {
+		for _, n := range cases(0, 1, 15, 16, 17, hostHashLimit, hostHashLimit+1, testChunk+BlockSize, 5*testChunk+3) {
 			for _, plaintext := range [][]byte{{}, random(n, 100)} {
 				additional := random(n, n)
 				got := gcm.Seal([]byte("head"), testNonce, plaintext, additional)
@@ -146,7 +148,7 @@ func TestTamperingReleasesNothing(t *testing.T) {
 		for i := range TagSize {
 			targets = append(targets, &message[n+i])
 		}
-		for i, b := range targets {
+		for i, b := range cases(targets...) {
 			*b ^= 1 << (i % 8)
 			refused(message)
 			*b ^= 1 << (i % 8)

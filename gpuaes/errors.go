@@ -1,6 +1,9 @@
 package gpuaes
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // The causes of an error. Any other is the context's, or a device's failure.
 var (
@@ -16,3 +19,5 @@ var (
 
 // errInputLost marks a failure after which the CPU cannot take over.
 var errInputLost = errors.New("the input was being overwritten in place")
+
+var errPartialOverlap = fmt.Errorf("%w: the output and the input overlap in part", ErrInvalid)

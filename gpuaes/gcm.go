@@ -151,7 +151,7 @@ func extend(dst []byte, n int, input, additionalData []byte) (whole, out []byte,
 	out = whole[len(dst):]
 	switch {
 	case aesgpu.Overlap(out, input) && &out[0] != &input[0]:
-		err = fmt.Errorf("%w: the output and the input overlap in part", ErrInvalid)
+		err = errPartialOverlap
 	case aesgpu.Overlap(out, additionalData):
 		err = fmt.Errorf("%w: the output and the additional data overlap", ErrInvalid)
 	}

@@ -48,6 +48,14 @@ func onEveryBackend(t *testing.T, chunk int, test func(*testing.T, *Engine)) {
 	}
 }
 
+// cases returns them all, or under -short only the last.
+func cases[T any](all ...T) []T {
+	if testing.Short() {
+		return all[len(all)-1:]
+	}
+	return all
+}
+
 func random(seed, n int) []byte {
 	b := make([]byte, n)
 	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(b)

@@ -32,13 +32,16 @@ func (c call) routeOn(gpu *aesgpu.GPU) route {
 const (
 	// startTime is what the first use of a GPU costs.
 	startTime = time.Second
+	// These are the fixed costs of a call on the GPU, of its hash, and of setting
+	// other cores to work.
+	callTime, hashTime, wakeTime = 60 * time.Microsecond, 150 * time.Microsecond, 100 * time.Microsecond
 	// Calls shorter than gpuFrom never gain from a GPU, and those shorter than
 	// learnFrom say more about caches and clocks than about rates.
 	gpuFrom, learnFrom = 256 << 10, 16 << 20
 )
 
 // model predicts a call's time as a latency plus its length over a rate. The
-// rates begin as those of an H100 and its host, and follow the calls that are timed.
+// rates begin as those of a Hopper GPU and its host, and follow the calls that are timed.
 type model struct {
 	mu sync.Mutex
 	// rates are in bytes a nanosecond, and on the CPU for each core.
@@ -50,9 +53,9 @@ type model struct {
 func newModel() *model {
 	m := &model{rates: map[route]float64{}}
 	for mode, perCore := range map[aesgpu.Mode]float64{
-		aesgpu.CTR: 3, aesgpu.EncryptBlocks: 1, aesgpu.DecryptBlocks: 1, aesgpu.DecryptCBC: 0.8, aesgpu.Seal: 4, aesgpu.Open: 4,
+		aesgpu.CTR: 2, aesgpu.EncryptBlocks: 0.8, aesgpu.DecryptBlocks: 0.8, aesgpu.DecryptCBC: 0.7, aesgpu.Seal: 2.7, aesgpu.Open: 2.7,
 	} {
-		m.rates[route{mode, onCPU}], m.rates[route{mode, onGPUStaged}], m.rates[route{mode, onGPUPinned}] = perCore, 12, 42
+		m.rates[route{mode, onCPU}], m.rates[route{mode, onGPUStaged}], m.rates[route{mode, onGPUPinned}] = perCore, 8, 38
 	}
 	return m
 }
@@ -60,15 +63,21 @@ func newModel() *model {
 // shape returns a call's fixed cost, and how many cores share it.
 func (r route) shape(n int) (latency time.Duration, cores float64) {
 	gcm := r.mode == aesgpu.Seal || r.mode == aesgpu.Open
-	switch {
-	case r.place == onCPU && gcm:
-		return 0, 1
-	case r.place == onCPU:
-		return 0, float64(min(runtime.GOMAXPROCS(0), n/aesgpu.HostPiece))
-	case gcm:
-		return 300 * time.Microsecond, 1
+	threads := min(runtime.GOMAXPROCS(0), n/aesgpu.HostPiece)
+	if r.place == onCPU {
+		if gcm || threads <= 1 {
+			return 0, 1
+		}
+		return wakeTime, float64(threads)
 	}
-	return 100 * time.Microsecond, 1
+	latency = callTime
+	if gcm {
+		latency += hashTime
+	}
+	if r.place == onGPUStaged {
+		latency += 2 * wakeTime // a copy each way
+	}
+	return latency, 1
 }
 
 func (m *model) predict(r route, n int) time.Duration {

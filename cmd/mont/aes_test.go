@@ -113,6 +113,7 @@ func TestEveryByteOfThePaddingIsChecked(t *testing.T) {
 }
 
 func TestAESAgreesWithOpenSSL(t *testing.T) {
+	t.Parallel()
 	_, err := exec.LookPath("openssl")
 	need.Or(t, "openssl", err)
 	output := func(t *testing.T, in []byte, name string, args ...string) []byte {
@@ -130,6 +131,9 @@ func TestAESAgreesWithOpenSSL(t *testing.T) {
 	}{{gpuaes.Auto, "", 32, 16<<20 + 5}, {gpuaes.CPU, "", 24, 4096}, {gpuaes.OpenCL, "opencl", 16, 70_001}, {gpuaes.CUDA, "gpu", 32, 33 << 20}} {
 		t.Run(c.backend.String(), func(t *testing.T) {
 			t.Parallel()
+			if testing.Short() && c.feature != "" {
+				t.Skip("starts a device five times, which is too long for -short")
+			}
 			engine, err := gpuaes.Open(gpuaes.Config{Backend: c.backend})
 			need.Or(t, c.feature, err)
 			require.NoError(t, engine.Close())
@@ -137,12 +141,15 @@ func TestAESAgreesWithOpenSSL(t *testing.T) {
 			require.NoError(t, os.WriteFile(keyFile, []byte(key), 0o600))
 			plaintext := aesTestBytes(c.bytes)
 			for _, mode := range []string{"ctr", "cbc"} {
-				want := output(t, plaintext, "openssl", "enc", fmt.Sprintf("-aes-%d-%s", 8*c.keySize, mode), "-K", key, "-iv", iv)
-				mont := func(direction string, in []byte) []byte {
-					return output(t, in, "mont", "aes", direction, "--mode", mode, "--key-file", keyFile, "--iv", iv, "--backend", c.backend.String())
-				}
-				assert.True(t, bytes.Equal(want, mont("encrypt", plaintext)), mode)
-				assert.True(t, bytes.Equal(plaintext, mont("decrypt", want)), mode)
+				t.Run(mode, func(t *testing.T) {
+					t.Parallel()
+					want := output(t, plaintext, "openssl", "enc", fmt.Sprintf("-aes-%d-%s", 8*c.keySize, mode), "-K", key, "-iv", iv)
+					mont := func(direction string, in []byte) []byte {
+						return output(t, in, "mont", "aes", direction, "--mode", mode, "--key-file", keyFile, "--iv", iv, "--backend", c.backend.String())
+					}
+					assert.True(t, bytes.Equal(want, mont("encrypt", plaintext)))
+					assert.True(t, bytes.Equal(plaintext, mont("decrypt", want)))
+				})
 			}
 		})
 	}

@@ -26,3 +26,11 @@ func (g *GPU) RunResident(j *Job, dst, src Memory, n int) error {
 	}
 	return g.withKey(j, 1, func() error { return g.crypt(0, j, dst, src, n/BlockSize, j.IV) })
 }
+
+// Zero clears the first n bytes of m.
+func (g *GPU) Zero(m Memory, n int) error { return cmp.Or(g.driver.zero(0, m, n), g.driver.wait(0)) }
+
+// Exchange does an Upload and a Download at once, which no job can outrun.
+func (g *GPU) Exchange(to Memory, up, down []byte, from Memory) error {
+	return cmp.Or(g.driver.download(1, down, from), g.Upload(to, up), g.driver.wait(1))
+}

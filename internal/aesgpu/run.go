@@ -36,16 +36,18 @@ func (g *GPU) run(ctx context.Context, j *Job) (done int, err error) {
 	chunks := len(p.ivs)
 	err = g.withKey(j, min(chunks, lanes), func() error {
 		for i := range chunks + lanes {
-			if earlier := i - lanes; earlier >= 0 {
-				if err := p.receive(earlier); err != nil {
-					return err
-				}
-				_, done = p.bounds(earlier)
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			if i < chunks {
-				if err := ctx.Err(); err != nil {
+			earlier := i - lanes
+			if earlier >= 0 {
+				if err := p.await(earlier); err != nil {
 					return err
 				}
+			}
+			p.restage(earlier, i)
+			_, done = p.bounds(earlier)
+			if i < chunks {
 				if err := p.send(i); err != nil {
 					return err
 				}
@@ -62,8 +64,10 @@ func (g *GPU) chunkFor(n int) int {
 	return min(max(n/8/BlockSize*BlockSize, 1<<20), g.maxChunk)
 }
 
+// bounds returns an empty range for a chunk before the first or after the last.
 func (p *pass) bounds(chunk int) (lo, hi int) {
-	return chunk * p.chunk, min((chunk+1)*p.chunk, len(p.job.Src))
+	clamp := func(n int) int { return min(max(n, 0), len(p.job.Src)) }
+	return clamp(chunk * p.chunk), clamp((chunk + 1) * p.chunk)
 }
 
 // withKey runs f with the job's key on the first `used` lanes. Whatever happens,
@@ -101,7 +105,6 @@ func (p *pass) send(chunk int) error {
 	lo, hi := p.bounds(chunk)
 	src, stage, blocks := p.job.Src[lo:hi], l.stage[:hi-lo], (hi-lo)/BlockSize
 	if !p.pinnedSrc {
-		copyOnAllCores(stage, src)
 		src = stage
 	}
 	if err := p.driver.upload(i, l.in, src); err != nil {
@@ -128,25 +131,39 @@ func (p *pass) send(chunk int) error {
 	return nil
 }
 
-// receive waits for a chunk, and takes its results.
-func (p *pass) receive(chunk int) error {
-	l := &p.lanes[chunk%lanes]
+// await waits for a chunk, and takes its hash.
+func (p *pass) await(chunk int) error {
 	if err := p.driver.wait(chunk % lanes); err != nil {
 		return err
 	}
-	lo, hi := p.bounds(chunk)
-	if p.job.Mode != HashOnly && !p.pinnedDst {
-		copyOnAllCores(p.job.Dst[lo:hi], l.stage)
-	}
-	if p.job.Mode.hashes() {
-		p.job.Hash.addFolded(ToWide(l.folded), (hi-lo)/BlockSize)
+	if lo, hi := p.bounds(chunk); p.job.Mode.hashes() {
+		p.job.Hash.addFolded(ToWide(p.lanes[chunk%lanes].folded), (hi-lo)/BlockSize)
 	}
 	return nil
 }
 
+// restage empties a lane's stage of one chunk and fills it with its next, where
+// the job's memory is not pinned. One core copies far slower than the bus does.
+func (p *pass) restage(finished, next int) {
+	var dst, src []byte
+	if lo, hi := p.bounds(finished); !p.pinnedDst && p.job.Mode != HashOnly {
+		dst = p.job.Dst[lo:hi]
+	}
+	if lo, hi := p.bounds(next); !p.pinnedSrc {
+		src = p.job.Src[lo:hi]
+	}
+	stage := p.lanes[next%lanes].stage
+	piece := func(lo, hi int) {
+		copy(dst[min(lo, len(dst)):], stage[lo:hi])
+		copy(stage[lo:hi], src[min(lo, len(src)):])
+	}
+	// The context never ends, so there is no error.
+	_ = parallel.For(context.Background(), max(len(dst), len(src)), HostPiece, func() func(lo, hi int) { return piece })
+}
+
 // groupsPerUnit bounds a launch. Each group fills a table of its own, so it
 // should have much data; several waves of groups even out the end.
-var groupsPerUnit = 8
+const groupsPerUnit = 24
 
 func (g *GPU) crypt(lane int, j *Job, dst, src Memory, blocks int, iv Wide) error {
 	k := j.Mode.kernel()
@@ -172,11 +189,4 @@ func (g *GPU) fold(lane int, j *Job, src Memory, blocks int) error {
 		src, blocks = dst, 1<<level
 	}
 	return g.driver.download(lane, l.folded, src)
-}
-
-// copyOnAllCores fills dst. One core copies far slower than the bus does.
-func copyOnAllCores(dst, src []byte) {
-	piece := func(lo, hi int) { copy(dst[lo:hi], src[lo:hi]) }
-	// The context never ends, so there is no error.
-	_ = parallel.For(context.Background(), len(dst), HostPiece, func() func(lo, hi int) { return piece })
 }

@@ -30,5 +30,11 @@ FUNCTION uint4 makeBlock(u32 x, u32 y, u32 z, u32 w) { return (uint4)(x, y, z, w
 FUNCTION u32 rotateBytes(u32 x, int n) { return rotate(x, 8u * n); }
 FUNCTION u32 reverseBytes(u32 x) { return as_uint(as_uchar4(x).wzyx); }
 
-// Returns base + 128 * (byte n of x).
-FUNCTION u32 rowOffset(u32 x, int n, u32 base) { return (x >> 8 * n & 0xff) * 128 + base; }
+// Returns base + 128 * (byte n of x). OpenCL 1.2 has no dot product of bytes.
+// Shifts and masks would share a pipe with the rotations and XORs, so left shifts
+// are multiplications, by numbers that the compiler cannot see to be powers of two.
+FUNCTION u32 rowOffset(u32 x, int n, u32 base) {
+  u32 one = get_work_dim();
+  u32 byte = n == 0 ? x & 0xff : n == 3 ? x >> 24 : x * (one << (24 - 8 * n)) >> 24;
+  return byte * (one << 7) + base;
+}

@@ -7,7 +7,8 @@
 typedef uint32_t u32;
 typedef uint64_t u64;
 
-#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, 2) void
+// With longer keys, three groups would not keep them in registers.
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, ROUNDS == 10 ? 3 : 2) void
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL

@@ -48,6 +48,7 @@ KERNEL foldHash(GLOBAL const Params *params, GLOBAL const uint4 *in, GLOBAL uint
   u64 width = (u64)1 << level;
   if (globalIndex() >= width) return;
   Wide step = toWide(params->hashKeys[level]), sum = {0, 0};
+  _Pragma("unroll 1")
   for (u64 i = (globalIndex() + blocks) & (width - 1); i < blocks; i += width) {
     Wide term = toWide(in[i]);
     sum = fieldProduct(sum, step);
