@@ -13,11 +13,8 @@ import (
 // next begins. Every kernel's size is one of them.
 var SizeClasses = []int{256, 512, 768, 1024, 1280, 1536, 2048, 2560, 3072, 3584, 4096, 5120, 6144, 8192, 12288, 16384, 24576, MaxModulusBits}
 
-// Items are examined in runs of this many, or of fewer when they need inverses.
-const (
-	splitGrain   = 4096
-	inverseGrain = 8
-)
+// Items are examined in runs of this many.
+const splitGrain = 4096
 
 // Split is a validated job.
 type Split struct {
@@ -43,18 +40,39 @@ func (g *Group) kind() kind { return kindOf(g.ModBits, g.ExpBits, g.Even) }
 
 // Split validates every item and groups the good ones.
 func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
-	grain := splitGrain
-	if j.Op == ModExp && slices.ContainsFunc(j.Y.Ints, func(y *big.Int) bool { return y != nil && y.Sign() < 0 }) {
-		j.inverses, grain = make([]*big.Int, j.Len()), inverseGrain
+	if err := j.invertBases(ctx, limits); err != nil {
+		return Split{}, err
 	}
-	parts := make([]Split, (j.Len()+grain-1)/grain)
-	err := parallel.For(ctx, j.Len(), grain, func() func(lo, hi int) {
-		return func(lo, hi int) { parts[lo/grain] = j.splitRange(lo, hi, limits) }
+	parts := make([]Split, (j.Len()+splitGrain-1)/splitGrain)
+	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
+		return func(lo, hi int) { parts[lo/splitGrain] = j.splitRange(lo, hi, limits) }
 	})
 	if err != nil {
 		return Split{}, err
 	}
 	return merge(parts), nil
+}
+
+// invertBases computes the inverses for the valid items that have a negative exponent.
+func (j *Job) invertBases(ctx context.Context, limits Limits) error {
+	if j.Op != ModExp || !slices.ContainsFunc(j.Y.Ints, func(y *big.Int) bool { return y != nil && y.Sign() < 0 }) {
+		return nil
+	}
+	var (
+		items []int
+		x, m  []*big.Int
+	)
+	for i := range j.Len() {
+		if _, _, err := j.measure(i, limits); err == nil && j.Y.negative(i) {
+			items, x, m = append(items, i), append(x, j.X.bigInt(i)), append(m, j.M.bigInt(i))
+		}
+	}
+	inverses, err := Invert(ctx, x, m)
+	j.inverses = make([]*big.Int, j.Len())
+	for k, i := range items {
+		j.inverses[i] = inverses[k]
+	}
+	return err
 }
 
 func (j *Job) splitRange(lo, hi int, limits Limits) Split {
@@ -65,6 +83,9 @@ func (j *Job) splitRange(lo, hi int, limits Limits) Split {
 	)
 	for i := lo; i < hi; i++ {
 		modBits, expBits, err := j.measure(i, limits)
+		if err == nil && j.HasInverses() && j.Y.negative(i) && j.inverse(i) == nil {
+			err = ErrNoInverse
+		}
 		if err != nil {
 			part.Failures = append(part.Failures, Failure{i, err})
 			continue

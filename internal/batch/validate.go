@@ -3,7 +3,6 @@ package batch
 import (
 	"errors"
 	"fmt"
-	"math/big"
 )
 
 // The widest input that any job may have, in bits.
@@ -19,8 +18,8 @@ type Limits struct{ Modulus, Exponent int }
 var (
 	ErrNil         = errors.New("an operand is nil")
 	ErrModulus     = errors.New("the modulus is not positive")
-	ErrEvenModulus = errors.New("a secret modulus must be odd")
-	ErrNoInverse   = errors.New("the exponent is negative and the base has no inverse")
+	ErrEvenModulus = errors.New("the modulus must be odd")
+	ErrNoInverse   = errors.New("the base has no inverse")
 	ErrTooLarge    = errors.New("over the limit")
 )
 
@@ -31,7 +30,7 @@ type Failure struct {
 }
 
 // measure returns the lengths of item i's modulus and exponent, or why the item
-// is bad. It computes the inverse that a negative exponent calls for.
+// is bad. It does not ask whether a negative exponent's base has an inverse.
 func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 	if j.Op == ModExpSecret {
 		if !j.M.odd(i) {
@@ -57,14 +56,6 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 	}
 	if expBits = j.Y.bitLen(i); expBits > limits.Exponent {
 		return 0, 0, tooLarge("the exponent", expBits, limits.Exponent)
-	}
-	if j.Y.negative(i) {
-		m := j.M.bigInt(i)
-		x := new(big.Int).Mod(j.X.bigInt(i), m)
-		if x.ModInverse(x, m) == nil {
-			return 0, 0, ErrNoInverse
-		}
-		j.inverses[i] = x
 	}
 	return modBits, expBits, nil
 }
