@@ -74,7 +74,7 @@ class Fine {
     if constexpr (HELD == 2) share.hold(held[1], shared.n.words);
   }
 
-  DEVICE void set(Factor factor) { publish(acc(), fetch(factor)); }
+  DEVICE void set(Factor factor) { publish(acc(), fetch(factor)), unity = isZeroDigit(factor); }
   DEVICE void save(int entry) { if (owner()) task.entry(entry)[own()] = acc()[own()]; }
   DEVICE void finish() { if (owner()) task.result()[own()] = acc()[own()]; }
   DEVICE void leave() {}
@@ -88,7 +88,10 @@ class Fine {
     current = shared.verdict.chosen;
   }
 
+  // A zero digit needs no multiplication, and leading ones no squaring either.
   DEVICE void step(int squarings, Factor factor) {
+    int least = isZeroDigit(factor);
+    if (unity && (unity = least)) return;
     uint32_t word = fetch(factor);  // on its way during the squarings
     if (squarings == 0) publish(shared.operand.words, word);
     auto other = [&](int left) { return left ? acc() : shared.operand.words; };
@@ -103,9 +106,9 @@ class Fine {
         multiply<false>(other(left));
         verdict = shared.verdict;
         if (!verdict.doubt) current = verdict.chosen, left--;
-      } while (!verdict.doubt & (left >= 0));
+      } while (!verdict.doubt & (left >= least));
       if (verdict.doubt) multiply<true>(other(left--)), current = shared.verdict.chosen;
-    } while (left >= 0);
+    } while (left >= least);
   }
 
  private:
@@ -117,6 +120,7 @@ class Fine {
   const Tile share;
   Tile::Held held[HELD == 2 ? 2 : 1];
   uint32_t current = 0;  // the accumulator's offset among the results
+  bool unity = false;    // whether it has met only zero digits, and so is 1
 
   DEVICE uint32_t* acc() const { return reinterpret_cast<uint32_t*>(reinterpret_cast<uint8_t*>(shared.result[0].words) + current); }
   DEVICE bool low() const { return LOW_WARPS == WARPS || warp < LOW_WARPS; }
@@ -128,6 +132,7 @@ class Fine {
   static DEVICE int own() { return int(threadIdx.x) - (THREADS - W); }
   static DEVICE bool owner() { return own() >= 0; }
 
+  DEVICE bool isZeroDigit(Factor factor) const { return factor.kind == Factor::DIGIT && task.digit(factor.index) == 0; }
   DEVICE uint32_t fetch(Factor factor) const { return factor.kind == Factor::ONE || !owner() ? own() == 0 : task.find(factor)[own()]; }
 
   static DEVICE void publish(uint32_t* number, uint32_t word) {

@@ -22,6 +22,7 @@ import (
 type Backend struct {
 	cards      []*card
 	kernelTime atomic.Int64
+	running    atomic.Int32
 }
 
 // New returns a back end that keeps at most memoryLimit bytes of buffers on each
@@ -37,6 +38,15 @@ func New(driver device.Driver, devices []cuda.Device, memoryLimit int64) *Backen
 // Run computes a group of odd moduli by a strategy that Plan returned for it. With
 // an error it also returns the items whose results it has not stored.
 func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strategy) (left []int, err error) {
+	alone := b.running.Add(1) == 1
+	defer b.running.Add(-1)
+	if posts, err := b.assign(g.Shape, strategy); err == nil && alone && halvingSaves(posts[0].card.Device, posts[0].kernel, g.Shape) > 0 {
+		return b.runHalves(ctx, g, bestWindow(posts[0].kernel, g.Shape))
+	}
+	return b.runWhole(ctx, g, strategy)
+}
+
+func (b *Backend) runWhole(ctx context.Context, g *batch.Group, strategy batch.Strategy) (left []int, err error) {
 	// Tensor declines an item whose modulus is divisible by one of its primes, and
 	// the next attempt has other primes.
 	for attempt := 0; g.Count > 0; attempt++ {

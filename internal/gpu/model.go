@@ -38,35 +38,59 @@ func speedOf(d cuda.Device, k *kernels.Kernel) speed {
 	}
 	switch k.Family {
 	case kernels.Fine:
-		return speed{900 + 5*w + 0.035*w*w*tensorSlowdown, 100 + 3*w + 0.045*w*w*tensorSlowdown}
+		latency := 1050 + 3.5*w + 0.04*w*w*tensorSlowdown
+		if k.Threads > 256 { // registers leave room for one such block
+			return speed{latency, 1.07 * latency}
+		}
+		return speed{latency, 2.9 * float64(k.Threads)}
 	case kernels.Tensor:
 		residues := float64(k.Residues)
-		share := (0.45*residues + 0.008*residues*residues) * tensorSlowdown
+		share := (0.55*residues + 0.0064*residues*residues) * tensorSlowdown
+		if k.Residues > 72 { // the matrices are streamed
+			share = 0.0155 * residues * residues * tensorSlowdown
+		}
 		if !k.Folded {
 			share *= 1.3
 		}
 		return speed{share * float64(k.Tasks), share}
+	case kernels.Coarse:
+		if k.Bits > 1024 { // the operands do not fit in registers
+			return speed{13.5 * w * w, 0.083 * w * w}
+		}
+		return speed{300 + 12.3*w*w, 1 + 0.067*w*w}
 	}
-	// A multiprocessor makes 30 products a clock, and a warp 8.
 	lanes := float64(k.Threads / k.Tasks)
-	return speed{w*(8*w/lanes+50) + 200, (2*w*w + 4*w*lanes) / 27}
+	return speed{500 + w*(20+12*w/lanes), 2 + w*(0.066*w+0.13*lanes)}
 }
 
 // multiplications returns the time of one multiplication for each of n tasks.
 func multiplications(d cuda.Device, k *kernels.Kernel, n int) time.Duration {
 	s := speedOf(d, k)
-	busiest := min(n, k.Tasks*ceilDiv(ceilDiv(n, k.Tasks), d.Multiprocessors))
-	if k.Family == kernels.Tensor {
-		busiest = k.Tasks * ceilDiv(busiest, k.Tasks)
+	// Work comes in whole blocks, and a multiprocessor's four schedulers wait for the busiest.
+	unit := k.Tasks
+	if k.Family == kernels.Coarse {
+		unit = 4 * 32
 	}
+	busiest := unit * ceilDiv(n, unit*d.Multiprocessors)
 	clocks := max(s.latency, s.share*float64(busiest))
+	if k.Family == kernels.Fine && busiest == 1 {
+		clocks = s.latency
+	}
 	return time.Duration(clocks / float64(d.ClockKHz) * float64(time.Millisecond))
+}
+
+// seedSteps returns the multiplications with which a kernel enters and leaves Montgomery form.
+func seedSteps(k *kernels.Kernel) int {
+	if k.Family == kernels.Tensor {
+		return 2
+	}
+	return bits.TrailingZeros(uint(k.Bits)) + 3
 }
 
 // predict returns the time that a card would take over a whole group.
 func predict(d cuda.Device, k *kernels.Kernel, s batch.Shape) time.Duration {
 	window := bestWindow(k, s)
-	count, fixed := bits.TrailingZeros(uint(k.Bits))+3, callTime
+	count, fixed := seedSteps(k), callTime
 	if window > 0 {
 		count += 1<<window + (ceilDiv(s.ExpBits, window)-1)*(window+1)
 	}
@@ -74,7 +98,7 @@ func predict(d cuda.Device, k *kernels.Kernel, s batch.Shape) time.Duration {
 		// Conversion is done by single threads, in time that grows with the square of the size.
 		fixed += time.Duration(k.Residues*k.Residues) * 40 * time.Nanosecond
 	}
-	device := time.Duration(count) * multiplications(d, k, s.Count)
+	device := time.Duration(count)*multiplications(d, k, s.Count) - halvingSaves(d, k, s)
 	host := time.Duration(float64(s.Count) * float64(3*k.Bits/8) / hostRate * float64(time.Second))
 	return fixed + max(device, host) + min(device, host, time.Millisecond)
 }

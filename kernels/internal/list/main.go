@@ -15,4 +15,5 @@ func main() {
 	for _, m := range aes.Modules {
 		fmt.Println(m.Recipe())
 	}
+	fmt.Println("testdata/probe.ptx compute_90a testdata/probe.cu")
 }
