@@ -1,6 +1,7 @@
 // Conversion between numbers and the residues of tensor.cu, for every size.
 // Numbers have `w` words, a base has `k` primes, and MA has at most k words.
 // A task's table has `slots` values, of which the last is the parked one.
+// Only `prepare` has a branch or an address that depends on a number or a prime.
 //
 // Build flags: THREADS, and MAX_K.
 #include "remainder.cuh"
@@ -20,6 +21,7 @@ struct Radix {
 static DEVICE int thread() { return blockIdx.x * THREADS + threadIdx.x; }
 
 // A thread for each modulus writes MA mod N and MA^2 mod N, one after the other.
+// It takes variable time. A system that is made for one modulus brings these with it.
 extern "C" __global__ void __launch_bounds__(THREADS)
     prepare(uint32_t* powers, const uint32_t* m, const uint32_t* radixWords, int moduli, int w, int k) {
   size_t index = thread();
@@ -52,14 +54,14 @@ static DEVICE uint32_t fold(const Prime& prime, const uint32_t* x, int w) {
 // none, and N in B. `unit` is 2^(32w + 32) mod p.
 static DEVICE uint32_t modulusConstant(const Prime& prime, int base, const uint32_t* n, int w, uint32_t unit) {
   uint32_t residue = prime.trim(prime.multiply(fold(prime, n, w), unit));
-  if (base == 1 || residue == 0) return residue;
+  if (base == 1) return residue;
   // In Montgomery form `residue` stands for N/2^32, and its power p - 2 for 2^32/N.
-  uint32_t power = residue;
+  uint32_t power[1] = {residue};
   for (int bit = 28; bit >= 0; bit--) {
-    power = prime.multiply(power, power);
-    if ((prime.p - 2) >> bit & 1) power = prime.multiply(power, residue);
+    power[0] = prime.multiply(power[0], power[0]);
+    copyIf((prime.p - 2) >> bit & 1, power, {prime.multiply(power[0], residue)});
   }
-  return prime.p - prime.trim(prime.reduce(power));
+  return prime.trim(prime.p - prime.trim(prime.reduce(power[0])));
 }
 
 // A thread for each prime and each run of `run` tasks fills their tables for step 0.
@@ -85,6 +87,21 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   }
 }
 
+// Brings u, which is below 2^17 n, below n. Both have `length` words, and a sign bit to spare.
+// The pass for a bit leaves u within 2^bit n of zero, and the last adds n if u is negative.
+static DEVICE void shorten(uint32_t* u, const uint32_t* n, int length) {
+#pragma unroll 1
+  for (int bit = 16; bit >= -1; bit--) {
+    uint32_t negative = ptx::opaque(-(u[length - 1] >> 31)), flip = ~negative, keep = bit < 0 ? negative : ~0u, below = 0;
+    uint64_t sum = flip & keep & 1;
+#pragma unroll 4
+    for (int i = 0; i < length; i++, sum >>= 32) {
+      sum += uint64_t(u[i]) + ((__funnelshift_l(below, n[i], max(bit, 0)) ^ flip) & keep);
+      below = n[i], u[i] = sum;
+    }
+  }
+}
+
 // A thread for each task turns its parked value into a number below N, by the CRT in A.
 // If a prime of A divides N there is no result, and it writes all ones, which no result can be.
 extern "C" __global__ void __launch_bounds__(THREADS)
@@ -94,14 +111,17 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   if (task >= count) return;
   Radix radix{radixWords, k};
   const uint32_t* value = table + (size_t(task) * slots + slots - 1) * 16 * pairs;
-  uint32_t digits[MAX_K], u[MAX_K + 3], failed = 0;
+  uint32_t digits[MAX_K], u[MAX_K], least = 1;
+  uint64_t total = 1 << 29;
   for (int i = 0; i < k; i++) {
-    digits[i] = primes[i].multiply(value[residueWord(0, i, pairs)], radix.inverses()[i]);
-    if (constants && constants[constantWord(task, 0, i, pairs)] == 0) failed = ~0u;
+    total += digits[i] = primes[i].multiply(value[residueWord(0, i, pairs)], radix.inverses()[i]);
+    if (constants) least = min(least, constants[constantWord(task, 0, i, pairs)]);
   }
-  // The sum of digit*MA/p is below 2k*MA, which k words still hold. A column is below 2^71.
+  // The sum of digit*MA/p is the value, which w + 1 words hold, and a multiple of MA. A digit is below
+  // 1.5p and 2^30 - p below 2^20, so the sum of digit/2^30 is within a quarter of that multiple.
+  // A column is below 2^71.
   uint32_t low = 0, high = 0;
-  for (int word = 0; word < k; word++) {
+  for (int word = 0; word <= w; word++) {
     uint32_t top = 0;
 #pragma unroll 4
     for (int i = 0; i < k; i++) {
@@ -111,7 +131,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     }
     u[word] = low, low = high, high = top;
   }
-#pragma unroll 1
-  for (int pass = 0; pass < 2; pass++) Divisor<MAX_K>(pass ? m + size_t(task) * mStride : radix.product(), pass ? w : k).reduce(u, k);
-  for (int i = 0; i < w; i++) out[size_t(task) * w + i] = u[i] | failed;
+  subtractMultiple(u, radix.product(), w + 1, total >> 30);
+
+  uint32_t* n = digits;
+  for (int i = 0; i <= w; i++) n[i] = i < w ? m[size_t(task) * mStride + i] : 0;
+  shorten(u, n, w + 1);
+  for (int i = 0; i < w; i++) out[size_t(task) * w + i] = u[i] | (least - 1);
+  // The arrays lie in memory that the host cannot wipe.
+  for (int i = 0; i < k; i++) static_cast<volatile uint32_t*>(digits)[i] = 0, static_cast<volatile uint32_t*>(u)[i] = 0;
 }

@@ -1,9 +1,10 @@
-// Long division by one thread, in variable time. It serves set-up and conversion only.
+// Long division by one thread, in variable time. It serves set-up only.
 #pragma once
 
 #include "words.cuh"
 
 // u[0..length) -= q*n[0..length). Returns what is to be borrowed from the word above.
+// No branch or address depends on the numbers.
 DEVICE uint32_t subtractMultiple(uint32_t* u, const uint32_t* n, int length, uint32_t q) {
   uint32_t borrow = 0;
 #pragma unroll 4

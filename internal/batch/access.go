@@ -3,6 +3,8 @@ package batch
 import (
 	"math/big"
 	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/nat"
 )
 
 // slabWords bounds the block that results are cut from, and so the memory that
@@ -20,7 +22,11 @@ type Access struct {
 	job   *Job
 
 	x, y, m, quotient, rest big.Int
-	wide                    []big.Word
+
+	// For a secret base that is wider than the `dividing` words of its modulus.
+	dividing int
+	divisor  nat.Divisor
+	wide     []big.Word
 
 	freeInts  []big.Int
 	freeWords []big.Word
@@ -71,30 +77,18 @@ func (a *Access) residue(dst []big.Word, c *Column, i int) {
 	}
 }
 
-// reduceSecret sets dst to x mod item i's modulus, a bit at a time, with no
-// branch or address that depends on either.
+// reduceSecret sets dst to a number congruent to x modulo item i's modulus, with
+// no branch or address that depends on either.
 func (a *Access) reduceSecret(dst []big.Word, x []byte, i int) {
-	if len(a.wide) != 2*len(dst) {
-		a.wide = make([]big.Word, 2*len(dst))
+	if a.dividing != len(dst) {
+		a.dividing, a.divisor, a.wide = len(dst), nat.NewDivisor(len(dst)), make([]big.Word, Words(8*len(x)))
 	}
+	defer a.divisor.Wipe()
 	defer clear(a.wide)
-	m, less := a.wide[:len(dst)], a.wide[len(dst):]
-	a.job.M.load(m, i)
-	clear(dst)
-	for bit := range 8 * len(x) {
-		// dst < m, so 2·dst + 1 < 2m and one subtraction restores the bound.
-		carry, borrow := uint(x[bit/8]>>(7-bit%8)&1), uint(0)
-		for w := range dst {
-			var doubled, difference uint
-			doubled, carry = bits.Add(uint(dst[w]), uint(dst[w]), carry)
-			difference, borrow = bits.Sub(doubled, uint(m[w]), borrow)
-			dst[w], less[w] = big.Word(doubled), big.Word(difference)
-		}
-		keep := -big.Word(borrow &^ carry)
-		for w := range dst {
-			dst[w] = dst[w]&keep | less[w]&^keep
-		}
-	}
+	a.job.M.load(dst, i)
+	a.divisor.Set(dst)
+	wordsFromBytes(a.wide, x)
+	a.divisor.Reduce(dst, a.wide)
 }
 
 // Ints returns the operands as integers that are valid until the next call and

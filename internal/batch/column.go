@@ -70,6 +70,14 @@ func (c *Column) bitLen(i int) int {
 	return 0
 }
 
+// shownBits returns the length of a public packed number, and the width of a secret one.
+func (c *Column) shownBits(i int, public bool) int {
+	if public {
+		return c.bitLen(i)
+	}
+	return 8 * c.Width
+}
+
 // exceeds reports whether item i is longer than n bits. It does not read a
 // packed number whose width settles the question.
 func (c *Column) exceeds(i, n int) bool {

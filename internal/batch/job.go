@@ -18,10 +18,16 @@ const (
 	ModExpSecret           // x^y mod m; nothing may depend on more than the operands' widths
 )
 
+// Public names the operands of ModExpSecret that need no hiding, which can save
+// time. The base and the result are always hidden.
+type Public struct{ Exponent, Modulus bool }
+
 // Job is one call of the public API.
 type Job struct {
 	Op      Op
 	X, Y, M Column
+	// Public is for ModExpSecret.
+	Public Public
 	// Out has a slot for each item. Its Ints start as nil.
 	Out Column
 	// Progress, if not nil, is told how many items are done, one call at a time.
@@ -57,7 +63,14 @@ type Shape struct {
 	ModBits, ExpBits int
 	// OneModulus and OneExponent say that every item has the same one.
 	OneModulus, OneExponent bool
+	Public                  Public
 }
+
+// SecretExponent reports whether the exponents must be hidden.
+func (s Shape) SecretExponent() bool { return s.Op == ModExpSecret && !s.Public.Exponent }
+
+// SecretModulus reports whether the moduli must be hidden.
+func (s Shape) SecretModulus() bool { return s.Op == ModExpSecret && !s.Public.Modulus }
 
 // Group is a set of valid items of one job, with moduli of one size class and
 // exponents within a factor of two in length.
@@ -66,7 +79,7 @@ type Group struct {
 	Job *Job
 	// Items holds the job's index of each of the group's Count items.
 	Items []int
-	// MinModBits is the length of the shortest modulus. For secrets it is 1.
+	// MinModBits is the length of the shortest modulus. For secret moduli it is 1.
 	MinModBits int
 	// Even says that the moduli are even. Otherwise all of them are odd.
 	Even bool

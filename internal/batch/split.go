@@ -109,8 +109,8 @@ func (j *Job) splitRange(lo, hi int, limits Limits) Split {
 
 func (j *Job) newGroup(modBits int, even bool) *Group {
 	g := &Group{Job: j, MinModBits: modBits, Even: even}
-	g.Shape = Shape{Op: j.Op, OneModulus: j.M.Shared(), OneExponent: j.Y.Shared()}
-	if j.Op == ModExpSecret {
+	g.Shape = Shape{Op: j.Op, OneModulus: j.M.Shared(), OneExponent: j.Y.Shared(), Public: j.Public}
+	if g.SecretModulus() {
 		g.MinModBits = 1
 	}
 	return g

@@ -36,7 +36,7 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 		if !j.M.odd(i) {
 			return 0, 0, ErrEvenModulus
 		}
-		return 8 * j.M.Width, 8 * j.Y.Width, nil
+		return j.M.shownBits(i, j.Public.Modulus), j.Y.shownBits(i, j.Public.Exponent), nil
 	}
 	if j.X.missing(i) || j.Y.missing(i) || j.M.missing(i) {
 		return 0, 0, ErrNil

@@ -84,7 +84,7 @@ func (b *Backend) assign(s batch.Shape, strategy batch.Strategy) (posts []post, 
 
 // choose returns the smallest kernel of a strategy with which the card can serve a shape.
 func (c *card) choose(s batch.Shape, strategy batch.Strategy) (*kernels.Kernel, error) {
-	if s.Op == batch.ModExpSecret && (strategy == batch.Fine || strategy == batch.Tensor) {
+	if s.Op == batch.ModExpSecret && strategy == batch.Fine || strategy == batch.Tensor && (s.SecretExponent() || s.SecretModulus()) {
 		return nil, fmt.Errorf("%w: the GPU's %s strategy is not constant time", batch.ErrUnsupported, strategy)
 	}
 	largest := 0

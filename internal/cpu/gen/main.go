@@ -22,7 +22,7 @@ const (
 
 var routines = map[string][]func(){
 	"ifma": {coarseMul, coarseSqr, coarseReduce, fineMul, fineSqr, fineLow, fineHigh, scan, pick},
-	"mont": {addMulADX},
+	"nat":  {addMulADX},
 }
 
 func main() {

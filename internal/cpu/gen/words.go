@@ -12,7 +12,7 @@ import (
 // addMulADX keeps two carry chains going, one in the carry flag and one in the
 // overflow flag. Both end in the high word of the last product, which has room.
 func addMulADX() {
-	function("addMulADX", "(z, x *uint, y uint, n int) (carry uint)", "addMulADX is addMul for n words. It needs ADX and BMI2.")
+	function("addMulADX", "(z, x *uint, y uint, n int) (carry uint)", "addMulADX is AddMul for n words. It needs ADX and BMI2.")
 	z, x, n := argument("z"), argument("x"), argument("n")
 	Load(Param("y"), RDX)
 	carry, nothing := GP64(), GP64()

@@ -9,68 +9,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/nat/nattest"
 )
 
-// hard returns words at which carries and quotient estimates are at their limits.
-func hard(rng *rand.Rand, n int) []big.Word {
-	x := make([]big.Word, n)
-	for i := range x {
-		const ones = ^big.Word(0)
-		x[i] = []big.Word{0, 1, ones, ones, ones - 1, ones >> 1, ^(ones >> 1), big.Word(rng.Uint64())}[rng.IntN(8)]
-	}
-	return x
-}
-
-func hardModulus(rng *rand.Rand, size int) []big.Word {
-	n := number(hard(rng, size))
-	n.SetBit(n.Rsh(n, uint(rng.IntN(2)*rng.IntN(size*wordBits))), 0, 1)
-	words := make([]big.Word, size)
-	copy(words, n.Bits())
-	return words
-}
-
-func number(x []big.Word) *big.Int { return new(big.Int).SetBits(slices.Clone(x)) }
-func power2(n int) *big.Int        { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
-
-func TestDivisor(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 1))
-	for range 20_000 {
-		size := 1 + rng.IntN(9)
-		v, r := divisor{d: make([]big.Word, size), scratch: make([]big.Word, size)}, make([]big.Word, size)
-		n := hardModulus(rng, size)
-		v.set(n)
-		d := new(big.Int).Lsh(number(n), uint(size*wordBits-number(n).BitLen()))
-		require.Zero(t, d.Cmp(number(v.d)), "%x shifted", n)
-
-		x, e := hard(rng, size+rng.IntN(8)), size*wordBits+rng.IntN(300)
-		v.reduce(r, x)
-		require.Zero(t, new(big.Int).Mod(number(x), d).Cmp(number(r)), "%x mod %x", x, d)
-		v.powerOfTwo(r, e)
-		require.Zero(t, new(big.Int).Mod(power2(e), d).Cmp(number(r)), "2^%d mod %x", e, d)
-	}
-}
-
-func TestAddMul(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 3))
-	for range 5000 {
-		size := rng.IntN(30)
-		z, x, y := hard(rng, size), hard(rng, size), hard(rng, 1)
-		want := new(big.Int).Mul(number(x), number(y))
-		want.Add(want, number(z))
-		for _, f := range []func(z, x []big.Word, y big.Word) big.Word{addMul, addMulGo} {
-			got := append(slices.Clone(z), 0)
-			got[size] += f(got, x, y[0])
-			require.Zero(t, want.Cmp(number(got)), "%x + %x·%x", z, x, y)
-		}
-	}
-}
+func power2(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
 func TestWordsProducts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for range 10_000 {
 		size := 1 + rng.IntN(13)
-		m, n, z := NewWords(size*wordBits, 2), hardModulus(rng, size), make([]big.Word, size)
-		x, y := hard(rng, size), hard(rng, size)
+		m, n, z := NewWords(size*wordBits, 2), nattest.HardModulus(rng, size), make([]big.Word, size)
+		x, y := nattest.Hard(rng, size), nattest.Hard(rng, size)
 		m.SetModulus(0, n)
 		m.Prepare()
 		m.Load(0, 0, x)
@@ -79,9 +29,9 @@ func TestWordsProducts(t *testing.T) {
 		m.Sqr(0, 0)
 		for r, other := range [][]big.Word{x, y} {
 			m.Store(z, Reg(r), 0)
-			excess := new(big.Int).Lsh(number(z), uint(m.RBits()))
-			excess.Sub(excess, new(big.Int).Mul(number(x), number(other)))
-			q, rest := excess.QuoRem(excess, number(n), new(big.Int))
+			excess := new(big.Int).Lsh(nattest.Int(z), uint(m.RBits()))
+			excess.Sub(excess, new(big.Int).Mul(nattest.Int(x), nattest.Int(other)))
+			q, rest := excess.QuoRem(excess, nattest.Int(n), new(big.Int))
 			require.True(t, rest.Sign() == 0 && q.Cmp(power2(m.RBits())) < 0, "%x times %x mod %x", x, other, n)
 		}
 	}
@@ -131,6 +81,6 @@ func TestWipe(t *testing.T) {
 	w.Wipe()
 	require.Zero(t, slices.Max(slices.Concat(m.memory, w.memory)))
 	require.Zero(t, m.negInverse)
-	require.Zero(t, w.divisor.reciprocal)
+	require.Equal(t, nat.NewDivisor(len(w.number)), w.divisor)
 	require.Zero(t, w.digits)
 }

@@ -4,6 +4,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/nat"
 )
 
 // The registers of a worker's machine.
@@ -95,7 +96,7 @@ func (w *Worker) expBits() int {
 func (w *Worker) readDigits(at int) {
 	w.digits = Digits{}
 	for lane, y := range w.exponents[:w.used] {
-		w.digits[lane] = uint64(bitsAt(y, at, w.window))
+		w.digits[lane] = uint64(nat.BitsAt(y, at, w.window))
 	}
 }
 

@@ -5,7 +5,10 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/nat"
 )
+
+const wordBits = bits.UintSize
 
 // Words is the portable [Machine]: one lane of machine words, with R = 2^W.
 // Every register stays below R.
@@ -46,8 +49,8 @@ func (m *Words) Store(z []big.Word, x Reg, _ int) { copy(z, m.at(x)) }
 // Reduce implements [Machine].
 func (m *Words) Reduce(z Reg) {
 	less := m.product[:len(m.n)]
-	borrow := subMasked(less, m.at(z), m.n, ^big.Word(0))
-	assign(m.at(z), less, borrow-1)
+	borrow := nat.SubMasked(less, m.at(z), m.n, ^big.Word(0))
+	nat.Assign(m.at(z), less, borrow-1)
 }
 
 // Mul implements [Machine].
@@ -55,7 +58,7 @@ func (m *Words) Mul(z, x, y Reg) {
 	t, a := m.product, m.at(x)
 	clear(t[:len(a)])
 	for i, w := range m.at(y) {
-		t[i+len(a)] = addMul(t[i:], a, w)
+		t[i+len(a)] = nat.AddMul(t[i:], a, w)
 	}
 	m.divideByR(m.at(z))
 }
@@ -65,7 +68,7 @@ func (m *Words) Sqr(z, x Reg) {
 	t, a := m.product, m.at(x)
 	clear(t[:len(a)])
 	for i, w := range a {
-		t[i+len(a)] = addMul(t[2*i+1:], a[i+1:], w)
+		t[i+len(a)] = nat.AddMul(t[2*i+1:], a[i+1:], w)
 	}
 	// t holds each product of two different words once. Double it and add the squares.
 	var shifted, carry uint
@@ -85,11 +88,11 @@ func (m *Words) divideByR(z []big.Word) {
 	t, size := m.product, len(m.n)
 	var sum, carry uint
 	for i := range size {
-		top := addMul(t[i:], m.n, t[i]*m.negInverse)
+		top := nat.AddMul(t[i:], m.n, t[i]*m.negInverse)
 		sum, carry = bits.Add(uint(t[i+size]), uint(top), carry)
 		t[i+size] = big.Word(sum)
 	}
-	subMasked(z, t[size:], m.n, -big.Word(carry))
+	nat.SubMasked(z, t[size:], m.n, -big.Word(carry))
 }
 
 // Pick implements [Machine].
@@ -98,7 +101,7 @@ func (m *Words) Pick(z, table Reg, digits *Digits) { copy(m.at(z), m.at(table+Re
 // Scan implements [Machine].
 func (m *Words) Scan(z, table Reg, entries int, digits *Digits) {
 	for i := range entries {
-		assign(m.at(z), m.at(table+Reg(i)), zeroMask(big.Word(digits[0])^big.Word(i)))
+		nat.Assign(m.at(z), m.at(table+Reg(i)), nat.ZeroMask(big.Word(digits[0])^big.Word(i)))
 	}
 }
 

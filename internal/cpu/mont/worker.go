@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/nat"
 )
 
 // A seed of fewer bits than this saves less in division than it costs in squaring.
@@ -26,9 +27,8 @@ type Worker struct {
 
 	memory    []big.Word
 	number    []big.Word
-	wideBase  []big.Word // only for a secret base that is wider than the modulus
 	exponents [MaxLanes][]big.Word
-	divisor   divisor
+	divisor   nat.Divisor
 
 	power2, modulus, quotient, rest big.Int
 }
@@ -37,17 +37,17 @@ type Worker struct {
 // must have the [Registers] for the window. For ModMul it must have R ≥ 4·2^W.
 func NewWorker(g *batch.Group, m Machine, window int, cancelled <-chan struct{}) *Worker {
 	w := &Worker{group: g, access: g.Access(), machine: m, window: window, secret: g.Op == batch.ModExpSecret, cancelled: cancelled}
-	size, expSize, wideSize := batch.Words(g.ModBits), batch.Words(g.ExpBits), 0
-	if baseSize := batch.Words(8 * g.Job.X.Width); w.secret && baseSize > size {
-		wideSize = baseSize
+	size, expSize := batch.Words(g.ModBits), batch.Words(g.ExpBits)
+	if w.secret {
+		w.divisor = nat.NewDivisor(size)
 	}
-	w.memory = make([]big.Word, 3*size+wideSize+m.Lanes()*expSize)
+	w.memory = make([]big.Word, size+m.Lanes()*expSize)
 	free := w.memory
 	take := func(n int) (words []big.Word) {
 		words, free = free[:n:n], free[n:]
 		return words
 	}
-	w.number, w.divisor.d, w.divisor.scratch, w.wideBase = take(size), take(size), take(size), take(wideSize)
+	w.number = take(size)
 	w.number[0] = 1
 	for lane := range m.Lanes() {
 		w.exponents[lane] = take(expSize)
@@ -94,7 +94,8 @@ func (w *Worker) stopped() bool {
 func (w *Worker) Wipe() {
 	w.machine.Wipe()
 	clear(w.memory)
-	w.digits, w.divisor.reciprocal = Digits{}, 0
+	w.divisor.Wipe()
+	w.digits = Digits{}
 }
 
 // load reads an item into each used lane. The other lanes compute on what they
@@ -110,12 +111,7 @@ func (w *Worker) load(first int) {
 			m.SetModulus(lane, w.number)
 			m.Load(rSquare, lane, w.powerOfTwo(m.RBits()+seedBits))
 		}
-		if len(w.wideBase) > 0 {
-			w.access.X(w.wideBase, k)
-			w.divisor.reduce(w.number, w.wideBase)
-		} else {
-			w.access.X(w.number, k)
-		}
+		w.access.X(w.number, k)
 		m.Load(operand, lane, w.number)
 		if w.group.Op == batch.ModMul {
 			w.access.Y(w.number, k)
@@ -147,8 +143,8 @@ func Seed(rBits int, secret bool) (seedBits, squarings int) {
 // For a secret modulus the result is only congruent, and below 2^W.
 func (w *Worker) powerOfTwo(e int) []big.Word {
 	if w.secret {
-		w.divisor.set(w.number)
-		w.divisor.powerOfTwo(w.number, e)
+		w.divisor.Set(w.number)
+		w.divisor.PowerOfTwo(w.number, e)
 		return w.number
 	}
 	if w.power2.Sign() == 0 {

@@ -1,6 +1,6 @@
 //go:build !purego
 
-package mont
+package nat
 
 import (
 	"math/big"
@@ -8,10 +8,10 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-//go:generate go run -C ../gen . -out ../mont/adx_amd64.s -stubs ../mont/adx_amd64.go -pkg mont
+//go:generate go run -C ../cpu/gen . -out ../../nat/adx_amd64.s -stubs ../../nat/adx_amd64.go -pkg nat
 
-// addMul adds x·y to as many words of z as x has, and returns the carry.
-func addMul(z, x []big.Word, y big.Word) big.Word {
+// AddMul adds x·y to as many words of z as x has, and returns the carry.
+func AddMul(z, x []big.Word, y big.Word) big.Word {
 	if len(x) == 0 || !cpu.X86.HasADX || !cpu.X86.HasBMI2 {
 		return addMulGo(z, x, y)
 	}

@@ -1,22 +1,21 @@
-package mont
+// Package nat is arithmetic on secret natural numbers, held as little-endian words.
+// No branch or address in it depends on a word's value, unless a comment says so.
+package nat
 
 import (
 	"math/big"
 	"math/bits"
 )
 
-// The routines here work on little-endian words. No branch or address in them
-// depends on the words' values.
-
 const wordBits = bits.UintSize
 
-// zeroMask returns all ones if x is zero, and otherwise zero.
-func zeroMask(x big.Word) big.Word {
+// ZeroMask returns all ones if x is zero, and otherwise zero.
+func ZeroMask(x big.Word) big.Word {
 	_, borrow := bits.Sub(uint(x), 1, 0)
 	return -big.Word(borrow)
 }
 
-// addMulGo is addMul without assembly.
+// addMulGo is AddMul without assembly.
 func addMulGo(z, x []big.Word, y big.Word) big.Word {
 	var carry uint
 	// Four products at a time let the compiler keep each carry chain in the flags.
@@ -49,8 +48,8 @@ func addMulGo(z, x []big.Word, y big.Word) big.Word {
 	return big.Word(carry)
 }
 
-// subMasked sets z to x - (y & mask) and returns the borrow.
-func subMasked(z, x, y []big.Word, mask big.Word) big.Word {
+// SubMasked sets z to x - (y & mask) and returns the borrow.
+func SubMasked(z, x, y []big.Word, mask big.Word) big.Word {
 	var difference, borrow uint
 	for i := range z {
 		difference, borrow = bits.Sub(uint(x[i]), uint(y[i]&mask), borrow)
@@ -59,16 +58,16 @@ func subMasked(z, x, y []big.Word, mask big.Word) big.Word {
 	return big.Word(borrow)
 }
 
-// assign copies x to z if mask is all ones, and does nothing if it is zero.
-func assign(z, x []big.Word, mask big.Word) {
+// Assign copies x to z if mask is all ones, and does nothing if it is zero.
+func Assign(z, x []big.Word, mask big.Word) {
 	for i, w := range x[:len(z)] {
 		z[i] ^= (z[i] ^ w) & mask
 	}
 }
 
-// bitsAt returns n bits of x, fewer than a word has, from position at upwards.
+// BitsAt returns n bits of x, fewer than a word has, from position at upwards.
 // Bits past the end of x are zero.
-func bitsAt(x []big.Word, at, n int) big.Word {
+func BitsAt(x []big.Word, at, n int) big.Word {
 	i, shift := at/wordBits, uint(at%wordBits)
 	var w big.Word
 	if i < len(x) {

@@ -1,4 +1,4 @@
-package mont
+package nat
 
 import (
 	"math/big"
@@ -8,17 +8,31 @@ import (
 // stepBits is how many bits of quotient one step of a division finds.
 const stepBits = wordBits - 4
 
-// A divisor reduces numbers by a secret modulus N, of which not even the length
+// A Divisor reduces numbers by a secret modulus N, of which not even the length
 // may show. It divides by D = N·2^s, where s sets the top bit of the W bits that
 // hold N. So the remainders are congruent modulo N and below 2^W, which is all
-// that a [Machine] asks. No branch or address depends on N or on a dividend.
-type divisor struct {
+// that a Montgomery multiplier asks.
+type Divisor struct {
 	d, scratch []big.Word
 	// reciprocal is 2^(2w-2) / (top/2 + 1), for the top word of D and words of w bits.
 	reciprocal uint
 }
 
-func (v *divisor) set(n []big.Word) {
+// NewDivisor returns a divisor for moduli of so many words.
+func NewDivisor(size int) Divisor {
+	memory := make([]big.Word, 2*size)
+	return Divisor{d: memory[:size], scratch: memory[size:]}
+}
+
+// Wipe forgets the modulus, and what was divided by it.
+func (v *Divisor) Wipe() {
+	clear(v.d)
+	clear(v.scratch)
+	v.reciprocal = 0
+}
+
+// Set makes n, which is not zero, the modulus.
+func (v *Divisor) Set(n []big.Word) {
 	d, shifted := v.d, v.scratch
 	copy(d, n)
 	// Shift by each power of two in turn, if the bits that would fall off are zero.
@@ -29,11 +43,11 @@ func (v *divisor) set(n []big.Word) {
 		}
 		clear(shifted[:words])
 		copy(shifted[words:], d)
-		assign(d, shifted, zeroMask(lost))
+		Assign(d, shifted, ZeroMask(lost))
 	}
 	for n := wordBits / 2; n > 0; n >>= 1 {
 		lost := shiftLeft(shifted, d, n, 0)
-		assign(d, shifted, zeroMask(lost))
+		Assign(d, shifted, ZeroMask(lost))
 	}
 
 	// The processor's division takes variable time, so this one goes bit by bit.
@@ -56,30 +70,30 @@ func shiftLeft(z, x []big.Word, n int, in big.Word) big.Word {
 //
 // The estimate of the quotient is never too large. Its truncations cost it less
 // than 2^(n+4-w) ≤ 1 before it is rounded down, so it is at most one too small.
-func (v *divisor) step(r []big.Word, n int, in big.Word) {
+func (v *Divisor) step(r []big.Word, n int, in big.Word) {
 	quotient, _ := bits.Mul(uint(r[len(r)-1]), v.reciprocal)
 	quotient >>= wordBits - 1 - n
 	top := shiftLeft(r, r, n, in)
 	clear(v.scratch)
-	top -= addMul(v.scratch, v.d, big.Word(quotient))
-	top -= subMasked(r, r, v.scratch, ^big.Word(0))
-	borrow := subMasked(v.scratch, r, v.d, ^big.Word(0))
-	assign(r, v.scratch, zeroMask(top^borrow))
+	top -= AddMul(v.scratch, v.d, big.Word(quotient))
+	top -= SubMasked(r, r, v.scratch, ^big.Word(0))
+	borrow := SubMasked(v.scratch, r, v.d, ^big.Word(0))
+	Assign(r, v.scratch, ZeroMask(top^borrow))
 }
 
-// reduce sets r to x mod D, for an x that is at least as long as r.
-func (v *divisor) reduce(r, x []big.Word) {
+// Reduce sets r to x mod D, for an x that is at least as long as r.
+func (v *Divisor) Reduce(r, x []big.Word) {
 	below := len(x) - len(r) + 1
 	clear(r[copy(r, x[below:]):])
 	for at := below * wordBits; at > 0; {
 		n := min(at, stepBits)
 		at -= n
-		v.step(r, n, bitsAt(x, at, n))
+		v.step(r, n, BitsAt(x, at, n))
 	}
 }
 
-// powerOfTwo sets r to 2^e mod D, for e ≥ W.
-func (v *divisor) powerOfTwo(r []big.Word, e int) {
+// PowerOfTwo sets r to 2^e mod D, for e ≥ W.
+func (v *Divisor) PowerOfTwo(r []big.Word, e int) {
 	clear(r)
 	r[len(r)-1] = 1 << (wordBits - 2)
 	for e -= len(r)*wordBits - 2; e > 0; e -= stepBits {
