@@ -49,14 +49,6 @@ DEVICE uint64_t join(const uint32_t* group, int row) {
   return uint64_t(chain.end(highPair >> 16)) << 32 | word;
 }
 
-// With SPACED, an entry's low two bytes count as they are and its high two from bit 32 on,
-// so the pairs of columns are the sum's words. The high two are below 2^15, which puts
-// the high word below 892*K*2^15: under 0.99p at K = 36, and under 1.97p at K = 72.
-DEVICE uint64_t joinSpaced(const uint32_t* group, int row) {
-  const uint32_t *low = group + 2 * row, *high = low + 4;
-  return ptx::pack(low[0] + (low[1] << 8), high[0] + (high[1] << 8));
-}
-
 class Extension {
  public:
   DEVICE explicit Extension(const uint32_t* tables) : tables(reinterpret_cast<const uint8_t*>(tables)) {

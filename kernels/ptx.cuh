@@ -81,13 +81,6 @@ DEVICE uint32_t opaque(uint32_t x) {
   return x;
 }
 
-// Returns high:low. Written with a shift, it is taken apart again by the optimiser, at a cost in moves.
-DEVICE uint64_t pack(uint32_t low, uint32_t high) {
-  uint64_t both;
-  asm("mov.b64 %0,{%1,%2};" : "=l"(both) : "r"(low), "r"(high));
-  return both;
-}
-
 // ptxas moves no instruction across this. It only signals an event to a profiler, if there is one.
 DEVICE void schedulingBarrier() { asm volatile("pmevent 0;" ::: "memory"); }
 

@@ -10,7 +10,7 @@
 
 struct alignas(16) Prime {
   uint32_t p, negInv;  // negInv is -1/p mod 2^32
-  uint32_t wrap;       // in A, -MB*2^32 mod p; in B, 2p
+  uint32_t wrap;       // in A, -MB*2^32 mod p
   uint32_t scale;      // turns x/2^(32W), times this over 2^32, into x's residue
 
   // Returns v/2^32 mod p, below v/2^32 + p. No branch or address depends on v.

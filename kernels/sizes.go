@@ -22,9 +22,9 @@ type Kernel struct {
 	// Tasks is the number of tasks in a block.
 	Tasks int
 	// Residues is the number of primes in each base, for Tensor. Folded says that
-	// its matrices are made for one modulus, and Spaced how their entries are written.
-	Residues       int
-	Folded, Spaced bool
+	// its matrices are made for one modulus.
+	Residues int
+	Folded   bool
 }
 
 // All lists the kernels. Within a family they are in order of size, and among
@@ -44,7 +44,7 @@ var All = []*Kernel{
 
 	tensor(512, 20, folded, 16, 6), tensor(512, 20, wgmma, 16, 6), tensor(512, 20, mma, 8, 6),
 	tensor(1024, 36, folded, 12, 10), tensor(1024, 36, wgmma, 12, 10), tensor(1024, 36, mma, 8, 10),
-	tensor(1536, 56, folded, 12, 6), tensor(1536, 56, wgmma, 8, 8), tensor(1536, 56, mma, 8, 8),
+	tensor(1536, 56, folded, 12, 8), tensor(1536, 56, wgmma, 8, 8), tensor(1536, 56, mma, 8, 8),
 	tensor(2048, 72, folded, 12, 6), tensor(2048, 72, wgmma, 8, 10), tensor(2048, 72, mma, 8, 6),
 	tensor(3072, 104, folded, 8, 10), tensor(3072, 104, wgmma, 8, 6), tensor(3072, 104, mma, 8, 6),
 	tensor(4096, 140, folded, 8, 6), tensor(4096, 140, wgmma, 8, 6), tensor(4096, 140, mma, 8, 4),
@@ -108,11 +108,10 @@ func tensor(bits, k int, v variant, warps, chunk int) *Kernel {
 	if stream {
 		shared = primeBytes + 2*(chunk+flag(groups%chunk == 0))*groupBytes
 	}
-	spaced := v == folded && k <= 72
-	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Spaced: spaced, Module: Module{
+	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Module: Module{
 		Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: capability, Threads: 32 * warps, Shared: shared,
-		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d SPACED=%d STREAM=%d SHARED=%d",
-			k, warps, chunk, flag(v != mma), flag(v == folded), flag(spaced), flag(stream), shared),
+		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d STREAM=%d SHARED=%d",
+			k, warps, chunk, flag(v != mma), flag(v == folded), flag(stream), shared),
 	}}
 }
 

@@ -10,12 +10,11 @@
 // Values stay below (892*K + 1)*N, provided that MA is (892*K + 1)^2 times N.
 // A warp has 16 tasks: lane 4r+t has residues t, t+4, ... of tasks r and r+8.
 //
-// Build flags: those of extension.cuh, BLOCKS, SPACED and FOLDED. Folded matrices hold -1/N
+// Build flags: those of extension.cuh, BLOCKS and FOLDED. Folded matrices hold -1/N
 // and N, so they serve one modulus. Otherwise these are applied residue by residue.
 #include "extension.cuh"
 #include "schedule.cuh"
 
-static_assert(!SPACED || (FOLDED && K <= 72));
 constexpr int SLOT = 16 * PAIRS;  // words in a value
 
 class Tensor {
@@ -117,8 +116,6 @@ class Tensor {
     }
   };
 
-  static DEVICE uint64_t sum(const uint32_t* group, int row) { return SPACED ? joinSpaced(group, row) : join(group, row); }
-
   DEVICE void multiply(bool square) {
     multiplyInA<0>(square);
     extendToB<0>(square);
@@ -146,7 +143,6 @@ class Tensor {
 
   // Step 2. A joined sum is below 892*K*p < 2^18 p. With p below 2^30 - 2^16, the folded total
   // is below 2^32 p. Otherwise it is below 5p^2 + 2^16 p, which reduces to below 3p.
-  // A spaced sum adds up to 2p to the result.
   template <int Index>
   DEVICE void extendToB(bool square) {
     using P = Part<Index>;
@@ -160,11 +156,10 @@ class Tensor {
 #pragma unroll
       for (int row = 0; row < 2; row++) {
         uint32_t& x = b[P::FIRST + i][row];
-        uint64_t multiple = sum(sums + 8 * i, row);
+        uint64_t multiple = join(sums + 8 * i, row);
         if constexpr (!FOLDED) multiple = uint64_t(prime.reduce(multiple)) * with.n[i][row];
         x = prime.reduce(uint64_t(x) * with.y[i][row] + multiple);
         if constexpr (!FOLDED) x = prime.trim(x);
-        if constexpr (SPACED) x = min(x, x - prime.wrap);
       }
     }
     if constexpr (Index + 1 < PARTS) extendToB<Index + 1>(square);
@@ -172,7 +167,6 @@ class Tensor {
 
   // Step 3. The fractions add up to wraps + r/MB, less under 892*K/2^30 lost to
   // rounding. Both of those are far below a half, so the nearest integer is right.
-  // A spaced sum reduces to below 3p, and up to K = 36 to below 2p.
   template <int Index>
   DEVICE void extendToA(uint32_t (&wraps)[2]) {
     using P = Part<Index>;
@@ -188,8 +182,7 @@ class Tensor {
       Prime prime = Extension::prime(0, P::FIRST + i);
 #pragma unroll
       for (int row = 0; row < 2; row++) {
-        uint32_t x = prime.reduce(sum(sums + 8 * i, row) + uint64_t(wraps[row]) * prime.wrap);
-        a[P::FIRST + i][row] = SPACED && K > 36 ? prime.trim(x) : x;
+        a[P::FIRST + i][row] = prime.reduce(join(sums + 8 * i, row) + uint64_t(wraps[row]) * prime.wrap);
       }
     }
     if constexpr (Index + 1 < 2 * PARTS) extendToA<Index + 1>(wraps);

@@ -44,13 +44,12 @@ func (c *card) newProgram(k *kernel, r *run) *program {
 	if g.Op != batch.ModMul {
 		p.yWidth, p.oneY = 8*(g.ExpBits/64+2), g.OneExponent
 	}
-	size := rns.Size{K: k.Residues, Bits: k.Bits, Spaced: k.Spaced}
 	switch {
 	case k.Folded:
 		_, _, n := g.Access().Ints(0)
-		p.system = c.systems.Folded(size, n)
+		p.system = c.systems.Folded(k.Residues, k.Bits, n)
 	case k.Family == kernels.Tensor:
-		p.system = c.systems.General(size, r.attempt)
+		p.system = c.systems.General(k.Residues, k.Bits, r.attempt)
 	}
 	return p
 }

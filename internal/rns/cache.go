@@ -18,9 +18,8 @@ type Cache struct {
 }
 
 type key struct {
-	Size
-	attempt int
-	modulus string
+	k, bits, attempt int
+	modulus          string
 }
 
 type entry struct {
@@ -29,14 +28,14 @@ type entry struct {
 }
 
 // Folded returns what the function of that name would.
-func (c *Cache) Folded(size Size, n *big.Int) *System {
+func (c *Cache) Folded(k, bits int, n *big.Int) *System {
 	n = new(big.Int).Set(n)
-	return c.get(key{Size: size, modulus: string(n.Bytes())}, func() *System { return Folded(size, n) })()
+	return c.get(key{k: k, bits: bits, modulus: string(n.Bytes())}, func() *System { return Folded(k, bits, n) })()
 }
 
 // General returns what the function of that name would.
-func (c *Cache) General(size Size, attempt int) *System {
-	return c.get(key{Size: size, attempt: attempt}, func() *System { return General(size, attempt) })()
+func (c *Cache) General(k, bits, attempt int) *System {
+	return c.get(key{k: k, bits: bits, attempt: attempt}, func() *System { return General(k, bits, attempt) })()
 }
 
 func (c *Cache) get(wanted key, build func() *System) func() *System {

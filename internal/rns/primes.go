@@ -6,35 +6,34 @@ import (
 	"sync"
 )
 
-// Primes are 2^30 - c, with c in one of two ranges.
-var (
-	// kernels/tensor.cu needs 4p + 2^18 ≤ 2^32. The range holds over 25,000 primes,
-	// enough for the 140 disjoint bases that the worst 4096-bit modulus could use up.
-	plainPrimes = sync.OnceValue(func() []prime { return sieve(1<<16, 1<<16+1<<19) })
-	// 2^32 is 4c mod p, so a residue is low + high·2^32 with low < 4c ≤ 2^16 and
-	// high < 2^15. The range holds about 400 primes: two bases of 72, and the 68 that a modulus may rule out.
-	spacedPrimes = sync.OnceValue(func() []prime { return sieve(1<<13, 1<<14) })
+// The primes come from the top of [primeCeiling - primeRange, primeCeiling).
+// kernels/tensor.cu needs 4p + 2^18 ≤ 2^32. The range holds over 25,000 primes,
+// enough for the 140 disjoint bases that the worst 4096-bit modulus could use up.
+const (
+	primeCeiling = 1<<30 - 1<<16
+	primeRange   = 1 << 19
 )
 
 // prime is a modulus below 2^30, with arithmetic on numbers below 2^32.
 type prime uint64
 
-// sieve lists the primes 2^30 - c, for c between two even bounds, largest first.
-func sieve(least, most int) []prime {
-	floor, composite := 1<<30-most, make([]bool, most-least)
-	for d := 3; d < 1<<15; d += 2 {
-		for i := (d - floor%d) % d; i < len(composite); i += d {
+// candidates lists the primes, largest first.
+var candidates = sync.OnceValue(func() []prime {
+	const floor = primeCeiling - primeRange
+	composite := make([]bool, primeRange)
+	for d := 3; d*d < primeCeiling; d += 2 {
+		for i := (d - floor%d) % d; i < primeRange; i += d {
 			composite[i] = true
 		}
 	}
 	var primes []prime
-	for i := len(composite) - 1; i > 0; i -= 2 {
+	for i := primeRange - 1; i > 0; i -= 2 {
 		if !composite[i] {
 			primes = append(primes, prime(floor+i))
 		}
 	}
 	return primes
-}
+})
 
 func (p prime) mul(factors ...uint64) uint64 {
 	product := uint64(1)

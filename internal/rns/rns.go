@@ -31,20 +31,8 @@ type System struct {
 	Units, Radix int
 }
 
-// Size is what a kernel asks of a system.
-type Size struct {
-	// K is the number of primes in each base, and Bits the length of a number.
-	K, Bits int
-	// Spaced writes a matrix entry as low + high·2^32, in two bytes each. It is for folded systems only.
-	Spaced bool
-}
-
-// Folded returns the system for one odd modulus.
-func Folded(size Size, n *big.Int) *System {
-	k, candidates := size.K, plainPrimes
-	if size.Spaced {
-		candidates = spacedPrimes
-	}
+// Folded returns the system of 2k primes for one odd modulus of up to `bits` bits.
+func Folded(k, bits int, n *big.Int) *System {
 	var primes []prime
 	for _, p := range candidates() {
 		if p.of(n) != 0 {
@@ -54,39 +42,39 @@ func Folded(size Size, n *big.Int) *System {
 			break
 		}
 	}
-	return build(size, newBase(primes[:k]), newBase(primes[k:]), func(p prime) uint64 { return p.of(n) }, func(p prime) uint64 {
+	return build(bits, newBase(primes[:k]), newBase(primes[k:]), func(p prime) uint64 { return p.of(n) }, func(p prime) uint64 {
 		return p.negate(p.mul(p.word(), p.inverse(p.of(n))))
 	})
 }
 
-// General returns a system for every odd modulus
+// General returns a system of 2k primes for every odd modulus of up to `bits` bits
 // that no prime of its base A divides. Each attempt has another base A, disjoint
 // from the rest, so a modulus fails no more attempts than it has such factors.
-func General(size Size, attempt int) *System {
-	k := size.K
-	primes := plainPrimes()[attempt*k:]
-	return build(size, newBase(primes[:k]), newBase(primes[k:2*k]), prime.word, prime.word)
+func General(k, bits, attempt int) *System {
+	primes := candidates()[attempt*k:]
+	return build(bits, newBase(primes[:k]), newBase(primes[k:2*k]), prime.word, prime.word)
 }
 
 // build takes the factors that stand for N in B, and for -S/N in A.
-func build(size Size, a, b base, modulus, quotient func(prime) uint64) *System {
-	k := size.K
+func build(bits int, a, b base, modulus, quotient func(prime) uint64) *System {
+	k := len(a.primes)
 	t := func(p prime) uint64 { return p.mul(p.word(), p.inverse(p.of(a.product))) }
-	unit := func(p prime) uint64 { return p.pow(p.word(), uint64(size.Bits/32+1)) }
+	unit := func(p prime) uint64 { return p.pow(p.word(), uint64(bits/32+1)) }
 	one := make([]uint32, 16*pairs(k))
 	var primes, units []uint32
 	for i, p := range slices.Concat(a.primes, b.primes) {
-		residueOfOne, wrap := uint64(1), p.negate(p.mul(p.of(b.product), p.word()))
+		residueOfOne := uint64(1)
 		if i >= k {
-			residueOfOne, wrap = t(p), 2*uint64(p)
+			residueOfOne = t(p)
 		}
 		one[residueWord(i/k, i%k, k)] = uint32(residueOfOne)
+		wrap := p.negate(p.mul(p.of(b.product), p.word()))
 		primes = append(primes, uint32(p), p.negatedInverse(), uint32(wrap), uint32(p.mul(unit(p), residueOfOne)))
 		units = append(units, uint32(unit(p)))
 	}
 
-	first, _ := extension(a, b, size.Spaced, 0, quotient, func(q prime) uint64 { return q.mul(modulus(q), t(q), t(q)) })
-	second, digits := extension(b, a, size.Spaced, 4, func(p prime) uint64 { return p.inverse(t(p)) }, prime.word)
+	first, _ := extension(a, b, 0, quotient, func(q prime) uint64 { return q.mul(modulus(q), t(q), t(q)) })
+	second, digits := extension(b, a, 4, func(p prime) uint64 { return p.inverse(t(p)) }, prime.word)
 	for row, digit := range digits {
 		for lane := range 4 {
 			second.set(row, k+lane, digit<<30/uint64(b.primes[row/4]))
@@ -101,7 +89,7 @@ func build(size Size, a, b base, modulus, quotient func(prime) uint64) *System {
 
 // extension returns the matrix from one base to another, with spare columns at
 // its end, and each row's weight as a multiple of M/p.
-func extension(from, to base, spaced bool, spare int, c, scale func(prime) uint64) (matrix, []uint64) {
+func extension(from, to base, spare int, c, scale func(prime) uint64) (matrix, []uint64) {
 	var digits []uint64
 	for i, p := range from.primes {
 		digit := p.mul(c(p), from.inverses[i])
@@ -111,13 +99,9 @@ func extension(from, to base, spaced bool, spare int, c, scale func(prime) uint6
 	}
 	m := newMatrix(len(from.primes), len(to.primes)+spare)
 	for column, q := range to.primes {
-		cofactors, word := from.cofactorsMod(q, scale(q)), q.word()
+		cofactors := from.cofactorsMod(q, scale(q))
 		for row, digit := range digits {
-			entry := digit * cofactors[row/4] % uint64(q)
-			if spaced {
-				entry = entry/word<<16 | entry%word
-			}
-			m.set(row, column, entry)
+			m.set(row, column, digit*cofactors[row/4]%uint64(q))
 		}
 	}
 	return m, digits

@@ -51,7 +51,6 @@ inline uint32_t opaque(uint32_t x) {
   return x;
 }
 
-inline uint64_t pack(uint32_t low, uint32_t high) { return uint64_t(high) << 32 | low; }
 inline void schedulingBarrier() {}
 
 // It reads, so that a trace shows the address.
