@@ -18,7 +18,7 @@ import (
 func TestLengthsAroundEveryEdge(t *testing.T) {
 	// A block, a fold of the hash, a group, every lane once and twice, and a chunk.
 	edges := cases(0, 2*BlockSize, 32*BlockSize, 256*BlockSize, 4*testChunk, 8*testChunk, testChunk)
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(0, 16))
 		dst, src := make([]byte, 9*testChunk), make([]byte, 9*testChunk)
 		for _, op := range operations {
@@ -36,7 +36,7 @@ func TestLengthsAroundEveryEdge(t *testing.T) {
 
 func TestEveryKeySizeAndKindOfMemory(t *testing.T) {
 	const n = 5*testChunk + 3*BlockSize
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		// The memory begins at odd addresses.
 		plain, pinned, other := make([]byte, 2*n)[1:], newBuffer(t, e, 2*n)[3:], newBuffer(t, e, 2*n)[5:]
 		for _, size := range cases(16, 24, 32) {
@@ -55,7 +55,7 @@ func TestLongMessages(t *testing.T) {
 	if testing.Short() {
 		t.Skip("too long for -short")
 	}
-	onEveryBackend(t, aesgpu.MaxChunk, func(t *testing.T, e *Engine) {
+	onNewEngines(t, aesgpu.MaxChunk, func(t *testing.T, e *Engine) {
 		n := 4*aesgpu.HostPiece + 5*BlockSize
 		if found, err := e.find(); err == nil && e.forcesGPU() && found.GPU && found.Name != "emulated H100" {
 			n += 8 * aesgpu.MaxChunk
@@ -69,7 +69,7 @@ func TestLongMessages(t *testing.T) {
 }
 
 func TestCTRAcrossWrapsAndFromAnyOffset(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(5, 16))
 		check := func(iv []byte, offset uint64, n int) {
 			counter := new(big.Int).Add(new(big.Int).SetBytes(iv), new(big.Int).SetUint64(offset/BlockSize))
@@ -99,7 +99,7 @@ func TestCTRAcrossWrapsAndFromAnyOffset(t *testing.T) {
 }
 
 func TestStreamGoesOnWhereItStopped(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(6, 16))
 		iv := slices.Clone(testIV)
 		stream, err := c.NewCTR(iv)
@@ -114,7 +114,7 @@ func TestStreamGoesOnWhereItStopped(t *testing.T) {
 }
 
 func TestGCMWithAnyAdditionalData(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(7, 16))
 		gcm := c.NewGCM()
 		assert.Equal(t, []int{12, 16}, []int{gcm.NonceSize(), gcm.Overhead()})
@@ -132,7 +132,7 @@ func TestGCMWithAnyAdditionalData(t *testing.T) {
 }
 
 func TestTamperingReleasesNothing(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		const n = 2*testChunk + 5
 		c, block := newCipher(t, e, random(8, 16))
 		additional := random(9, hostHashLimit+20)
@@ -162,7 +162,7 @@ func TestTamperingReleasesNothing(t *testing.T) {
 }
 
 func TestConcurrentCallsKeepTheirOwnKeys(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		var all sync.WaitGroup
 		for i, op := range slices.Repeat(operations, 2) {
 			c, block := newCipher(t, e, random(i, 16))

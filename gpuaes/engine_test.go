@@ -99,7 +99,7 @@ func TestAForcedBackendNeedsItsDevice(t *testing.T) {
 }
 
 func TestABufferOutlivesItsEngine(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onNewEngines(t, testChunk, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(0, 16))
 		assert.Empty(t, newBuffer(t, e, 0))
 		b, err := e.NewBuffer(1000)

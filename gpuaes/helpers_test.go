@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,19 +32,50 @@ func openEngine(t *testing.T, config Config, driver device.Driver, chunk int, fe
 	return e
 }
 
+type engineTest func(*testing.T, *Engine)
+
+// An OpenCL engine takes seconds to start and to compile its kernels, so tests share one.
+var sharedOpenCL = sync.OnceValues(func() (*Engine, error) { return open(Config{Backend: OpenCL}, nil, testChunk) })
+
 // onEveryBackend runs a test on the CPU, on the emulator, and on the devices that there are.
-func onEveryBackend(t *testing.T, chunk int, test func(*testing.T, *Engine)) {
+func onEveryBackend(t *testing.T, test engineTest) {
+	onEngines(t, test, func(t *testing.T, name string) *Engine {
+		if name != "opencl" {
+			return newEngine(t, name, testChunk)
+		}
+		e, err := sharedOpenCL()
+		if errors.Is(err, ErrNoDevice) {
+			need.Or(t, name, err)
+		}
+		require.NoError(t, err)
+		return e
+	})
+}
+
+// onNewEngines is onEveryBackend with no engine shared.
+func onNewEngines(t *testing.T, chunk int, test engineTest) {
+	onEngines(t, test, func(t *testing.T, name string) *Engine { return newEngine(t, name, chunk) })
+}
+
+var testBackends = map[string]Backend{"cpu": CPU, "emulator": CUDA, "gpu": CUDA, "opencl": OpenCL}
+
+func newEngine(t *testing.T, name string, chunk int) *Engine {
+	var driver device.Driver = device.CUDA{}
+	if name == "emulator" {
+		driver = emulator.New(t, emulator.Hopper())
+	}
+	return openEngine(t, Config{Backend: testBackends[name]}, driver, chunk, name)
+}
+
+func onEngines(t *testing.T, test engineTest, engine func(t *testing.T, name string) *Engine) {
 	t.Parallel()
-	for name, backend := range map[string]Backend{"cpu": CPU, "emulator": CUDA, "gpu": CUDA, "opencl": OpenCL} {
+	for name, backend := range testBackends {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var driver device.Driver = device.CUDA{}
-			if name == "emulator" {
-				driver = emulator.New(t, emulator.Hopper())
-			}
-			e := openEngine(t, Config{Backend: backend}, driver, chunk, name)
+			e := engine(t, name)
+			before := e.Stats().GPUBytes
 			test(t, e)
-			assert.Equal(t, backend != CPU, e.Stats().GPUBytes > 0)
+			assert.Equal(t, backend != CPU, e.Stats().GPUBytes > before)
 		})
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // FIPS 197, appendix C.
 func TestFIPS197(t *testing.T) {
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		key := unhex(t, "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f")
 		plaintext := unhex(t, "00112233445566778899aabbccddeeff")
 		for size, want := range map[int]string{
@@ -38,7 +38,7 @@ func TestSP80038A(t *testing.T) {
 			"f58c4c04d6e5f1ba779eabfb5f7bfbd69cfc4e967edb808d679f777bc6702c7d39f23369a9d9bacfa530e26304231461b2eb05e2c39be9fcda6c19078c6a9d1b",
 			"601ec313775789a5b7a7f504bbf3d228f443e3ca4d62b59aca84e990cacaf5c52b0930daa23de94ce87017ba2d84988ddfc9c58db67aada613c2dd08457941a6"},
 	}
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		plaintext := unhex(t, "6bc1bee22e409f96e93d7e117393172aae2d8a571e03ac9c9eb76fac45af8e51"+
 			"30c81c46a35ce411e5fbc1191a0a52eff69f2445df4f9b17ad2b417be66c3710")
 		iv, counter := unhex(t, "000102030405060708090a0b0c0d0e0f"), unhex(t, "f0f1f2f3f4f5f6f7f8f9fafbfcfdfeff")
@@ -77,7 +77,7 @@ func TestSP80038D(t *testing.T) {
 			"522dc1f099567d07f47f37a32a84427d643a8cdcbfe5c0c97598a2bd2555d1aa8cb08e48590dbb3da7b08b1056828838c5f61e6393ba7a0abcc9f662",
 			"76fc6ece0f4e1768cddf8853bb2d551b"},
 	}
-	onEveryBackend(t, testChunk, func(t *testing.T, e *Engine) {
+	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		for _, x := range examples {
 			c, _ := newCipher(t, e, unhex(t, x.key))
 			got, err := c.Seal(t.Context(), nil, unhex(t, x.nonce), unhex(t, x.plaintext), unhex(t, x.additional))
