@@ -53,17 +53,25 @@ func (p *program) pack(ctx context.Context, staging []byte, places layout, chunk
 		copy(staging, p.system.Tables)
 	}
 	return parallel.For(ctx, chunk.Count, ceilDiv(packBytes, p.width+p.yWidth), func() func(lo, hi int) {
-		access := chunk.Access()
+		access, job := chunk.Access(), chunk.Job
+		operands := [...]struct {
+			column    *batch.Column
+			load      func(dst []big.Word, k int)
+			at, width int
+			one       bool
+		}{
+			{&job.M, access.M, places.m, p.width, p.oneM},
+			{&job.X, access.X, places.x, p.width, p.oneX},
+			{&job.Y, access.Y, places.y, p.yWidth, p.oneY},
+		}
 		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				if i == 0 || !p.oneM {
-					access.M(slot(staging, places.m, p.width, i), i)
-				}
-				if i == 0 || !p.oneX {
-					access.X(slot(staging, places.x, p.width, i), i)
-				}
-				if i == 0 || !p.oneY {
-					access.Y(slot(staging, places.y, p.yWidth, i), i)
+			for _, o := range operands {
+				if o.one && lo == 0 {
+					o.load(slot(staging, o.at, o.width, 0), 0)
+				} else if !o.one && !chunk.LoadAll(staging[o.at:][lo*o.width:hi*o.width], o.column, lo, hi) {
+					for i := lo; i < hi; i++ {
+						o.load(slot(staging, o.at, o.width, i), i)
+					}
 				}
 			}
 		}
@@ -77,10 +85,13 @@ func (p *program) unpack(staging []byte, places layout, chunk *batch.Group) {
 	_ = parallel.For(context.Background(), chunk.Count, ceilDiv(packBytes, p.width), func() func(lo, hi int) {
 		access := chunk.Access()
 		return func(lo, hi int) {
-			count := hi - lo
+			count, mayDecline := hi-lo, p.system != nil && !p.kernel.Folded
+			if !mayDecline && chunk.StoreAll(staging[places.out:][lo*p.width:hi*p.width], lo, hi) {
+				lo = hi
+			}
 			for i := lo; i < hi; i++ {
 				result := slot(staging, places.out, p.width, i)
-				if p.system != nil && !slices.ContainsFunc(result, func(w big.Word) bool { return ^w != 0 }) {
+				if mayDecline && !slices.ContainsFunc(result, func(w big.Word) bool { return ^w != 0 }) {
 					p.run.decline(chunk.Items[i])
 					count--
 				} else {
