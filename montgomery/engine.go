@@ -58,7 +58,7 @@ func (e *Engine) onInts(ctx context.Context, op batch.Op, x, y, m []*big.Int) ([
 	}
 	results := make([]*big.Int, n)
 	failures, err := e.core().Run(ctx, &batch.Job{
-		Op: op, Progress: progressOf(ctx),
+		Op: op, Progress: batch.ProgressOf(ctx),
 		X: batch.Column{Ints: x}, Y: batch.Column{Ints: y}, M: batch.Column{Ints: m}, Out: batch.Column{Ints: results},
 	})
 	if err != nil {
@@ -79,17 +79,10 @@ func countItems(x, y, m int) (int, error) {
 	return n, nil
 }
 
-type progressKey struct{}
-
 // WithProgress returns a context that makes an engine's calls report how many of
 // their items are done, failed ones included. For each call the reports come one
 // at a time, from any goroutine, and a call that gives results ends on
 // done == total. The work waits for report, which must not close the engine.
 func WithProgress(ctx context.Context, report func(done, total int)) context.Context {
-	return context.WithValue(ctx, progressKey{}, report)
-}
-
-func progressOf(ctx context.Context) func(done, total int) {
-	report, _ := ctx.Value(progressKey{}).(func(done, total int))
-	return report
+	return batch.WithProgress(ctx, report)
 }

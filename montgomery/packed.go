@@ -57,7 +57,7 @@ func (e *Engine) onPacked(ctx context.Context, op batch.Op, dst, x, y, m Packed)
 	if err != nil {
 		return err
 	}
-	job := &batch.Job{Op: op, Progress: progressOf(ctx), X: x.column(), Y: y.column(), M: m.column(), Out: dst.column()}
+	job := &batch.Job{Op: op, Progress: batch.ProgressOf(ctx), X: x.column(), Y: y.column(), M: m.column(), Out: dst.column()}
 	if op == batch.ModExpSecret {
 		if err := job.CheckWidths(e.core().Limits()); err != nil {
 			return err

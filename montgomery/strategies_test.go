@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/emulator"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -26,4 +27,104 @@ func TestFineGivesALoneLongExponentTwoBlocks(t *testing.T) {
 		requireSame(t, b.want(), got)
 		assert.Equal(t, 2, driver.Launches(0)-before, "the halves, and their product")
 	}
+}
+
+func TestAForcedChoiceThatCannotServeSaysWhy(t *testing.T) {
+	volta := emulator.Small()
+	volta.Major, volta.Minor = 7, 0
+	for cause, c := range map[string]struct {
+		card   emulator.Card
+		config montgomery.Config
+		bits   int
+	}{
+		"needs compute capability 8.0": {volta, onCUDA(montgomery.Fine), 256},
+		"up to 4096 bits":              {emulator.Hopper(), montgomery.Config{Strategy: montgomery.Tensor}, 4097},
+		"a CPU has no warp strategy":   {emulator.Hopper(), montgomery.Config{Backend: montgomery.CPU, Strategy: montgomery.Warp}, 256},
+	} {
+		e, b := openOn(t, emulator.New(t, c.card), c.config), newBatch(1, c.bits, 2)
+		_, err := e.ModExp(t.Context(), b.x, b.y, b.m)
+		require.ErrorIs(t, err, montgomery.ErrUnsupported)
+		assert.ErrorContains(t, err, cause)
+		_, planErr := e.Plan(montgomery.Shape{Count: 1, ModulusBits: c.bits, ExponentBits: 2})
+		assert.Equal(t, err, planErr)
+	}
+}
+
+func TestEvenModuliAndInversesAreCountedAsTheHosts(t *testing.T) {
+	e := openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Coarse))
+	testBatch{ints(3, 3, 3), ints(5, -5, 5), ints(10, 11, 13)}.check(t, e)
+	stats := e.Stats()
+	assert.Equal(t, []int64{2, 1, 2}, []int64{stats.GPUItems, stats.CPUItems, stats.HostItems})
+}
+
+// A general system's primes are 2^30 - 2^16 and below, from the largest down, and a
+// folded one skips those that divide its modulus.
+func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
+	const base = 20 // primes, at 512 bits
+	var primes []*big.Int
+	for p := int64(1<<30 - 1<<16 - 1); len(primes) < 4*base; p -= 2 {
+		if big.NewInt(p).ProbablyPrime(0) {
+			primes = append(primes, big.NewInt(p))
+		}
+	}
+	product := func(indices ...int) *big.Int {
+		m := big.NewInt(1)
+		for _, i := range indices {
+			m.Mul(m, primes[i])
+		}
+		return m
+	}
+	b := newBatch(6, 512, 5)
+	copy(b.m, []*big.Int{
+		product(0), product(base-1, base-1), product(base + 3), product(1, base+1, 2*base+1),
+		product(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16),
+	})
+	drivers := map[string]func(*testing.T) device.Driver{
+		"emulator": func(t *testing.T) device.Driver { return emulator.New(t, emulator.Hopper()) },
+		"GPU":      func(t *testing.T) device.Driver { needGPU(t); return device.CUDA{} },
+	}
+	for name, driver := range drivers {
+		t.Run(name, func(t *testing.T) {
+			e := openOn(t, driver(t), onCUDA(montgomery.Tensor))
+			b.check(t, e)
+			for _, m := range b.m[3:5] {
+				testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
+			}
+			assert.Zero(t, e.Stats().CPUItems)
+		})
+	}
+}
+
+func TestAutoFollowsTheShapeOfABatch(t *testing.T) {
+	h100 := emulator.Hopper()
+	h100.Multiprocessors = 132
+	for _, c := range []struct {
+		count, bits int
+		want        montgomery.Strategy
+	}{
+		{1, 2048, montgomery.Fine}, {100, 8192, montgomery.Fine}, {50_000_000, 256, montgomery.Coarse},
+		{5_000_000, 2048, montgomery.Tensor}, {1_000_000, 8192, montgomery.Warp},
+	} {
+		e := openOn(t, emulator.New(t, h100), onCUDA(montgomery.Auto))
+		// Long exponents outweigh the time to compile a kernel.
+		plan, err := e.Plan(montgomery.Shape{Count: c.count, ModulusBits: c.bits, ExponentBits: 1 << 20})
+		require.NoError(t, err)
+		assert.Equal(t, c.want, plan.Strategy, "%+v", c)
+		assert.Positive(t, plan.Estimate)
+	}
+}
+
+func TestAutoDoesNotStartAGPUForASmallBatch(t *testing.T) {
+	driver := emulator.New(t, emulator.Hopper())
+	opened := failAt(driver, "Open", 0, nil)
+	newBatch(10, 1024, 1024).check(t, openOn(t, driver, montgomery.Config{}))
+	assert.Zero(t, opened.Load())
+}
+
+func TestPlanRefusesWhatIsNoBatch(t *testing.T) {
+	e := openCPU(t, montgomery.Config{MaxModulusBits: 512})
+	_, err := e.Plan(montgomery.Shape{ModulusBits: 256})
+	require.ErrorIs(t, err, montgomery.ErrInvalid)
+	_, err = e.Plan(montgomery.Shape{Count: 1, ModulusBits: 513})
+	require.ErrorIs(t, err, montgomery.ErrTooLarge)
 }
