@@ -65,11 +65,15 @@ type Plan struct {
 	Kernel string
 	// Estimate is the predicted time, without one-time set-up.
 	Estimate time.Duration
+	// Provisional says that more such batches may come to run in another way: the
+	// engine is putting off a set-up that has not paid yet, or has still to time them.
+	Provisional bool
 }
 
 // Plan says how the engine would run a batch now, or gives the error with which
 // it would refuse it. The answer may change as the engine is used, since it
-// counts the cost of starting a GPU or compiling a kernel.
+// counts the cost of starting a GPU or compiling a kernel, and learns from the
+// times of its batches.
 func (e *Engine) Plan(s Shape) (Plan, error) {
 	if s.Operation == OpModMul {
 		s.ExponentBits = 0
@@ -88,7 +92,7 @@ func (e *Engine) Plan(s Shape) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	return Plan{Backend(choice.Backend), Strategy(choice.Strategy), choice.Kernel, choice.Time}, nil
+	return Plan{Backend(choice.Backend), Strategy(choice.Strategy), choice.Kernel, choice.Time, choice.Provisional}, nil
 }
 
 // Stats counts what an engine has done since it was opened, and what it holds.

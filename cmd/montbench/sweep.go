@@ -120,7 +120,7 @@ func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, sha
 		prepare := task.Prepare
 		task.Prepare = func(ctx context.Context) (err error) {
 			if err = prepare(ctx); err == nil {
-				settled, err = s.settleAuto(ctx, c, shape, task, ideal)
+				settled, err = s.settleAuto(ctx, c, shape, task)
 			}
 			return err
 		}
@@ -139,16 +139,18 @@ func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, sha
 	case c.engine.Stats().Fallbacks > fallbacks:
 		row.Note = "the GPU failed, and work moved to the CPU"
 	case !settled:
-		row.Note = "had not yet set up its best kernel; raise --settle"
+		row.Note = "had not settled on a plan; raise --settle"
 	}
 	return row
 }
 
-// settleAuto brings an automatic engine to its steady state. It puts off setting
-// up a kernel until that would have paid, so the batch is run, untimed, until the
-// engine's plan is about as quick as the quickest forced one.
-func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, task measure.Task, ideal time.Duration) (bool, error) {
-	for start := time.Now(); s.predict(c, shape)-ideal > ideal/50; {
+// settleAuto brings an automatic engine to its steady state: it runs the batch,
+// untimed, for as long as the engine calls its plan provisional.
+func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, task measure.Task) (bool, error) {
+	for start := time.Now(); ; {
+		if plan, err := c.engine.Plan(shape); err != nil || !plan.Provisional {
+			return true, err
+		}
 		if time.Since(start) >= s.settle {
 			return false, nil
 		}
@@ -159,7 +161,6 @@ func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.S
 			return false, err
 		}
 	}
-	return true, nil
 }
 
 // predict serves only to size and to leave out batches. No figure comes from it.

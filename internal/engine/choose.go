@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -13,7 +14,11 @@ import (
 type Choice struct {
 	Backend Backend // never Either
 	batch.Plan
+	// Provisional says that more such groups may come to run in another way.
+	Provisional bool
 
+	// modelled is the time before experience corrected it, or 0 if none is to be gathered.
+	modelled time.Duration
 	// forgoes is the time that would be saved if every kernel were already set up.
 	forgoes time.Duration
 	// fault is why the GPU, which was there at first, could not be considered.
@@ -45,12 +50,35 @@ func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
 		if err != nil {
 			return Choice{Backend: CPU, Plan: onCPU, fault: err}, cpuErr
 		}
-		if onCPU.Time <= plan.Cost(forgone) {
-			choice = Choice{Backend: CPU, Plan: onCPU}
+		choice = e.expect(CUDA, shape, plan)
+		ideal, _ = e.experience.correct(CUDA, shape, ideal)
+		if rival := e.expect(CPU, shape, onCPU); rival.Time <= choice.Cost(forgone) {
+			choice = rival
 		}
 	}
 	choice.forgoes = max(0, choice.Time-ideal)
+	choice.Provisional = choice.Provisional || choice.forgoes > choice.Time/50
 	return choice, err
+}
+
+// expect returns a back end's plan as a choice, with the time that experience suggests.
+func (e *Engine) expect(backend Backend, shape batch.Shape, plan batch.Plan) Choice {
+	choice, known := Choice{Backend: backend, Plan: plan, modelled: plan.Time}, false
+	choice.Time, known = e.experience.correct(backend, shape, plan.Time)
+	choice.Provisional = !known
+	return choice
+}
+
+// runChosen runs a group, and learns from its time if nothing else ran meanwhile.
+func (e *Engine) runChosen(ctx context.Context, g *batch.Group, choice Choice) error {
+	number, start := e.begun.Add(1), time.Now()
+	alone := e.ended.Load() == number-1
+	defer e.ended.Add(1)
+	err := e.runGroup(ctx, g, choice)
+	if err == nil && alone && e.begun.Load() == number && choice.modelled > 0 && choice.Setup == 0 {
+		e.experience.learn(choice.Backend, g.Shape, choice.modelled, time.Since(start))
+	}
+	return err
 }
 
 // commit is Choose for a group that is about to run.

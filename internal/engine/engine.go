@@ -53,7 +53,10 @@ type Engine struct {
 	noGPU  error
 
 	// forgone is the time that the GPU would have saved, had it been set up.
-	forgone atomic.Int64
+	forgone    atomic.Int64
+	experience experience
+	// begun and ended count groups.
+	begun, ended atomic.Int64
 
 	gpuItems, cpuItems, hostItems, fallbacks atomic.Int64
 
@@ -150,12 +153,12 @@ func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, erro
 	e.hostItems.Add(int64(split.Inverses))
 
 	if len(choices) == 1 {
-		err = e.runGroup(ctx, split.Groups[0], choices[0])
+		err = e.runChosen(ctx, split.Groups[0], choices[0])
 	} else {
 		groups, ctx := errgroup.WithContext(ctx)
 		groups.SetLimit(concurrentGroups)
 		for i, g := range split.Groups {
-			groups.Go(func() error { return e.runGroup(ctx, g, choices[i]) })
+			groups.Go(func() error { return e.runChosen(ctx, g, choices[i]) })
 		}
 		err = groups.Wait()
 	}

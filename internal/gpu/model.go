@@ -94,11 +94,16 @@ func predict(d cuda.Device, k *kernels.Kernel, s batch.Shape) time.Duration {
 	if window > 0 {
 		count += 1<<window + (ceilDiv(s.ExpBits, window)-1)*(window+1)
 	}
+	device := time.Duration(count)*multiplications(d, k, s.Count) - halvingSaves(d, k, s)
 	if k.Family == kernels.Tensor {
 		// Conversion is done by single threads, in time that grows with the square of the size.
-		fixed += time.Duration(k.Residues*k.Residues) * 40 * time.Nanosecond
+		square, perItem := float64(k.Residues*k.Residues), 1.45
+		if k.Folded {
+			perItem = 0.5
+		}
+		fixed += callTime + time.Duration(80*square)
+		device += time.Duration(perItem * square * float64(s.Count) / float64(d.Multiprocessors))
 	}
-	device := time.Duration(count)*multiplications(d, k, s.Count) - halvingSaves(d, k, s)
 	host := time.Duration(float64(s.Count) * float64(3*k.Bits/8) / hostRate * float64(time.Second))
 	return fixed + max(device, host) + min(device, host, time.Millisecond)
 }

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+// The cost models know the arithmetic, but not what this machine takes to wake a
+// thread or to move memory, nor which of its cores are real. That often decides between
+// CPU and GPU, so the engine times its batches and corrects the models by what it sees.
+const (
+	// The median of this many runs outvotes a cold or a disturbed one.
+	timedRuns = 3
+	// A back end that has been passed over this often gets another chance.
+	patience = 200
+)
+
+// experience is safe for concurrent use, and its zero value has none.
+type experience struct {
+	mu      sync.Mutex
+	records map[situation]*record
+}
+
+// situation is a back end with a shape, to within a factor of two.
+type situation struct {
+	backend                 Backend
+	op                      batch.Op
+	count, modBits, expBits int
+	oneModulus              bool
+}
+
+type record struct {
+	// ratios holds the latest times, as multiples of the model's.
+	ratios           [timedRuns]float64
+	runs, passedOver int
+}
+
+func situationOf(backend Backend, s batch.Shape) situation {
+	scale := func(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
+	return situation{backend, s.Op, scale(s.Count), scale(s.ModBits), scale(s.ExpBits), s.OneModulus}
+}
+
+// correct returns the time to expect where the model predicts `modelled`, and
+// whether that rests on experience.
+func (e *experience) correct(backend Backend, s batch.Shape, modelled time.Duration) (time.Duration, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r := e.records[situationOf(backend, s)]
+	if r == nil || r.runs < timedRuns {
+		return modelled, false
+	}
+	ratios := r.ratios
+	slices.Sort(ratios[:])
+	return time.Duration(float64(modelled) * ratios[timedRuns/2]), true
+}
+
+// learn takes note of a run that had the engine to itself.
+func (e *experience) learn(backend Backend, s batch.Shape, modelled, took time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.records == nil {
+		e.records = map[situation]*record{}
+	}
+	own, rival := situationOf(backend, s), situationOf(CUDA+CPU-backend, s)
+	r := e.records[own]
+	if r == nil {
+		r = &record{}
+		e.records[own] = r
+	}
+	r.ratios[r.runs%timedRuns] = float64(took) / float64(max(modelled, 1))
+	r.runs, r.passedOver = r.runs+1, 0
+	if r = e.records[rival]; r != nil {
+		if r.passedOver++; r.passedOver > patience {
+			delete(e.records, rival)
+		}
+	}
+}
