@@ -33,8 +33,11 @@ type kind struct {
 
 func kindOf(modBits, expBits int, even bool) kind {
 	sizeClass, _ := slices.BinarySearch(SizeClasses, modBits)
-	return kind{sizeClass, bits.Len(uint(max(expBits, 32) - 1)), even}
+	return kind{sizeClass, ExponentClass(expBits), even}
 }
+
+// ExponentClass is the same for exponents that are within a factor of two in length, or short.
+func ExponentClass(expBits int) int { return bits.Len(uint(max(expBits, 32) - 1)) }
 
 func (g *Group) kind() kind { return kindOf(g.ModBits, g.ExpBits, g.Even) }
 

@@ -3,6 +3,7 @@ package batch
 import (
 	"errors"
 	"fmt"
+	"math/big"
 )
 
 // The widest input that any job may have, in bits.
@@ -58,6 +59,23 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 		return 0, 0, tooLarge("the exponent", expBits, limits.Exponent)
 	}
 	return modBits, expBits, nil
+}
+
+// MeasureProduct returns the length of the longest exponent in a product of powers,
+// or why the product is bad, by the rules for the items of ModExp.
+func MeasureProduct(x, y []*big.Int, m *big.Int, limits Limits) (longest int, err error) {
+	j := Job{X: Column{Ints: x}, Y: Column{Ints: y}, M: Column{Ints: []*big.Int{m}}}
+	if len(x) == 0 {
+		j.X.Ints, j.Y.Ints = []*big.Int{new(big.Int)}, []*big.Int{new(big.Int)}
+	}
+	for i := range j.X.Ints {
+		_, expBits, err := j.measure(i, limits)
+		if err != nil {
+			return 0, err
+		}
+		longest = max(longest, expBits)
+	}
+	return longest, nil
 }
 
 // CheckWidths holds a secret job's widths against the limits, since the lengths

@@ -60,6 +60,7 @@ type Engine struct {
 
 	gpuItems, cpuItems, hostItems, fallbacks atomic.Int64
 
+	owned   owned
 	life    context.Context
 	end     context.CancelFunc
 	running sync.RWMutex // each call holds it shared, so that Close can wait for them all
@@ -92,10 +93,11 @@ func (e *Engine) close() error {
 	e.end()
 	e.running.Lock()
 	defer e.running.Unlock()
+	err := e.owned.close()
 	if e.gpu == nil {
-		return nil
+		return err
 	}
-	return e.gpu.Close()
+	return errors.Join(err, e.gpu.Close())
 }
 
 // Limits returns the bounds on the engine's input.

@@ -24,11 +24,13 @@ type card struct {
 	systems     *rns.Cache
 
 	deviceBytes, pinnedBytes atomic.Int64
+	store                    store
 
 	// setup is held while the context is made or a module is loaded. The fields
 	// below it do not change once a kernel is ready.
 	setup         sync.Mutex
 	context       device.Context
+	limit         int64
 	bulk, express *pool
 	modules       map[*kernels.Module]cuda.Module
 
@@ -147,6 +149,8 @@ func (c *card) start() (err error) {
 		}
 		limit = min(free/2, defaultMemory)
 	}
+	c.limit = limit
+	c.store.open(c)
 	c.bulk, c.express = newPools(c, limit)
 	return nil
 }
@@ -178,7 +182,7 @@ func (c *card) close() error {
 	}
 	var errs []error
 	if c.bulk != nil {
-		errs = append(errs, c.bulk.release(), c.express.release())
+		errs = append(errs, c.releaseStore(), c.bulk.release(), c.express.release())
 	}
 	for _, module := range c.modules {
 		errs = append(errs, c.context.Unload(module))

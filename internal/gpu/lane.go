@@ -116,11 +116,10 @@ func (l *lane) reserve(memory, staging, room int) (err error) {
 			return err
 		}
 		size := generous(memory, minDeviceBuffer)
-		if l.memory, err = gpu.Alloc(size); err != nil {
+		if l.memory, err = l.card.allocate(size); err != nil {
 			return err
 		}
 		l.memorySize = size
-		l.card.deviceBytes.Add(int64(size))
 	}
 	if len(l.staging) < staging {
 		if err := l.freeStaging(); err != nil {

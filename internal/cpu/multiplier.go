@@ -1,0 +1,87 @@
+package cpu
+
+import (
+	"math/big"
+	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/resident"
+)
+
+// The registers of a multiplier.
+const (
+	product mont.Reg = iota
+	factor
+)
+
+// multiplier works on the resident items from first on, one in each lane that is used.
+//
+// A product stays below R, and a step ends on a factor that is below N. So what is
+// stored is below 2N, and one subtraction reduces it.
+type multiplier struct {
+	mont.Machine
+	first, used int
+	picked      []big.Word
+}
+
+// multiplying has f compute n items, which take about `steps` multiplications each.
+func (s *stream) multiplying(n, steps int, m resident.Span, f func(*multiplier)) error {
+	words := s.size.Words
+	passes := int(grainTime/(float64(max(steps, 1))*float64(2*words*words+100))) + 1
+	return parallel.For(s.ctx, n, passes*s.lanes, func() func(lo, hi int) {
+		w, ready := &multiplier{Machine: s.newMachine(words*bits.UintSize, 2), picked: make([]big.Word, words)}, false
+		if s.secret {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.multipliers = append(s.multipliers, w)
+		}
+		return func(lo, hi int) {
+			for w.first = lo; w.first < hi; w.first += s.lanes {
+				if w.used = min(s.lanes, hi-w.first); !ready {
+					for lane := range s.lanes {
+						w.SetModulus(lane, m.At(w.first+lane))
+					}
+					w.Prepare()
+					ready = m.Len == 1
+				}
+				f(w)
+			}
+		}
+	})
+}
+
+func (w *multiplier) load(z mont.Reg, number func(item int) []big.Word) {
+	for lane := range w.used {
+		w.Load(z, lane, number(w.first+lane))
+	}
+}
+
+func (w *multiplier) times(number func(item int) []big.Word) {
+	w.load(factor, number)
+	w.Mul(product, product, factor)
+}
+
+func (w *multiplier) store(number func(item int) []big.Word) {
+	w.Reduce(product)
+	for lane := range w.used {
+		w.Store(number(w.first+lane), product, lane)
+	}
+}
+
+// entry returns the table entry that an exponent's digit at a bit names. It is valid until the next call.
+func (w *multiplier) entry(p *resident.Powers, exponent, bit int) []big.Word {
+	digit := nat.BitsAt(p.Y.At(exponent), bit, p.Window)
+	column, step := exponent, p.Columns
+	if p.FixedWindow > 0 {
+		column, step = bit/p.FixedWindow, p.Columns<<(bit%p.FixedWindow)
+	}
+	if !p.Secret {
+		return p.Table.At(column + int(digit)*step)
+	}
+	for row := range 1 << p.Window {
+		nat.Assign(w.picked, p.Table.At(column+row*step), nat.ZeroMask(big.Word(row)^digit))
+	}
+	return w.picked
+}

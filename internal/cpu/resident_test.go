@@ -1,0 +1,21 @@
+package cpu
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/resident"
+)
+
+// Package montgomery tests the fastest machine in depth, and this the portable one too.
+func TestMachinesPassTheResidentSelfTest(t *testing.T) {
+	for _, b := range []*Backend{{}, New()} {
+		for _, bits := range []int{64, 256, 832, 4096} {
+			passed, err := resident.SelfTest(b.Machine(bits, batch.Auto))
+			require.NoError(t, err)
+			require.True(t, passed, "%d bits, %+v", bits, b)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package resident
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/big"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+var errSecretInverse = fmt.Errorf("an inverse: %w", ErrSecret)
+
+// Inverse returns 1/x.
+func (r *Ring) Inverse(ctx context.Context, x *Value) (*Value, error) {
+	if x.Secret {
+		return nil, errSecretInverse
+	}
+	return r.compute(ctx, false, func(w *work) (Span, []batch.Failure) {
+		z, bad := w.invert(x.span, r.m)
+		return z, union(x.Failures, failing(bad, batch.ErrNoInverse))
+	})
+}
+
+// invertItems inverts some items of z in place, and returns those that have no inverse.
+func (w *work) invertItems(z Span, items []int, m *big.Int) []batch.Failure {
+	inverses, bad := w.invert(w.gather(z, items), m)
+	w.scatter(z, inverses, items)
+	for k := range bad {
+		bad[k] = items[bad[k]]
+	}
+	return failing(bad, batch.ErrNoInverse)
+}
+
+// invert returns 1/x, and in order the items that have no inverse. It multiplies the halves
+// of x and inverts the products: 1/a is then b/ab, which makes three multiplications an item.
+// The host inverts the last product, and the factors of any product that has no inverse.
+func (w *work) invert(x Span, m *big.Int) (z Span, bad []int) {
+	z = w.alloc(x.Len)
+	doubtful := batch.Indices(min(x.Len, 1))
+	if x.Len > 1 {
+		half, pairs := ceilDiv(x.Len, 2), x.Len/2
+		low, high, products := x.slice(0, pairs), x.slice(half, x.Len), w.alloc(half)
+		w.multiply(products.slice(0, pairs), low, high)
+		w.copy(products.slice(pairs, half), x.slice(pairs, half))
+		products, doubtful = w.invert(products, m)
+		w.multiply(z.slice(0, pairs), products, high)
+		w.copy(z.slice(pairs, half), products.slice(pairs, half))
+		w.multiply(z.slice(half, x.Len), products, low)
+		for _, i := range doubtful {
+			if i < pairs {
+				doubtful = append(doubtful, half+i)
+			}
+		}
+	}
+
+	numbers := w.ints(w.gather(x, doubtful))
+	w.do(len(numbers), func() (err error) {
+		numbers, err = batch.Invert(w.ctx, numbers, []*big.Int{m})
+		return err
+	})
+	inverses, one := w.alloc(len(numbers)), powerOfTwo(0)
+	w.enter(inverses, filling(func(k int) *big.Int { return cmp.Or(numbers[k], one) }))
+	w.scatter(z, inverses, doubtful)
+	for k, i := range doubtful {
+		if numbers[k] == nil && w.err == nil {
+			bad = append(bad, i)
+		}
+	}
+	return z, bad
+}
