@@ -29,6 +29,7 @@ template <class T> T min(T a, T b) { return b ^ ((a ^ b) & -T(a < b)); }
 template <class T> T max(T a, T b) { return a ^ b ^ min(a, b); }
 
 inline int __clz(uint32_t x) { return x ? __builtin_clz(x) : 32; }
+inline int __clzll(uint64_t x) { return x ? __builtin_clzll(x) : 64; }
 inline int __popc(uint32_t x) { return __builtin_popcount(x); }
 inline uint32_t __umulhi(uint32_t a, uint32_t b) { return uint64_t(a) * b >> 32; }
 inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t n) { return (uint64_t(high) << 32 | low) >> n % 32; }

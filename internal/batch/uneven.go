@@ -1,0 +1,51 @@
+package batch
+
+import (
+	"context"
+	"slices"
+
+	"github.com/montgpu/montgpu/internal/parallel"
+)
+
+// SizeClass returns the index in [SizeClasses] of the group's moduli.
+func (g *Group) SizeClass() int { return g.kind().sizeClass }
+
+// ExponentBits returns the length of the exponent of an item, given by its index in
+// the job. It takes variable time.
+func (j *Job) ExponentBits(item int) int { return j.Y.bitLen(item) }
+
+// Join returns one group with the items of several of a job, whatever their exponents' lengths.
+func Join(groups []*Group) *Group {
+	whole := groups[0].Subset(nil)
+	for _, g := range groups {
+		whole.widen(g.MinModBits, g.ModBits, g.ExpBits)
+		whole.Items = append(whole.Items, g.Items...)
+	}
+	whole.Count = len(whole.Items)
+	return whole
+}
+
+// Band returns which of some equal bands of lengths holds an exponent. Band 0 has the longest.
+func (g *Group) Band(bits, bands int) int { return (g.ExpBits - bits) * bands / (g.ExpBits + 1) }
+
+// Bands sorts a ModExp group into bands, and returns those that have items.
+func (g *Group) Bands(ctx context.Context, bands int) ([]*Group, error) {
+	lengths := make([]int32, g.Count)
+	err := parallel.For(ctx, g.Count, splitGrain, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			for k := lo; k < hi; k++ {
+				lengths[k] = int32(g.Job.ExponentBits(g.Items[k]))
+			}
+		}
+	})
+	parts := make([]*Group, bands)
+	for band := range parts {
+		parts[band] = g.Subset(make([]int, 0, g.Count/bands))
+		parts[band].ExpBits = 0
+	}
+	for k, length := range lengths {
+		part := parts[g.Band(int(length), bands)]
+		part.Items, part.Count, part.ExpBits = append(part.Items, g.Items[k]), part.Count+1, max(part.ExpBits, int(length))
+	}
+	return slices.DeleteFunc(parts, func(part *Group) bool { return part.Count == 0 }), err
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"log/slog"
+	"math/big"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/need"
+)
+
+var widest = batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits}
+
+func openForUneven(t testing.TB, config Config) *Engine {
+	config.Limits, config.Logger = widest, slog.New(slog.DiscardHandler)
+	e, err := Open(config)
+	need.Or(t, "gpu", err)
+	t.Cleanup(func() { assert.NoError(t, e.Close()) })
+	e.forgone.Store(int64(time.Hour)) // any set-up is paid for
+	return e
+}
+
+func unevenJob(t testing.TB, count, modBits int, expBits func(i int) int) (*batch.Job, []*batch.Group) {
+	random, job := bigref.NewGenerator(1), &batch.Job{Out: batch.Column{Ints: make([]*big.Int, count)}}
+	for i := range count {
+		m, y := random.Uniform(modBits), random.Uniform(expBits(i))
+		job.M.Ints = append(job.M.Ints, m.SetBit(m, 0, 1).SetBit(m, modBits-1, 1))
+		job.X.Ints, job.Y.Ints = append(job.X.Ints, random.Uniform(modBits)), append(job.Y.Ints, y.SetBit(y, expBits(i)-1, 1))
+	}
+	split, err := job.Split(t.Context(), widest)
+	require.NoError(t, err)
+	return job, split.Groups
+}
+
+func runGroups(t testing.TB, e *Engine, groups []*batch.Group) {
+	for _, g := range groups {
+		choice, err := e.commit(g)
+		require.NoError(t, err)
+		require.NoError(t, e.runGroup(t.Context(), g, choice))
+	}
+}
+
+func checkEvery(t testing.TB, job *batch.Job, stride int) {
+	for i := 0; i < job.Len(); i += stride {
+		require.Equal(t, new(big.Int).Exp(job.X.Ints[i], job.Y.Ints[i], job.M.Ints[i]).String(), job.Out.Ints[i].String(), "item %d", i)
+	}
+}
+
+// mostlyShort leaves most of a group with little over half of its longest exponent.
+func mostlyShort(i int) int {
+	if i%50 == 0 {
+		return 128
+	}
+	return 65 + i%4
+}
+
+func TestEvenBatchesAreLeftAlone(t *testing.T) {
+	_, groups := unevenJob(t, 2000, 256, func(i int) int { return 128 - i%4 })
+	rest, err := openForUneven(t, Config{Backend: CPU}).runUneven(t.Context(), groups)
+	require.NoError(t, err)
+	assert.True(t, slices.Equal(groups, rest))
+}
+
+func TestAnUnevenGroupIsCutIntoBands(t *testing.T) {
+	job, groups := unevenJob(t, 2000, 1024, mostlyShort)
+	e := openForUneven(t, Config{Backend: CPU})
+	bands, err := e.runUneven(t.Context(), groups)
+	require.NoError(t, err)
+	require.Len(t, bands, 2)
+	assert.Equal(t, []int{40, 128, 1960, 68}, []int{bands[0].Count, bands[0].ExpBits, bands[1].Count, bands[1].ExpBits})
+	runGroups(t, e, bands)
+	checkEvery(t, job, 7)
+}
+
+func TestAnUnevenBatchRunsAsTasks(t *testing.T) {
+	const count = 1600
+	for name, c := range map[string]struct {
+		backend Backend
+		fails   bool
+	}{"soundly": {CUDA, false}, "with a fault": {CUDA, true}, "with a fault and the CPU": {Either, true}} {
+		t.Run(name, func(t *testing.T) {
+			driver := emulator.New(t, emulator.Hopper())
+			driver.Hook = func(call string, _ int) error {
+				if c.fails && call == "Launch" {
+					return &cuda.Error{Call: call, Code: cuda.CodeLaunchFailed}
+				}
+				return nil
+			}
+			e := openForUneven(t, Config{Backend: c.backend, Strategy: batch.Coarse, Driver: driver})
+			job, groups := unevenJob(t, count, 256, mostlyShort)
+			var done int
+			job.Progress = func(n, _ int) { done = n }
+			rest, err := e.runUneven(t.Context(), groups)
+			if c.fails && c.backend == CUDA {
+				require.ErrorIs(t, err, device.ErrContextLost)
+				return
+			}
+			require.NoError(t, err)
+			require.Empty(t, rest)
+			checkEvery(t, job, 1)
+			assert.Equal(t, count, done)
+			assert.Equal(t, c.fails, e.Stats().CPUItems == count && e.Stats().Fallbacks == 1)
+		})
+	}
+}

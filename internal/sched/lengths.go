@@ -1,0 +1,88 @@
+package sched
+
+import (
+	"math"
+	"slices"
+)
+
+// cells is the size of a table of lengths. Cell i begins at (i/cells)² of the longest.
+const cells = 128
+
+// Lengths is the distribution of the number of steps that a task takes.
+type Lengths struct {
+	longest, mean, deviation float64
+	table                    *[cells]float64
+}
+
+// Tabulate returns the distribution in which a task takes more than t steps with
+// probability above(t), and none takes more than the longest.
+func Tabulate(longest int, above func(t float64) float64) Lengths {
+	l := Lengths{longest: float64(max(1, longest)), table: new([cells]float64)}
+	var square float64
+	for i := range cells {
+		from, to := l.longest*float64(i*i)/(cells*cells), l.longest*float64((i+1)*(i+1))/(cells*cells)
+		l.table[i] = above((from + to) / 2)
+		l.mean += l.table[i] * (to - from)
+		square += l.table[i] * (to*to - from*from)
+	}
+	l.deviation = math.Sqrt(max(0, square-l.mean*l.mean))
+	return l
+}
+
+// Sample estimates the distribution of n known lengths from a few of them. Its tail holds the longest.
+func Sample(n, longest int, length func(i int) int) Lengths {
+	samples := make([]float64, min(n, 256))
+	for i := range samples {
+		samples[i] = float64(length(Scattered(i, len(samples), n)))
+	}
+	slices.Sort(samples)
+	return Tabulate(longest, func(t float64) float64 {
+		shorter, _ := slices.BinarySearch(samples, t)
+		return max(1-float64(shorter)/float64(len(samples)), 1/float64(n))
+	})
+}
+
+// Scattered returns an index from the ith of some equal parts of [0, n). Its place
+// within the part varies, so that a pattern in a batch does not bias a sample.
+func Scattered(i, parts, n int) int {
+	_, offset := math.Modf(float64(i) * math.Phi)
+	return min(n-1, int((float64(i)+offset)*float64(n)/float64(parts)))
+}
+
+// above returns the probability that a task takes more than t steps.
+func (l Lengths) above(t float64) float64 {
+	switch {
+	case t <= 0:
+		return 1
+	case t >= l.longest:
+		return 0
+	}
+	return l.table[min(cells-1, int(cells*math.Sqrt(t/l.longest)))]
+}
+
+// sumAbove approximates the probability that k tasks take more than t steps together.
+// Either their sum is normal and high, or one of them is long and the others average.
+func (l Lengths) sumAbove(k, t float64) float64 {
+	oneLong := anyOf(k, l.above(t-(k-1)*l.mean))
+	if k == 1 || l.deviation == 0 {
+		return oneLong
+	}
+	return max(oneLong, math.Erfc((t-k*l.mean)/(l.deviation*math.Sqrt(2*k)))/2)
+}
+
+// anyOf returns the probability of at least one among n independent events of probability p.
+func anyOf(n, p float64) float64 {
+	if p >= 1 {
+		return 1
+	}
+	return -math.Expm1(n * math.Log1p(-p))
+}
+
+// integrate returns the integral of f from 0 to end, from points that lie closest near 0.
+func integrate(end float64, points int, f func(t float64) float64) (sum float64) {
+	unit := end / float64(points*points)
+	for i := range points {
+		sum += f(unit*(float64(i*i+i)+0.5)) * unit * float64(2*i+1)
+	}
+	return sum
+}

@@ -1,0 +1,123 @@
+package sched
+
+import "math"
+
+// The model has one rule: a warp takes a step for as long as any of its workers
+// is busy, and a step takes longer the more warps share a multiprocessor. Times
+// are in nanoseconds, and the constants are fitted to an H100.
+const (
+	// schedulers is the number of warps that a multiprocessor runs side by side.
+	schedulers = 4
+	// firstLaunch is the cost of a launch that does nothing, and nextLaunch that of
+	// one that has to wait for the host to count the survivors of the last.
+	firstLaunch, nextLaunch = 8e3, 30e3
+	// The points of an integral over a whole distribution, and over a round.
+	finePoints, roughPoints = 64, 8
+)
+
+func (m Machine) warpsOf(workers float64) float64 { return math.Ceil(workers / float64(m.Width)) }
+
+// resident returns how many warps the GPU holds.
+func (m Machine) resident() float64 { return float64(m.Warps * m.Multiprocessors) }
+
+// step returns the time in which some warps each make a step: the latency while
+// they are few, and their shares once they are many.
+func (m Machine) step(warps float64) float64 {
+	busy := m.Share * warps / float64(m.Multiprocessors)
+	return math.Cbrt(m.Latency*m.Latency*m.Latency + busy*busy*busy)
+}
+
+func (m Machine) stepsInLaunch(warps float64) int {
+	return int(max(1, min(float64(m.LaunchTime)/m.step(min(warps, m.resident())), math.MaxInt32)))
+}
+
+// sparse reports whether warps are so few that they hardly slow each other. Compacting them gains nothing.
+func (m Machine) sparse(warps float64) bool {
+	return m.Share*warps <= m.Latency*float64(m.Multiprocessors)
+}
+
+func (m Machine) roundLength(round int, warps float64) int {
+	if m.sparse(warps) {
+		return m.stepsInLaunch(warps)
+	}
+	return min(round, m.stepsInLaunch(warps))
+}
+
+// drain returns the time until warps that start together have all stopped, which is
+// within `end` steps. A worker is still busy after t steps with probability busy(t).
+func (m Machine) drain(warps, end float64, points int, busy func(t float64) float64) float64 {
+	return integrate(end, points, func(t float64) float64 {
+		running := anyOf(float64(m.Width), busy(t))
+		return anyOf(warps, running) * m.step(warps*running)
+	})
+}
+
+// life returns the mean number of steps of one such warp.
+func (m Machine) life(end float64, points int, busy func(t float64) float64) float64 {
+	return integrate(end, points, func(t float64) float64 { return anyOf(float64(m.Width), busy(t)) })
+}
+
+// rounds plans Rounds, and Static, whose rounds are as long as a launch may be.
+func (m Machine) rounds(s Schedule, l Lengths, n, round int) Plan {
+	full := m.resident()
+	steps := float64(m.stepsInLaunch(full))
+	waves := max(1, math.Floor(steps/max(1, m.life(min(float64(round), steps, l.longest), finePoints, l.above))))
+	plan := Plan{Schedule: s, Refill: m.Width, Round: round, Slice: int(min(waves*full*float64(m.Width), math.MaxInt32))}
+
+	total := firstLaunch - nextLaunch
+	for at := 0.0; at == 0 || float64(n)*l.above(at) >= 0.5; {
+		warps, length, points := m.warpsOf(float64(n)*l.above(at)), l.longest-at, finePoints
+		if limit := float64(m.roundLength(round, warps)); limit < length && !m.sparse(warps) {
+			length, points = limit, roughPoints
+		}
+		busy := func(t float64) float64 { return l.above(at+t) / l.above(at) }
+		// A warp that does not fit at first takes the place of one that has stopped.
+		later := max(0, warps-full)
+		total += nextLaunch + m.Switch*m.step(warps) + m.drain(warps-later, length, points, busy) +
+			later*m.life(length, points, busy)*m.step(full)/full
+		at += length
+	}
+	plan.Time = duration(total)
+	return plan
+}
+
+// strided plans for workers that each run the sum of their tasks' lengths.
+func (m Machine) strided(l Lengths, n, workers int) Plan {
+	warps := m.warpsOf(float64(workers))
+	each, longer := math.Modf(float64(n) / float64(workers))
+	most := each + math.Ceil(longer)
+	end := (most-1)*l.mean + l.longest + 5*l.deviation*math.Sqrt(most-1)
+	steps := m.drain(warps, end, finePoints, func(t float64) float64 {
+		return (1-longer)*l.sumAbove(each, t) + longer*l.sumAbove(each+1, t)
+	})
+	// Tasks of one length end together, and otherwise each stops its warp by itself.
+	switches := 1 + (float64(n)/float64(workers)-1)*max(1, l.disorder()*min(float64(m.Width), l.mean))
+	total := firstLaunch + steps*m.mixed(l, n, workers) + switches*m.Switch*m.step(warps)
+	return Plan{Schedule: Strided, Workers: workers, Refill: 1, Time: duration(total)}
+}
+
+// queue plans for workers that are all busy until the queue is empty, but for those that await a refill.
+func (m Machine) queue(l Lengths, n, workers int) Plan {
+	plan, warps, width := Plan{Schedule: Queue, Workers: workers}, m.warpsOf(float64(workers)), float64(m.Width)
+	cost := math.Inf(1) // of a task, in steps of a warp
+	for refill := 1; refill <= m.Width; refill *= 2 {
+		idle := l.disorder() * float64(refill-1) / 2
+		if c := l.mean/(width-idle) + m.Switch/float64(refill); c < cost {
+			cost, plan.Refill = c, refill
+		}
+	}
+	steps := float64(n-workers)*cost*m.step(warps)/warps + m.drain(warps, l.longest, finePoints, l.above)
+	plan.Time = duration(firstLaunch + steps*m.mixed(l, n, workers) + m.Switch*m.step(warps))
+	return plan
+}
+
+// disorder is 0 if the tasks of a warp end together, and 1 if they end at unrelated times.
+func (l Lengths) disorder() float64 { return min(1, 4*l.deviation/l.mean) }
+
+// mixed returns the factor on the steps of workers that may have several tasks.
+func (m Machine) mixed(l Lengths, n, workers int) float64 {
+	if n == workers {
+		return 1
+	}
+	return 1 + m.Mixed*l.disorder()
+}
