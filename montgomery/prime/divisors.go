@@ -1,0 +1,81 @@
+package prime
+
+import (
+	"math/big"
+	"math/bits"
+	"sync"
+)
+
+const (
+	// Trial division uses the primes below 2^trialBits, and a sieve at most those below 2^maxSieveBits.
+	trialBits    = 10
+	maxSieveBits = 22
+)
+
+// divisors is some odd primes whose product fits a word, so that one long division serves them all.
+type divisors struct {
+	primes  []uint32
+	product uint
+}
+
+// remainder returns |n| mod the product.
+func (d *divisors) remainder(n *big.Int) (rest uint) {
+	words := n.Bits()
+	for i := len(words) - 1; i >= 0; i-- {
+		_, rest = bits.Div(rest, uint(words[i]), d.product)
+	}
+	return rest
+}
+
+// divisorsBelow[b] returns the odd primes below 2^b, in order. Each table is made when first needed.
+var divisorsBelow = func() (tables [maxSieveBits + 1]func() []divisors) {
+	for b := range tables {
+		tables[b] = sync.OnceValue(func() []divisors { return grouped(oddPrimes(1 << b)) })
+	}
+	return tables
+}()
+
+func oddPrimes(bound int) (primes []uint32) {
+	composite := make([]bool, bound/2)
+	for p := 3; p < bound; p += 2 {
+		if composite[p/2] {
+			continue
+		}
+		primes = append(primes, uint32(p))
+		for multiple := p * min(p, bound/p+1); multiple < bound; multiple += 2 * p {
+			composite[multiple/2] = true
+		}
+	}
+	return primes
+}
+
+func grouped(primes []uint32) (groups []divisors) {
+	for len(primes) > 0 {
+		n, product := 0, uint(1)
+		for ; n < len(primes); n++ {
+			over, next := bits.Mul(product, uint(primes[n]))
+			if over != 0 {
+				break
+			}
+			product = next
+		}
+		groups, primes = append(groups, divisors{primes[:n], product}), primes[n:]
+	}
+	return groups
+}
+
+// leastFactor returns the least prime below 2^trialBits that divides n, or 0.
+func leastFactor(n *big.Int) uint32 {
+	if n.Bit(0) == 0 {
+		return 2
+	}
+	for _, d := range divisorsBelow[trialBits]() {
+		rest := d.remainder(n)
+		for _, p := range d.primes {
+			if rest%uint(p) == 0 {
+				return p
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,203 @@
+package prime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/montgpu/montgpu/internal/small"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const (
+	// MaxFactorBits is the length of the longest number that [Factor] takes.
+	MaxFactorBits = 128
+	// DefaultSteps is the budget of [Factor] for steps = 0. It nearly always finishes a
+	// number whose second largest prime factor has up to 54 bits.
+	DefaultSteps = 1 << 30
+)
+
+// The causes, beside the engine's, for which [Factor] fails an item.
+var (
+	ErrNotPositive = errors.New("only a positive number has prime factors")
+	ErrUnfinished  = errors.New("the step budget ran out, and a composite cofactor is left")
+)
+
+// Factorization is a number as a product.
+type Factorization struct {
+	// Primes is in rising order, and has each prime as often as it divides the number.
+	Primes []*big.Int
+	// Cofactor is nil if Primes is complete. Otherwise it is the rest, which is composite.
+	Cofactor *big.Int
+}
+
+// Factor splits numbers of up to [MaxFactorBits] bits into primes, by trial division
+// and Pollard's rho in Brent's form. Finding a prime p takes about 2√p steps. Each
+// number may take `steps` of them, rounded up to a multiple of 1024, or [DefaultSteps] for 0.
+//
+// A number that is not finished by then is a failed item, with [ErrUnfinished], and
+// its result has what was found and the Cofactor. Other failed items have neither.
+// The results are the same on every engine.
+func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps int64) ([]Factorization, error) {
+	if steps < 0 {
+		return nil, fmt.Errorf("%w: the step budget is negative", montgomery.ErrInvalid)
+	}
+	results, causes := make([]Factorization, len(numbers)), make([]error, len(numbers))
+	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) error {
+		const together = 1 << 20
+		for lo := 0; lo < len(numbers); lo += together {
+			var items []item
+			for i, n := range numbers[lo:min(lo+together, len(numbers))] {
+				if causes[lo+i] = c.checkFactorable(n); causes[lo+i] == nil {
+					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: uint64(cmp.Or(steps, DefaultSteps))})
+				}
+			}
+			if err := c.factor(ctx, items); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range results {
+		if f.Cofactor != nil {
+			causes[i] = ErrUnfinished
+		}
+	}
+	return results, batchError(causes)
+}
+
+func (c *call) checkFactorable(n *big.Int) error {
+	switch {
+	case n == nil:
+		return montgomery.ErrNil
+	case n.Sign() <= 0:
+		return ErrNotPositive
+	}
+	return c.checkLength(n.BitLen(), MaxFactorBits)
+}
+
+// item is a number on its way to primes.
+type item struct {
+	*Factorization
+	// pieces are the factors that have not been tested, and composites those that have failed.
+	pieces, composites []*big.Int
+	budget             uint64
+	walk               small.Walk
+}
+
+// factor takes turns at testing every new piece, and splitting one composite of each item.
+func (c *call) factor(ctx context.Context, all []item) error {
+	items := make([]*item, len(all))
+	err := each(ctx, len(all), 64, func(i int) {
+		items[i] = &all[i]
+		items[i].divideByTrial()
+	})
+	for first := true; err == nil && len(items) > 0; first = false {
+		if err = c.sortPieces(ctx, items); err != nil {
+			break
+		}
+		before := len(items)
+		items = slices.DeleteFunc(items, (*item).finished)
+		// An item counts as done once its first walk has ended: most have no second.
+		stopped := func(int) {}
+		if first {
+			stopped = c.advance
+			c.advance(before - len(items))
+		}
+		err = c.split(ctx, items, stopped)
+	}
+	return err
+}
+
+func (it *item) divideByTrial() {
+	rest := new(big.Int).Set(it.pieces[0])
+	for p := leastFactor(rest); p != 0; p = leastFactor(rest) {
+		prime := big.NewInt(int64(p))
+		it.Primes = append(it.Primes, prime)
+		rest.Quo(rest, prime)
+	}
+	if it.pieces[0] = rest; rest.Cmp(one) == 0 {
+		it.pieces = nil
+	}
+}
+
+// sortPieces moves every piece to its item's primes or composites.
+func (c *call) sortPieces(ctx context.Context, items []*item) error {
+	var pieces []*big.Int
+	for _, it := range items {
+		pieces = append(pieces, it.pieces...)
+	}
+	verdicts, err := c.test(ctx, pieces, func(int) {})
+	if err != nil {
+		return err
+	}
+	for _, it := range items {
+		for _, piece := range it.pieces {
+			if verdicts[0] {
+				it.Primes = append(it.Primes, piece)
+			} else {
+				it.composites = append(it.composites, piece)
+			}
+			verdicts = verdicts[1:]
+		}
+		it.pieces = it.pieces[:0]
+	}
+	return nil
+}
+
+// finished reports whether an item has no composite, and then puts its primes in order.
+func (it *item) finished() bool {
+	if len(it.composites) == 0 {
+		slices.SortFunc(it.Primes, (*big.Int).Cmp)
+	}
+	return len(it.composites) == 0
+}
+
+// split replaces the last composite of each item by two pieces, or gives it up.
+func (c *call) split(ctx context.Context, items []*item, stopped func(n int)) error {
+	// Rho would need as long for a square as for any product of two such halves.
+	err := each(ctx, len(items), 64, func(i int) {
+		it := items[i]
+		n := it.composites[len(it.composites)-1]
+		it.walk = small.NewWalk(small.FromBig(n), it.budget)
+		if n.Bits()[0]%8 == 1 {
+			if root := new(big.Int).Sqrt(n); new(big.Int).Mul(root, root).Cmp(n) == 0 {
+				it.walk.Factor = small.FromBig(root)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	var walks []*small.Walk
+	for _, it := range items {
+		if !it.walk.Done() {
+			walks = append(walks, &it.walk)
+		}
+	}
+	stopped(len(items) - len(walks))
+	if err := c.core().Walk(ctx, walks, stopped); err != nil {
+		return err
+	}
+	return each(ctx, len(items), 64, func(i int) { items[i].takeWalk() })
+}
+
+func (it *item) takeWalk() {
+	last := len(it.composites) - 1
+	n := it.composites[last]
+	it.composites, it.budget = it.composites[:last], it.walk.Left()
+	switch factor := it.walk.Factor.Big(); {
+	case factor.Sign() != 0:
+		it.pieces = append(it.pieces, factor, n.Quo(n, factor))
+	case it.Cofactor != nil:
+		it.Cofactor.Mul(it.Cofactor, n)
+	default:
+		it.Cofactor = n
+	}
+}

@@ -1,0 +1,98 @@
+package prime
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+func checkFactorization(t *testing.T, n *big.Int, f Factorization) {
+	t.Helper()
+	whole := product(f.Primes...)
+	if f.Cofactor != nil {
+		whole.Mul(whole, f.Cofactor)
+		assert.True(t, f.Cofactor.Cmp(one) > 0 && !f.Cofactor.ProbablyPrime(0), "%v: %v", n, f)
+	}
+	assert.Equal(t, n.String(), whole.String())
+	assert.True(t, slices.IsSortedFunc(f.Primes, (*big.Int).Cmp), "%v: %v", n, f)
+	assert.False(t, slices.ContainsFunc(f.Primes, func(p *big.Int) bool { return !p.ProbablyPrime(0) }), "%v: %v", n, f)
+}
+
+func TestFactorsAreComplete(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, slow bool) {
+		above := func(bits int) *big.Int { return nextPrime(power(bits, 0), false) }
+		numbers := []*big.Int{
+			power(127, 0), power(127, -1), power(128, -1), power(64, 1), power(67, -1), power(64, -1),
+			product(above(63), above(63)), product(above(30), above(97)), product(above(28), above(28), above(60)),
+		}
+		for _, bits := range []int{1, 9, 10, 11, 16, 21, 25, 31} {
+			for n := above(bits); n.BitLen() <= MaxFactorBits; n = product(n, above(bits)) {
+				numbers = append(numbers, n)
+			}
+		}
+		for n := range int64(300) {
+			numbers = append(numbers, big.NewInt(n+1), big.NewInt(n+1031*1031-100))
+		}
+		if random := bigref.NewGenerator(1); !slow {
+			numbers = append(numbers, product(above(39), above(40)))
+			for i := range 1000 {
+				numbers = append(numbers, random.Hard(1+i%72))
+			}
+		}
+		before := texts(numbers)
+		factors, err := Factor(watched(t, len(numbers)), e, numbers, 0)
+		require.NoError(t, err)
+		require.Equal(t, before, texts(numbers))
+		for i, f := range factors {
+			assert.Nil(t, f.Cofactor)
+			checkFactorization(t, numbers[i], f)
+		}
+	})
+}
+
+func randomNumbers(count int) (numbers []*big.Int) {
+	random := bigref.NewGenerator(2)
+	for i := range count {
+		n := random.Uniform(128 - i%70)
+		numbers = append(numbers, n.Add(n, one))
+	}
+	return numbers
+}
+
+func TestABudgetLeavesTheSameCofactorsEverywhere(t *testing.T) {
+	const steps = 20000
+	numbers := randomNumbers(100)
+	want, _ := Factor(t.Context(), onCPU(t), numbers, steps)
+	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, _ bool) {
+		factors, err := Factor(t.Context(), e, numbers, steps)
+		require.ErrorIs(t, err, ErrUnfinished)
+		failed := causes(t, err)
+		for i, f := range factors {
+			checkFactorization(t, numbers[i], f)
+			assert.Equal(t, f.Cofactor != nil, failed[i] != nil)
+		}
+		assert.Less(t, len(failed), len(numbers))
+		assert.Equal(t, fmt.Sprint(want), fmt.Sprint(factors))
+	})
+}
+
+func TestNumbersThatHaveNoFactorization(t *testing.T) {
+	e := onCPU(t)
+	factors, err := Factor(t.Context(), e, []*big.Int{nil, big.NewInt(0), big.NewInt(-6), power(128, 0), big.NewInt(6)}, 0)
+	failed := causes(t, err)
+	assert.Len(t, failed, 4)
+	for i, want := range []error{montgomery.ErrNil, ErrNotPositive, ErrNotPositive, montgomery.ErrTooLarge} {
+		assert.ErrorIs(t, failed[i], want)
+		assert.Zero(t, factors[i])
+	}
+	assert.Equal(t, []string{"2", "3"}, texts(factors[4].Primes))
+	_, err = Factor(t.Context(), e, nil, -1)
+	assert.ErrorIs(t, err, montgomery.ErrInvalid)
+}

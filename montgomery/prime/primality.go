@@ -1,0 +1,119 @@
+package prime
+
+import (
+	"context"
+	"crypto/rand"
+	"math/big"
+
+	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/small"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+// stages has the rounds of Miller-Rabin that run together. A composite passes a round
+// with probability at most 1/4, and only those that pass a stage go on to the next.
+var stages = [...]int{1, 3, 60}
+
+// Test reports whether each number is prime, with the certainty that the package's
+// documentation states. Numbers below 2 are not. A nil number, or one over the
+// engine's limits, is a failed item, and its result is false.
+func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool, error) {
+	var verdicts []bool
+	causes := make([]error, len(numbers))
+	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) (err error) {
+		valid := make([]*big.Int, len(numbers))
+		for i, n := range numbers {
+			if causes[i] = montgomery.ErrNil; n != nil {
+				causes[i] = c.checkLength(n.BitLen(), montgomery.MaxModulusBits)
+			}
+			if valid[i] = n; causes[i] != nil {
+				valid[i] = one
+			}
+		}
+		verdicts, err = c.test(ctx, valid, c.advance)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return verdicts, batchError(causes)
+}
+
+// test is Test for valid numbers. It tells `settled` how many more have their verdict.
+func (c *call) test(ctx context.Context, numbers []*big.Int, settled func(n int)) ([]bool, error) {
+	verdicts := make([]bool, len(numbers))
+	err := each(ctx, len(numbers), 64, func(i int) {
+		if n := numbers[i]; n.IsUint64() {
+			verdicts[i] = small.IsPrime(n.Uint64())
+		} else {
+			verdicts[i] = n.Sign() > 0 && leastFactor(n) == 0
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var open []int
+	for i, n := range numbers {
+		if verdicts[i] && !n.IsUint64() {
+			open = append(open, i)
+		}
+	}
+	settled(len(numbers) - len(open))
+
+	for stage, rounds := range stages {
+		var survivors []int
+		for len(open) > 0 {
+			var trials []*big.Int
+			taken := 0
+			for bytes := 0; taken < len(open) && bytes < batchBytes; taken++ {
+				n := numbers[open[taken]]
+				for range rounds {
+					trials = append(trials, n)
+				}
+				bytes += rounds * (128 + n.BitLen()/8) // with what a round takes beside its numbers
+			}
+			passed, err := c.randomRounds(ctx, trials)
+			if err != nil {
+				return nil, err
+			}
+			for k, ok := range passed {
+				verdicts[open[k/rounds]] = verdicts[open[k/rounds]] && ok
+			}
+			waiting := len(survivors)
+			for _, i := range open[:taken] {
+				if verdicts[i] && stage < len(stages)-1 {
+					survivors = append(survivors, i)
+				}
+			}
+			settled(taken - (len(survivors) - waiting))
+			open = open[taken:]
+		}
+		open = survivors
+	}
+	return verdicts, nil
+}
+
+// randomRounds gives each number, which is odd and above 4, a round with a base that is uniform in [2, n-2].
+func (c *call) randomRounds(ctx context.Context, numbers []*big.Int) ([]bool, error) {
+	bases := make([]*big.Int, len(numbers))
+	err := parallel.For(ctx, len(numbers), 64, func() func(lo, hi int) {
+		var count big.Int
+		var bytes []byte
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				bits := count.Sub(count.Sub(numbers[i], two), one).BitLen()
+				bytes = append(bytes[:0], make([]byte, (bits+7)/8)...)
+				base := new(big.Int)
+				for drawn := false; !drawn; drawn = base.SetBytes(bytes).Cmp(&count) < 0 {
+					rand.Read(bytes)
+					bytes[0] >>= -bits & 7
+				}
+				bases[i] = base.Add(base, two)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.strongTest(ctx, numbers, bases)
+}
