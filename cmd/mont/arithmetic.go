@@ -89,11 +89,7 @@ func computeRows(ctx context.Context, s *session, op operation, format rows.Form
 	}
 	defer engine.Close()
 
-	table := rows.NewTable(s.in, format, func(line int) { fmt.Fprintf(s.console, "mont: line %d: skipped as a title\n", line) })
-	radix, growth := 10, 0
-	if format.Hex {
-		radix = 16
-	}
+	table, radix, growth := s.table(format), radixOf(format.Hex), 0
 	if m := format.Columns[2].Fixed; m != nil {
 		growth = m.BitLen() / 3 // the digits of a result, however short its row
 	}
@@ -108,6 +104,17 @@ func computeRows(ctx context.Context, s *session, op operation, format rows.Form
 		format: func(dst []byte, result *big.Int) []byte { return result.Append(dst, radix) },
 		growth: growth,
 	}.run(ctx, s, table)
+}
+
+func (s *session) table(format rows.Format) *rows.Table {
+	return rows.NewTable(s.in, format, func(line int) { fmt.Fprintf(s.console, "mont: line %d: skipped as a title\n", line) })
+}
+
+func radixOf(hex bool) int {
+	if hex {
+		return 16
+	}
+	return 10
 }
 
 func column(batch []operands, index int) []*big.Int {

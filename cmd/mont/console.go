@@ -18,17 +18,44 @@ type console struct {
 	enabled bool
 	start   time.Time
 	bar     *progressbar.ProgressBar
+	// done and total are the latest progress.
+	done, total int64
 }
 
 func newConsole() *console {
 	return &console{enabled: term.IsTerminal(int(os.Stderr.Fd())), start: time.Now()}
 }
 
-// progress shows how many bytes of the input have their results. The total is
-// -1 if it is not known.
+// progress shows how much of the work is done: for an input, the bytes that have
+// their results. The total is -1 if it is not known.
 func (c *console) progress(done, total int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.done, c.total = done, total
+	c.draw()
+}
+
+// busy keeps the bar's clock going while work runs, of which one item may take long.
+func (c *console) busy(work func()) {
+	ticker, ended := time.NewTicker(quietStart), make(chan struct{})
+	defer close(ended)
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				c.mu.Lock()
+				c.draw()
+				c.mu.Unlock()
+			case <-ended:
+				return
+			}
+		}
+	}()
+	work()
+}
+
+func (c *console) draw() {
+	done, total := c.done, c.total
 	if !c.enabled || time.Since(c.start) < quietStart {
 		return
 	}
@@ -40,6 +67,9 @@ func (c *console) progress(done, total int64) {
 			progressbar.OptionSetPredictTime(total > 0))
 	}
 	_ = c.bar.Set64(done) // it fails only if the file has grown
+	if done == 0 {
+		_ = c.bar.RenderBlank()
+	}
 }
 
 // clear runs write, which puts text on the terminal, with the bar out of its way.

@@ -17,6 +17,7 @@ func newRoot() *cobra.Command {
 	root := group("mont", "Batched modular arithmetic on files, on NVIDIA GPUs or on the CPU",
 		newDevicesCommand(),
 		newRSACommand(),
+		newPrimeCommand(),
 		newAESCommand(),
 		newExpCommand(),
 		newMulCommand(),

@@ -44,6 +44,8 @@ type pipeline[In, Out any] struct {
 	format func(dst []byte, result Out) []byte
 	// growth is how many bytes an item may take beyond the length of its line.
 	growth int
+	// partial, if not nil, is a cause of failure that still leaves a result to be written.
+	partial error
 }
 
 // batch is a run of lines on its way through a pipeline.
@@ -174,7 +176,10 @@ func (p pipeline[In, Out]) computeBatch(ctx context.Context, s *session, b *batc
 	ctx = montgomery.WithProgress(ctx, func(done, total int) {
 		s.console.progress(b.from+(b.to-b.from)*int64(done)/int64(max(total, 1)), s.in.size)
 	})
-	results, err := p.compute(ctx, b.items)
+	s.console.progress(b.from, s.in.size)
+	var results []Out
+	var err error
+	s.console.busy(func() { results, err = p.compute(ctx, b.items) })
 	var failures []montgomery.ItemError
 	if some, ok := errors.AsType[*montgomery.BatchError](err); ok {
 		failures = some.Items
@@ -202,7 +207,7 @@ func (p pipeline[In, Out]) writeBatch(ctx context.Context, s *session, b *batch[
 		return func(lo, hi int) {
 			text = text[:0]
 			for i := lo; i < hi; i++ {
-				if b.lines[i].Err == nil {
+				if err := b.lines[i].Err; err == nil || errors.Is(err, p.partial) {
 					text = p.format(text, b.results[i])
 				}
 				text = append(text, '\n')
@@ -214,7 +219,12 @@ func (p pipeline[In, Out]) writeBatch(ctx context.Context, s *session, b *batch[
 		return err
 	}
 	s.report(b.lines)
-	write := func() { _, err = s.out.Write(bytes.Join(pieces, nil)) }
+	return s.write(bytes.Join(pieces, nil))
+}
+
+// write puts out results, with the progress bar out of their way.
+func (s *session) write(text []byte) (err error) {
+	write := func() { _, err = s.out.Write(text) }
 	if s.toTerminal {
 		s.console.clear(write)
 	} else {

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math/big"
+
+	"github.com/spf13/cobra"
+
+	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/prime"
+)
+
+const numbersHelp = `
+A row is one number: decimal, or hex after 0x. A header that names its column
+"number" or "n" lets the file have other columns too.
+
+Results are written one a line, in the order of the rows. A row that fails is
+reported with its line number and leaves an empty line.`
+
+var errBelowTwo = errors.New("the number is below 2, so it is neither prime nor composite")
+
+func newPrimeCommand() *cobra.Command {
+	return group("prime", "Test, generate and factor", newPrimeTestCommand(), newPrimeGenerateCommand(), newPrimeFactorCommand())
+}
+
+// numberSource is the rows of one number each that a command reads.
+type numberSource struct {
+	*rows.Table
+	radix int
+}
+
+func (n numberSource) parse(text []byte) (*big.Int, error) {
+	var row [1]*big.Int
+	err := n.Parse(text, row[:])
+	return row[0], err
+}
+
+// onNumbers completes a command that reads numbers of up to maxBits bits.
+func onNumbers(cmd *cobra.Command, maxBits int, work func(context.Context, *session, *montgomery.Engine, numberSource) error) *cobra.Command {
+	format := rows.Format{Columns: []rows.Column{{
+		Names: []string{"number", "numbers", "n"}, MaxBits: maxBits,
+		Symbols: []string{"candidate", "candidates", "integer", "value", "x", "p", "prime", "primes", "modulus", "composite", "semiprime"},
+	}}}
+	cmd.Flags().BoolVar(&format.Hex, "hex", false, "read and write all numbers as hex")
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.RunE = addOptions(cmd).run(func(ctx context.Context, s *session) error {
+		engine, err := s.engine()
+		if err != nil {
+			return err
+		}
+		defer engine.Close()
+		return work(ctx, s, engine, numberSource{s.table(format), radixOf(format.Hex)})
+	})
+	return cmd
+}
+
+func newPrimeTestCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "test [FILE]",
+		Short: "Write prime or composite for each number",
+		Long: `Write prime or composite for each number in FILE or standard input. Below 2^64
+the answer is exact. Above, a composite is called prime with probability at most
+2^-128, even if it was made to deceive.
+` + numbersHelp,
+		Example: "  echo 561 | mont prime test",
+	}
+	return onNumbers(cmd, montgomery.MaxModulusBits, func(ctx context.Context, s *session, e *montgomery.Engine, source numberSource) error {
+		return pipeline[*big.Int, bool]{
+			parse: func(text []byte) (*big.Int, error) {
+				n, err := source.parse(text)
+				if err == nil && n.Cmp(big.NewInt(2)) < 0 {
+					err = errBelowTwo
+				}
+				return n, err
+			},
+			compute: func(ctx context.Context, numbers []*big.Int) ([]bool, error) { return prime.Test(ctx, e, numbers) },
+			format: func(dst []byte, isPrime bool) []byte {
+				if isPrime {
+					return append(dst, "prime"...)
+				}
+				return append(dst, "composite"...)
+			},
+		}.run(ctx, s, source)
+	})
+}
+
+// factored is a number with its factors.
+type factored struct {
+	n *big.Int
+	prime.Factorization
+}
+
+func (f factored) append(dst []byte, radix int) []byte {
+	dst = append(f.n.Append(dst, radix), ':')
+	for _, p := range f.Primes {
+		dst = p.Append(append(dst, ' '), radix)
+	}
+	if f.Cofactor != nil {
+		dst = f.Cofactor.Append(append(dst, " unfinished:"...), radix)
+	}
+	return dst
+}
+
+func newPrimeFactorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "factor [FILE]",
+		Short: "Write the prime factors of each number of up to 128 bits",
+		Long: `Write "n: p q ..." for each number in FILE or standard input, of up to 128 bits.
+Finding a factor p takes about 2*sqrt(p) steps. If a number's steps run out, its
+line ends with "unfinished:" and the composite that is left, and it counts as failed.
+` + numbersHelp,
+		Example: "  echo 18446744073709551617 | mont prime factor\n  mont prime factor --steps 100000000000 hard.txt",
+	}
+	steps := cmd.Flags().Int64("steps", prime.DefaultSteps, "the most steps of Pollard's rho for one number")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *steps < 1 {
+			return usagef("--steps is not positive")
+		}
+		return nil
+	}
+	return onNumbers(cmd, prime.MaxFactorBits, func(ctx context.Context, s *session, e *montgomery.Engine, source numberSource) error {
+		return pipeline[*big.Int, factored]{
+			parse: source.parse,
+			compute: func(ctx context.Context, numbers []*big.Int) ([]factored, error) {
+				return factor(ctx, e, numbers, *steps)
+			},
+			format:  func(dst []byte, f factored) []byte { return f.append(dst, source.radix) },
+			partial: prime.ErrUnfinished,
+		}.run(ctx, s, source)
+	})
+}
+
+func factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps int64) ([]factored, error) {
+	factors, err := prime.Factor(ctx, e, numbers, steps)
+	if failures, ok := errors.AsType[*montgomery.BatchError](err); ok {
+		for i, item := range failures.Items {
+			if errors.Is(item.Err, prime.ErrUnfinished) {
+				failures.Items[i].Err = withHint(item.Err, "raise --steps: a product of two 64-bit primes takes about 10000000000")
+			}
+		}
+	}
+	results := make([]factored, len(factors))
+	for i, f := range factors {
+		results[i] = factored{numbers[i], f}
+	}
+	return results, err
+}

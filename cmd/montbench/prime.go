@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
+	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/prime"
+)
+
+var primeOps = []string{"test", "generate", "safe", "factor"}
+
+// primeSuite holds the flags of montbench prime.
+type primeSuite struct {
+	*session
+	ops, strategies  []string
+	bits, counts     []int
+	factorBits       []int
+	opensslProcesses int
+
+	engines lineup
+}
+
+func newPrimeCommand() *cobra.Command {
+	p := &primeSuite{bits: []int{1024}, factorBits: []int{64}}
+	if multiprocessors() > 0 {
+		p.bits, p.factorBits = []int{2048}, []int{80}
+	}
+	cmd := &cobra.Command{
+		Use: "prime", Short: "Time primality tests, prime generation and factoring, beside Go, openssl and GNU factor",
+		Long: `Time package prime end to end: test on random odd numbers, beside ProbablyPrime;
+generate, beside crypto/rand.Prime; safe, for one safe prime, beside openssl prime;
+and factor on products of two primes of equal length, beside GNU factor. The other
+programs get all the cores. Every search has a start of its own, so its time is random.`,
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&p.ops, "ops", primeOps, "what to time")
+	flags.IntSliceVar(&p.bits, "bits", p.bits, "lengths of the numbers for test, generate and safe")
+	flags.IntSliceVar(&p.factorBits, "factor-bits", p.factorBits, "lengths of the numbers for factor")
+	flags.IntSliceVar(&p.counts, "counts", nil, "numbers in a batch, but for safe (default: a few, and as many as fill this machine)")
+	flags.StringSliceVar(&p.strategies, "strategies", nil, "as for modexp, but for math/big and gmp (default: auto, and with a GPU gpu-auto and cpu-auto)")
+	flags.IntVar(&p.opensslProcesses, "openssl", min(9, cores()|1), "searches by openssl prime to run at once, for their median; 0 for none")
+	return newSuite(cmd, measure.Budget{Time: time.Second, Limit: time.Minute}, p.run)
+}
+
+func (p *primeSuite) run(ctx context.Context, s *session) error {
+	err := errors.Join(among("--ops", p.ops, primeOps...), within("--bits", p.bits, 16, montgomery.MaxModulusBits), within("--counts", p.counts, 1, 1<<22),
+		within("--factor-bits", p.factorBits, 16, prime.MaxFactorBits), within("--openssl", []int{p.opensslProcesses}, 0, 1024))
+	if err != nil {
+		return err
+	}
+	if p.session = s; len(p.strategies) == 0 {
+		if p.strategies = []string{"auto"}; multiprocessors() > 0 {
+			p.strategies = []string{"auto", "gpu-auto", "cpu-auto"}
+		}
+	}
+	return withLineup(p.strategies, func(all, chosen lineup) error {
+		if p.engines = chosen; slices.ContainsFunc(chosen, func(c *contender) bool { return c.engine == nil }) {
+			return errors.New("--strategies names a library; the other programs always run")
+		}
+		var panels []*primeWork
+		rows := 0
+		for _, op := range primeOps {
+			sizes := p.bits
+			if op == "factor" {
+				sizes = p.factorBits
+			}
+			for _, bits := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
+				if slices.Contains(p.ops, op) {
+					panels = append(panels, &primeWork{op: op, bits: bits, maker: all.named("cpu-auto").engine})
+					rows += len(p.countsOf(op)) * (len(chosen) + 1)
+				}
+			}
+		}
+		s.expect(rows)
+		for _, work := range panels {
+			p.panel(ctx, work)
+		}
+		return nil
+	})
+}
+
+func (p *primeSuite) countsOf(op string) []int {
+	switch {
+	case op == "safe":
+		return []int{1}
+	case len(p.counts) > 0:
+		return slices.Compact(slices.Sorted(slices.Values(p.counts)))
+	case multiprocessors() == 0:
+		return map[string][]int{"test": {1024}, "generate": {1, 16}, "factor": {256}}[op]
+	}
+	return map[string][]int{"test": {4096, 1 << 18}, "generate": {1, 64, 2048}, "factor": {1024, 1 << 17}}[op]
+}
+
+func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
+	// On the CPU a time grows with the count, so that of a smaller batch tells which is hopeless.
+	perItem := map[string]time.Duration{}
+	add := func(count int, series string, role report.Role, onCPU bool, task measure.Task) {
+		row := work.row(count, series, role)
+		if onCPU {
+			row.Device, task.Predicted = "CPU", perItem[series]*time.Duration(count)
+		}
+		if task.Predicted > max(p.budget.Time, time.Second)*5 {
+			row.Note = fmt.Sprintf("left out: about %s at the rate above; raise --budget", report.Duration(task.Predicted))
+			p.add(row)
+		} else if row = p.measure(ctx, row, task); len(row.Time) > 0 {
+			perItem[series] = row.Time.Median() / time.Duration(max(count, 8*cores()))
+		}
+	}
+	for _, count := range p.countsOf(work.op) {
+		if ctx.Err() != nil {
+			return
+		}
+		for _, c := range p.engines {
+			role := c.role
+			if c.onRequest {
+				role = report.Forced
+			}
+			task := work.byEngine(c.engine, count)
+			task.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
+			add(count, c.name, role, c.config.Backend == montgomery.CPU || multiprocessors() == 0, task)
+		}
+		if work.op != "safe" {
+			if name, task, err := work.byBaseline(ctx, count); err == nil {
+				add(count, name, report.Baseline, true, task)
+			} else {
+				p.add(leftOut(work.row(count, name, report.Baseline), err))
+			}
+		} else if p.opensslProcesses > 0 {
+			p.add(p.opensslRow(ctx, work))
+		}
+	}
+}
+
+func (p *primeSuite) opensslRow(ctx context.Context, work *primeWork) report.Row {
+	row := work.row(1, "openssl", report.Baseline)
+	p.announce(row)
+	median, err := opensslSafePrime(ctx, work.bits, p.opensslProcesses, p.budget.Limit)
+	if row.Device = "CPU"; err != nil {
+		return leftOut(row, err)
+	}
+	row.Time, row.Note = report.Samples{median}, fmt.Sprintf("the median of %d searches at once, on a core each", p.opensslProcesses)
+	return row
+}
+
+func leftOut(row report.Row, why error) report.Row {
+	row.Note = fmt.Sprintf("left out: %v", why)
+	return row
+}
+
+func init() { suites = append(suites, newPrimeCommand) }

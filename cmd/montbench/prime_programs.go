@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/montgpu/montgpu/montgomery/prime"
+)
+
+func findGNUFactor(ctx context.Context) error {
+	version, err := exec.CommandContext(ctx, "factor", "--version").Output()
+	if err == nil && !bytes.Contains(version, []byte("GNU")) {
+		err = errors.New("this machine's factor is not GNU's")
+	}
+	return err
+}
+
+// gnuFactor shares the numbers among a process for each core.
+func gnuFactor(ctx context.Context, numbers []*big.Int) ([]prime.Factorization, error) {
+	results, processes := make([]prime.Factorization, len(numbers)), min(cores(), len(numbers))
+	var group errgroup.Group
+	for first := range processes {
+		group.Go(func() error {
+			var input []byte
+			for i := first; i < len(numbers); i += processes {
+				input = append(numbers[i].Append(input, 10), '\n')
+			}
+			cmd := exec.CommandContext(ctx, "factor")
+			cmd.Stdin = bytes.NewReader(input)
+			output, err := cmd.Output()
+			// It may write the lines of long numbers out of turn.
+			factors := map[string][]*big.Int{}
+			for line := range strings.Lines(string(output)) {
+				n, list, _ := strings.Cut(line, ":")
+				factors[n] = nil
+				for _, text := range strings.Fields(list) {
+					if p, ok := new(big.Int).SetString(text, 10); ok {
+						factors[n] = append(factors[n], p)
+					}
+				}
+			}
+			for i := first; i < len(numbers); i += processes {
+				results[i].Primes = factors[numbers[i].String()]
+			}
+			return err
+		})
+	}
+	return results, errors.Join(group.Wait(), ctx.Err())
+}
+
+// opensslSafePrime starts some searches at once, and returns the time by which most of them have ended.
+func opensslSafePrime(ctx context.Context, bits, processes int, limit time.Duration) (time.Duration, error) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	searches, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	ended, start := make(chan error, processes), time.Now()
+	for range processes {
+		running.Go(func() {
+			ended <- exec.CommandContext(searches, "openssl", "prime", "-generate", "-safe", "-bits", strconv.Itoa(bits)).Run()
+		})
+	}
+	for found := range processes/2 + 1 {
+		switch err := <-ended; {
+		case ctx.Err() != nil:
+			return 0, context.Cause(ctx)
+		case searches.Err() != nil:
+			return 0, fmt.Errorf("the median is above the limit of %s, by which %d of %d searches had ended", limit, found, processes)
+		case err != nil:
+			return 0, fmt.Errorf("openssl prime: %w", err)
+		}
+	}
+	return time.Since(start), nil
+}
