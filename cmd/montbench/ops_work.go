@@ -1,0 +1,295 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"math/rand/v2"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const opsExponentBits = 256
+
+// operation is a panel of montbench ops.
+type operation struct {
+	name, about string
+	// These are the defaults. count is for a GPU, and libraryCount for each thread of a library.
+	bits, count, libraryCount int
+	// exponentiates says that the engine's choice of strategy matters.
+	exponentiates bool
+	make          func(*opsInput) opsWork
+}
+
+var operations = []operation{
+	{"mul", "x·y, resident", 2048, 1 << 20, 4096, false, mulWork},
+	{"inverse", "1/x, resident", 2048, 1 << 18, 512, false, inverseWork},
+	{"fixed", "g^y from a table, for 256-bit y; results resident", 4096, 1 << 19, 16, false, fixedWork(montgomery.Public)},
+	{"fixed-secret", "the same for secret y", 4096, 1 << 18, 16, false, fixedWork(montgomery.Secret)},
+	{"paillier", "encryption with secret randomness, from and to host memory", 4096, 100_000, 4, true, paillierWork},
+	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, 100_000, 8, false, proofsWork},
+	{"multiexp", "one product of powers with 256-bit exponents; an item is a term", 4096, 100_000, 16, false, multiExpWork},
+	{"separate", "the same powers by ModExp, without their product", 4096, 100_000, 16, true, separateWork},
+}
+
+// opsInput is what an operation's numbers are made from. A run's shift, 0 or 1, is
+// where its n operands begin among n + 1.
+type opsInput struct {
+	n, bits int
+	// m is set with the numbers, and prepared before onEngine is called.
+	m        *big.Int
+	prepared *montgomery.Modulus
+}
+
+// opsWork is an operation with its numbers.
+type opsWork struct {
+	// item returns a result by a library. If whole is not nil, it is a factor of the one result, which whole finds quickly.
+	item     func(library bigref.Oracle, shift, i int) *big.Int
+	whole    func(library bigref.Oracle, shift int) *big.Int
+	onEngine func(context.Context, *montgomery.Engine) (opsStep, error)
+}
+
+// opsStep is what is timed, and the way to some of its last results.
+type opsStep struct {
+	run     func(ctx context.Context, shift int) error
+	results func(indices []int) ([]*big.Int, error)
+}
+
+func returningInts(run func(ctx context.Context, shift int) ([]*big.Int, error)) opsStep {
+	var last []*big.Int
+	return opsStep{
+		run: func(ctx context.Context, shift int) (err error) {
+			last, err = run(ctx, shift)
+			return err
+		},
+		results: picking(func(i int) *big.Int { return last[i] }),
+	}
+}
+
+func picking(result func(i int) *big.Int) func([]int) ([]*big.Int, error) {
+	return func(indices []int) (picked []*big.Int, _ error) {
+		for _, i := range indices {
+			picked = append(picked, result(i))
+		}
+		return picked, nil
+	}
+}
+
+// resident times steps that set z.
+func (in *opsInput) resident(run func(ctx context.Context, z *montgomery.Vector, shift int) error) opsStep {
+	z, sample := in.prepared.NewVector(), in.prepared.NewVector()
+	return opsStep{
+		run: func(ctx context.Context, shift int) error { return run(ctx, z, shift) },
+		results: func(indices []int) ([]*big.Int, error) {
+			if err := errors.Join(z.Err(), sample.Gather(context.Background(), z, indices)); err != nil {
+				return nil, err
+			}
+			out := montgomery.Packed{Data: make([]byte, len(indices)*in.prepared.Width()), Width: in.prepared.Width()}
+			err := sample.Bytes(context.Background(), out)
+			return opsColumn{out}.ints(), err
+		},
+	}
+}
+
+// opsColumn is numbers in the packed form.
+type opsColumn struct{ montgomery.Packed }
+
+func (in *opsInput) column(seed byte, bits int) opsColumn {
+	width := bits / 8
+	c := opsColumn{montgomery.Packed{Data: make([]byte, (in.n+1)*width), Width: width}}
+	_ = parallel.For(context.Background(), in.n+1, 4096, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			_, _ = rand.NewChaCha8([32]byte{seed, byte(lo >> 12), byte(lo >> 20)}).Read(c.Data[lo*width : hi*width])
+		}
+	})
+	return c
+}
+
+func (c opsColumn) shifted(shift int) montgomery.Packed {
+	return montgomery.Packed{Data: c.Data[shift*c.Width:][:len(c.Data)-c.Width], Width: c.Width}
+}
+
+func (c opsColumn) at(i int) *big.Int { return new(big.Int).SetBytes(c.At(i)) }
+
+func (c opsColumn) ints() []*big.Int { return tabulate(c.Len(), c.at) }
+
+func tabulate(n int, f func(i int) *big.Int) []*big.Int {
+	numbers := make([]*big.Int, n)
+	_ = parallel.For(context.Background(), n, 256, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				numbers[i] = f(i)
+			}
+		}
+	})
+	return numbers
+}
+
+// unfactored returns an odd number with no small factor: a power of a prime of about 64 bits,
+// times another prime that fills up the length. Random numbers have inverses modulo it.
+func unfactored(bits int) *big.Int {
+	m, factor := big.NewInt(1), new(big.Int).SetUint64(0xd1b54a32d192ed03)
+	nextPrime := func(p *big.Int) *big.Int {
+		for p.SetBit(p, 0, 1); !p.ProbablyPrime(0); {
+			p.Add(p, big.NewInt(2))
+		}
+		return p
+	}
+	for nextPrime(factor); m.BitLen()+128 <= bits; {
+		m.Mul(m, factor)
+	}
+	target := new(big.Int).Lsh(big.NewInt(3), uint(bits-2))
+	return m.Mul(m, nextPrime(target.Div(target, m)))
+}
+
+// both loads a column once for each shift.
+func (in *opsInput) both(ctx context.Context, c opsColumn) (v [2]*montgomery.Vector, err error) {
+	for shift := range v {
+		v[shift] = in.prepared.NewVector()
+		err = errors.Join(err, v[shift].Set(ctx, montgomery.Public(c.shifted(shift))))
+	}
+	return v, err
+}
+
+func mulWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	x, y := in.column(1, in.bits), in.column(2, in.bits)
+	xInts, yInts := x.ints(), y.ints()
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			return library.ModMul(xInts[shift+i], yInts[i], in.m)
+		},
+		onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
+			xs, err := in.both(ctx, x)
+			factors := in.prepared.NewVector()
+			return in.resident(func(ctx context.Context, z *montgomery.Vector, shift int) error {
+					return z.Mul(ctx, xs[shift], factors)
+				}),
+				errors.Join(err, factors.Set(ctx, montgomery.Public(y.shifted(0))))
+		},
+	}
+}
+
+func inverseWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	x := in.column(1, in.bits)
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			return library.ModExp(x.at(shift+i), big.NewInt(-1), in.m)
+		},
+		onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
+			xs, err := in.both(ctx, x)
+			return in.resident(func(ctx context.Context, z *montgomery.Vector, shift int) error { return z.Inverse(ctx, xs[shift]) }), err
+		},
+	}
+}
+
+func fixedWork(numbers func(montgomery.Packed) montgomery.Numbers) func(*opsInput) opsWork {
+	return func(in *opsInput) opsWork {
+		in.m = unfactored(in.bits)
+		g, y := bigref.NewGenerator(1).Uniform(in.bits-1), in.column(1, opsExponentBits)
+		return opsWork{
+			item: func(library bigref.Oracle, shift, i int) *big.Int { return library.ModExp(g, y.at(shift+i), in.m) },
+			onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
+				table, err := in.prepared.NewTable(ctx, montgomery.Ints(g), opsExponentBits, 0)
+				return in.resident(func(ctx context.Context, z *montgomery.Vector, shift int) error {
+					return z.ExpFixed(ctx, table, numbers(y.shifted(shift)))
+				}), err
+			},
+		}
+	}
+}
+
+// paillierWork is (1 + v·n)·r^n mod n², for v and r as long as n.
+func paillierWork(in *opsInput) opsWork {
+	n, one := unfactored(in.bits/2), big.NewInt(1)
+	in.m = new(big.Int).Mul(n, n)
+	v, r := in.column(1, in.bits/2-8), in.column(2, in.bits/2)
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			c := v.at(shift + i)
+			return library.ModMul(c.Add(c.Mul(c, n), one), library.ModExp(r.at(shift+i), n, in.m), in.m)
+		},
+		onEngine: func(context.Context, *montgomery.Engine) (opsStep, error) {
+			out := opsColumn{montgomery.Packed{Data: make([]byte, in.n*in.prepared.Width()), Width: in.prepared.Width()}}
+			return opsStep{results: picking(out.at), run: func(ctx context.Context, shift int) error {
+				c, t := in.prepared.NewVector(), in.prepared.NewVector()
+				return errors.Join(
+					t.Set(ctx, montgomery.Ints(n)), c.Set(ctx, montgomery.Secret(v.shifted(shift))), c.Mul(ctx, c, t),
+					t.Set(ctx, montgomery.Ints(one)), c.Add(ctx, c, t),
+					t.Set(ctx, montgomery.Secret(r.shifted(shift))), t.Exp(ctx, t, montgomery.Ints(n)), c.Mul(ctx, c, t),
+					c.Bytes(ctx, out.Packed), c.Close(), t.Close())
+			}}, nil
+		},
+	}
+}
+
+func proofsWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	source := bigref.NewGenerator(1)
+	g, h := source.Uniform(in.bits-1), source.Uniform(in.bits-1)
+	a, b, c := in.column(2, opsExponentBits).ints(), in.column(3, opsExponentBits).ints(), in.column(4, opsExponentBits).ints()
+	var x, y [][]*big.Int
+	for i, key := range in.column(1, in.bits).ints() {
+		x, y = append(x, []*big.Int{g, h, key}), append(y, []*big.Int{a[i], b[i], c[i].Neg(c[i])})
+	}
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			power := func(t int) *big.Int { return library.ModExp(x[shift+i][t], y[shift+i][t], in.m) }
+			return library.ModMul(library.ModMul(power(0), power(1), in.m), power(2), in.m)
+		},
+		onEngine: func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+			return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+				return e.MultiExp(ctx, x[shift:][:in.n], y[shift:][:in.n], []*big.Int{in.m})
+			}), nil
+		},
+	}
+}
+
+// longProduct returns the terms of a long product. Base i is g^(i+1), which
+// saves a contender nothing, and lets the check do with one power of g.
+func longProduct(in *opsInput) (w opsWork, x, y []*big.Int) {
+	const run = 1024
+	in.m = unfactored(in.bits)
+	g, oracle := bigref.NewGenerator(1).Uniform(in.bits-1), bigref.Best()
+	x, y = make([]*big.Int, in.n), in.column(1, opsExponentBits).ints()
+	_ = parallel.For(context.Background(), in.n, run, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			x[lo] = oracle.ModExp(g, big.NewInt(int64(lo+1)), in.m)
+			for i := lo + 1; i < hi; i++ {
+				x[i] = oracle.ModMul(x[i-1], g, in.m)
+			}
+		}
+	})
+	w.item = func(library bigref.Oracle, shift, i int) *big.Int { return library.ModExp(x[i], y[shift+i], in.m) }
+	return w, x, y
+}
+
+func multiExpWork(in *opsInput) opsWork {
+	w, x, y := longProduct(in)
+	w.whole = func(library bigref.Oracle, shift int) *big.Int {
+		var sum, term big.Int
+		for i := range x {
+			sum.Add(&sum, term.Mul(y[shift+i], big.NewInt(int64(i+1))))
+		}
+		return library.ModExp(x[0], &sum, in.m)
+	}
+	w.onEngine = func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+		return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+			return e.MultiExp(ctx, [][]*big.Int{x}, [][]*big.Int{y[shift:][:in.n]}, []*big.Int{in.m})
+		}), nil
+	}
+	return w
+}
+
+func separateWork(in *opsInput) opsWork {
+	w, x, y := longProduct(in)
+	w.onEngine = func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+		return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+			return e.ModExp(ctx, x, y[shift:][:in.n], []*big.Int{in.m})
+		}), nil
+	}
+	return w
+}
