@@ -23,5 +23,5 @@
 //
 // # Secrets
 //
-// Only [Engine.ModExpSecret] runs in constant time.
+// Only [Engine.ModExpSecret], and the operations on a secret [Vector], run in constant time.
 package montgomery

@@ -46,6 +46,12 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 	if err := j.invertBases(ctx, limits); err != nil {
 		return Split{}, err
 	}
+	if j.uniform() {
+		if split := j.splitRange(0, 1, limits); len(split.Groups) == 1 {
+			split.Groups[0].Items, split.Groups[0].Count = Indices(j.Len()), j.Len()
+			return split, nil
+		}
+	}
 	parts := make([]Split, (j.Len()+splitGrain-1)/splitGrain)
 	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
 		return func(lo, hi int) { parts[lo/splitGrain] = j.splitRange(lo, hi, limits) }
@@ -54,6 +60,12 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 		return Split{}, err
 	}
 	return merge(parts), nil
+}
+
+// uniform reports whether the first item stands for all, so that the others need not be read.
+func (j *Job) uniform() bool {
+	fits := func(c *Column) bool { return c.packed() && 8*c.Width <= MaxOperandBits }
+	return j.Len() > 1 && j.M.Shared() && fits(&j.X) && fits(&j.Y) && (j.Op == ModMul || j.Y.Shared())
 }
 
 // invertBases computes the inverses for the valid items that have a negative exponent.

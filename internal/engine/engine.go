@@ -144,6 +144,9 @@ func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, erro
 	if err != nil {
 		return nil, err
 	}
+	if split.Groups, err = e.runUneven(ctx, split.Groups); err != nil {
+		return nil, err
+	}
 	// Everything is planned first, so that a batch that cannot be served is refused at once.
 	choices := make([]Choice, len(split.Groups))
 	for i, g := range split.Groups {
@@ -176,11 +179,9 @@ func (e *Engine) runGroup(ctx context.Context, g *batch.Group, choice Choice) er
 	}
 	left, err := e.gpu.Run(ctx, g, choice.Strategy)
 	e.gpuItems.Add(int64(g.Count - len(left)))
-	if _, fault := errors.AsType[*device.Fault](err); !fault || e.config.Backend == CUDA {
+	if !e.fallsBack(err, len(left)) {
 		return err
 	}
-	e.fallbacks.Add(1)
-	e.config.Logger.Warn("montgpu: the GPU failed; finishing on the CPU", "items", len(left), "cause", err)
 	g = g.Subset(left)
 	plan, err := e.cpu.Plan(g.Shape, batch.Auto)
 	if err != nil {

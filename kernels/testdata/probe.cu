@@ -51,7 +51,7 @@ PROBE(scalars) {
   out[5] = __byte_perm(in[0], in[1], in[2] & 0x7777), out[6] = __dp4a(in[0], in[1], in[2]);
   out[7] = min(in[0], in[1]), out[8] = max(in[0], in[1]), out[9] = min(int(in[0]), int(in[1])), out[10] = max(int(in[0]), int(in[1]));
   ptx::prefetch(in), ptx::schedulingBarrier();
-  out[11] = ptx::opaque(in[0]);
+  out[11] = ptx::opaque(in[0]), out[12] = __clzll(uint64_t(in[0]) << 32 | in[1]);
 }
 
 PROBE(shuffles) {
