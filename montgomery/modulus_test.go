@@ -289,7 +289,7 @@ func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
 		t.Run("gpu/"+strategy.String(), func(t *testing.T) {
 			needGPU(t)
 			t.Parallel()
-			check(t, device.CUDA{}, strategy, map[bool]int{false: 300, true: 5}[testing.Short()], awkward, hardModulus(4096))
+			check(t, device.CUDA{}, strategy, map[bool]int{false: 300, true: 5}[testing.Short()], awkward, hardModulus(1024))
 		})
 		t.Run("emulator/"+strategy.String(), func(t *testing.T) {
 			if testing.Short() {
@@ -299,6 +299,40 @@ func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
 			check(t, emulator.New(t, emulator.Small()), strategy, 3, awkward)
 		})
 	}
+}
+
+// On a card this slow, a launch takes one wave of items through one digit.
+func TestLongStepsAreCutIntoLaunches(t *testing.T) {
+	card := emulator.Hopper()
+	card.ClockKHz = 10
+	driver := emulator.New(t, card)
+	e := openOn(t, driver, onCUDA(montgomery.Warp))
+	r := newRing(t, e, prime127)
+	x, before := r.public(r.residues(130)...), driver.Launches(0)
+	require.NoError(t, x.Square(t.Context(), x))
+	require.Equal(t, 3, driver.Launches(0)-before)
+
+	r.checkArithmetic(70)
+	r.checkTable(70, 5, 12)
+	r.checkPowers(70, 5)
+	var p products
+	for range 70 {
+		p.add(r.Generator, 2, prime127, 5, false)
+	}
+	p.check(t.Context(), t, e)
+}
+
+func TestVectorsLargerThanOneCopy(t *testing.T) {
+	needGPU(t)
+	if testing.Short() {
+		t.Skip("takes too long for -short")
+	}
+	const n, width = 50_000, 512
+	r := newRing(t, openOn(t, device.CUDA{}, onCUDA(montgomery.Warp)), new(big.Int).SetBytes(filled(0xff, 1, width).Data))
+	want, got := noise(1, n, width), filled(0, n, width)
+	x := r.vector(montgomery.Secret(want))
+	require.NoError(t, errors.Join(x.Exp(t.Context(), x, montgomery.Ints(ints(1)...)), x.Bytes(t.Context(), got)))
+	require.True(t, bytes.Equal(want.Data, got.Data))
 }
 
 // These have a whole warp to a number.

@@ -83,7 +83,7 @@ func TestMultiExpOfManyShortProducts(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, hard effort) {
 		var p products
 		g := bigref.NewGenerator(2)
-		for i := range hard.items * hard.items * hard.items / 16 {
+		for i := range hard.many {
 			p.add(g, 3+i%50/49*5, []*big.Int{prime127, big.NewInt(1<<61 - 1)}[i%2], hard.expBits, true)
 		}
 		p.check(t.Context(), t, e)
@@ -100,9 +100,14 @@ func TestMultiExpOfOneLongProduct(t *testing.T) {
 		}
 		// Equal exponents fill one bucket at each place.
 		var p products
-		p.add(g, 40*hard.items, prime127, 0, false)
+		p.add(g, 120*hard.items, prime127, 0, false)
 		p.y[0] = generate(len(p.y[0]), func(int) *big.Int { return big.NewInt(0b1011011) })
 		p.check(t.Context(), t, e)
+		last := len(p.x[0]) - 1
+		for _, p.x[0][last] = range []*big.Int{prime127, nil} {
+			p.y[0][last] = big.NewInt(-1)
+			p.check(t.Context(), t, e)
+		}
 	})
 }
 
@@ -113,7 +118,7 @@ func TestMultiExpArguments(t *testing.T) {
 	requireSame(t, []*big.Int{big.NewInt(68), nil, big.NewInt(72)}, got)
 	require.ErrorIs(t, err, montgomery.ErrTooLarge)
 	requireSame(t, ints(2, 3), x[0])
-	require.Equal(t, montgomery.Stats{CPUItems: 2, HostItems: 1}, e.Stats())
+	require.Equal(t, montgomery.Stats{CPUItems: 2}, e.Stats())
 
 	_, err = e.MultiExp(ctx, x, y, ints(101, 103))
 	require.ErrorIs(t, err, montgomery.ErrInvalid)

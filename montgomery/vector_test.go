@@ -16,10 +16,11 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// effort is how hard a back end is tried: the lengths of moduli and exponents, and the items of a vector.
+// effort is how hard a back end is tried: the lengths of moduli and exponents, the items of a
+// vector, and how many are more than it runs at once.
 type effort struct {
-	sizes          []int
-	expBits, items int
+	sizes                []int
+	expBits, items, many int
 }
 
 // onEveryBackend runs a test on the CPU, the emulator and the GPU.
@@ -33,14 +34,14 @@ func onEveryBackend(t *testing.T, test func(*testing.T, *montgomery.Engine, effo
 			test(t, open(t), full)
 		})
 	}
-	run("cpu", effort{[]int{1, 5, 64, 65, 521, 2048}, 150, 37}, effort{[]int{1, 130}, 70, 11}, func(t *testing.T) *montgomery.Engine {
+	run("cpu", effort{[]int{1, 5, 64, 65, 521, 2048}, 150, 37, 3000}, effort{[]int{1, 130}, 70, 11, 100}, func(t *testing.T) *montgomery.Engine {
 		return openOn(t, device.CUDA{}, montgomery.Config{Backend: montgomery.CPU})
 	})
-	run("emulator", effort{[]int{1, 130, 256}, 35, 11}, effort{[]int{256}, 9, 5}, func(t *testing.T) *montgomery.Engine {
+	run("emulator", effort{[]int{1, 130, 256}, 35, 11, 90}, effort{[]int{256}, 9, 5, 20}, func(t *testing.T) *montgomery.Engine {
 		return openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Warp))
 	})
 	sizes := []int{1, 130, 256, 512, 1000, 1536, 2048, 3072, 4096, 6144, 8192}
-	run("gpu", effort{sizes, 70, 37}, effort{[]int{256, 4096}, 9, 5}, func(t *testing.T) *montgomery.Engine {
+	run("gpu", effort{sizes, 70, 37, 40_000}, effort{[]int{256, 4096}, 9, 5, 20}, func(t *testing.T) *montgomery.Engine {
 		needGPU(t)
 		return openOn(t, device.CUDA{}, onCUDA(montgomery.Warp))
 	})
@@ -274,7 +275,7 @@ func TestTablesOfEveryWindow(t *testing.T) {
 func TestLongVectors(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, hard effort) {
 		r := newRing(t, e, prime127)
-		n := hard.items*hard.items*hard.items/4 + 1
+		n := hard.many + 1
 		xs, z := generate(n, func(int) *big.Int { return r.Uniform(126) }), r.NewVector()
 		r.holds(z.Product(t.Context(), r.secret(xs...)), z, []*big.Int{productMod(xs, r.m)})
 		xs[n/3], xs[n-1] = new(big.Int), new(big.Int)

@@ -61,21 +61,22 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 	return modBits, expBits, nil
 }
 
-// MeasureProduct returns the length of the longest exponent in a product of powers,
+// MeasureProduct returns the lengths of the shortest and the longest exponent in a product of powers,
 // or why the product is bad, by the rules for the items of ModExp.
-func MeasureProduct(x, y []*big.Int, m *big.Int, limits Limits) (longest int, err error) {
+func MeasureProduct(x, y []*big.Int, m *big.Int, limits Limits) (shortest, longest int, err error) {
 	j := Job{X: Column{Ints: x}, Y: Column{Ints: y}, M: Column{Ints: []*big.Int{m}}}
 	if len(x) == 0 {
 		j.X.Ints, j.Y.Ints = []*big.Int{new(big.Int)}, []*big.Int{new(big.Int)}
 	}
+	shortest = MaxOperandBits
 	for i := range j.X.Ints {
 		_, expBits, err := j.measure(i, limits)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
-		longest = max(longest, expBits)
+		shortest, longest = min(shortest, expBits), max(longest, expBits)
 	}
-	return longest, nil
+	return shortest, longest, nil
 }
 
 // CheckWidths holds a secret job's widths against the limits, since the lengths

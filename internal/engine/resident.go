@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
@@ -70,13 +69,13 @@ func (e *Engine) Count(onGPU bool, results int) {
 
 // NewRing prepares a modulus, on a GPU if there is one that works. It is for use within [Engine.Call].
 func (e *Engine) NewRing(ctx context.Context, m *big.Int) (ring *resident.Ring, onGPU bool, err error) {
-	if _, err := batch.MeasureProduct(nil, nil, m, e.config.Limits); err != nil {
+	if _, _, err := batch.MeasureProduct(nil, nil, m, e.config.Limits); err != nil {
 		return nil, false, err
 	}
 	if m.Bit(0) == 0 {
 		return nil, false, batch.ErrEvenModulus
 	}
-	onGPU, err = e.onEither(e.gpu != nil, func(onGPU bool) error {
+	onGPU, err = e.onEither(e.gpu != nil, 1, func(onGPU bool) error {
 		strategy := e.config.Strategy
 		if !onGPU && e.gpu != nil {
 			strategy = batch.Auto
@@ -97,14 +96,12 @@ func (e *Engine) machine(ctx context.Context, onGPU bool, modBits int, strategy 
 	return e.cpu.Machine(modBits, strategy), nil
 }
 
-// onEither calls f, and again for the CPU if the GPU fails and is not forced. It returns where f last ran.
-func (e *Engine) onEither(onGPU bool, f func(onGPU bool) error) (bool, error) {
-	err := f(onGPU)
-	if _, fault := errors.AsType[*device.Fault](err); !fault || e.config.Backend == CUDA {
+// onEither calls f for some items, and again for the CPU if the GPU fails and is not forced.
+// It returns where f last ran.
+func (e *Engine) onEither(onGPU bool, items int, f func(onGPU bool) error) (bool, error) {
+	if err := f(onGPU); !e.fallsBack(err, items) {
 		return onGPU, err
 	}
-	e.fallbacks.Add(1)
-	e.config.Logger.Warn("montgpu: the GPU failed; going on with the CPU", "cause", err)
 	return false, f(false)
 }
 
@@ -115,7 +112,7 @@ func (e *Engine) MultiExp(ctx context.Context, products []resident.Product, prog
 		if err != nil {
 			return err
 		}
-		onGPU, err := e.onEither(e.gpuSuits(job.Shape), func(onGPU bool) (err error) {
+		onGPU, err := e.onEither(e.gpuSuits(job.Shape), len(products), func(onGPU bool) (err error) {
 			results, err = job.Run(ctx, resident.Backend{
 				Machine: func(ctx context.Context, modBits int) (resident.Machine, error) {
 					return e.machine(ctx, onGPU, modBits, batch.Auto)

@@ -3,12 +3,10 @@ package resident
 import (
 	"context"
 	"math/big"
-	"math/bits"
+	"slices"
 	"sync"
 
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/ifma"
-	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
@@ -31,9 +29,9 @@ type buckets struct {
 func planBuckets(size Size, n, bits int) (length, window int, cost float64) {
 	for w := 2; w <= maxBucketWindow; w++ {
 		places := ceilDiv(bits, w)
-		// A term needs its base, its exponent, and at each place an entry of the index and a share of a piece.
+		// A term needs its base, maybe its inverse, and at each place an entry of the index and a share of a piece.
 		free := int64(size.Room) - (2*int64(places)<<w+int64(bits))*int64(size.bytes())
-		fit := int(min(int64(n), free/int64(size.bytes()+exponentWords(bits)*wordBytes+places*(4+size.bytes()/maxPiece))))
+		fit := int(min(int64(n), free/int64((1+inverseScratch)*size.bytes()+places*(4+size.bytes()/maxPiece))))
 		if fit <= maxTerms {
 			continue
 		}
@@ -46,133 +44,114 @@ func planBuckets(size Size, n, bits int) (length, window int, cost float64) {
 	return length, window, cost
 }
 
+// sorting is the lists of a product's buckets, and what they are made from.
+type sorting struct {
+	lists  []List
+	index  []uint32
+	digits []uint16
+}
+
+// sortings spares a long product the page faults of new memory, which take longer than the sort.
+var sortings = sync.Pool{New: func() any { return new(sorting) }}
+
 func (b buckets) run(ctx context.Context, pieces []*part) error {
-	p := pieces[0]
 	var (
-		lists   []List
-		index   []uint32
-		sorting sync.WaitGroup
+		p, s     = pieces[0], sortings.Get().(*sorting)
+		lines    grid
+		planning sync.WaitGroup
 	)
-	sorting.Go(func() { lists, index = b.sort(ctx, p.Y, p.bits) })
-	defer sorting.Wait()
+	defer sortings.Put(s)
+	defer planning.Wait()
+	planning.Go(func() { s.sort(ctx, p.Y, p.bits, b.window) })
+	planning.Go(func() { lines = newGrid(ceilDiv(p.bits, b.window), b.window) })
 
 	var perBit []*big.Int
 	_, err := run(ctx, b.machine, false, func(w *work) Span {
 		w.setModuli([]*big.Int{p.M})
 		x := w.alloc(len(p.X))
-		w.enter(x, residues(func(i int) (x, m *big.Int) { return p.X[i], p.M }))
-		sorting.Wait()
-		if w.do(1, ctx.Err); w.err == nil {
-			perBit = w.ints(w.byBit(w.products(x, lists, index), b.window))
+		bad := w.enterBases(x, pieces)
+		planning.Wait()
+		if w.do(1, ctx.Err); w.err == nil && len(bad) == 0 {
+			x = w.products(x, s.lists, s.index)
+			x = w.products(x, lines.lines, lines.buckets)
+			perBit = w.ints(w.products(x, lines.perBit, lines.ofBit))
 		}
 		return Span{}
 	})
-	if err == nil {
+	if err == nil && perBit != nil {
 		p.result, err = horner(ctx, perBit[:p.bits], p.M)
 	}
 	return err
 }
 
-// sort returns a list for each place and digit, which names the exponents that have that
+// sort makes a list for each place and digit, which names the exponents that have that
 // digit there. The lists of the digit 0 are left empty. It stops short if ctx is done.
-func (b buckets) sort(ctx context.Context, y []*big.Int, expBits int) ([]List, []uint32) {
-	const grain = 4096
-	n, places := len(y), ceilDiv(expBits, b.window)
-	// Word k of every exponent lies together, so that a place reads memory in order.
-	words := make([]big.Word, exponentWords(expBits)*n)
+func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
+	// So many exponents stay in a core's cache while each place is read.
+	const grain = 256
+	n, places := len(y), ceilDiv(expBits, window)
+	s.lists, s.index, s.digits = resized(s.lists, places<<window), resized(s.index, places*n), resized(s.digits, places*n)
 	_ = parallel.For(ctx, n, grain, func() func(lo, hi int) {
 		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				for k, word := range y[i].Bits() {
-					words[k*n+i] = word
+			for place := range places {
+				for i, exponent := range y[lo:hi] {
+					s.digits[place*n+lo+i] = uint16(nat.BitsAt(exponent.Bits(), place*window, window))
 				}
 			}
 		}
 	})
-	lists, index := make([]List, places<<b.window), make([]uint32, places*n)
 	_ = parallel.For(ctx, places, 1, func() func(lo, hi int) {
-		digits := make([]uint16, n)
 		return func(place, _ int) {
-			own, at := lists[place<<b.window:][:1<<b.window], place*b.window
-			low, high, shift := words[at/bits.UintSize*n:], words[(at/bits.UintSize+1)*n:], uint(at%bits.UintSize)
-			for i := range digits {
-				digits[i] = uint16((low[i]>>shift | high[i]<<(bits.UintSize-shift)) & (1<<b.window - 1))
-				own[digits[i]].Count++
+			own, digits, start := s.lists[place<<window:][:1<<window], s.digits[place*n:][:n], uint32(place*n)
+			clear(own)
+			for _, d := range digits {
+				own[d].Count++
 			}
-			start := uint32(place * n)
 			for d := range own {
 				own[d], start = List{Start: start}, start+own[d].Count
 			}
 			for i, d := range digits {
-				index[own[d].Start+own[d].Count] = uint32(i)
+				s.index[own[d].Start+own[d].Count] = uint32(i)
 				own[d].Count++
 			}
 			own[0].Count = 0
 		}
 	})
-	return lists, index
 }
 
-// byBit returns, for each place and each bit of a digit, the product of the buckets whose
-// digit has that bit. It lays a place's buckets out as a grid, whose columns are the low
-// bits and whose rows are the high ones, so that each bucket is read only twice.
-func (w *work) byBit(buckets Span, window int) Span {
-	var (
-		lines, perBit    []List
-		index, lineIndex = make([]uint32, 0, 2*buckets.Len), []uint32(nil)
-	)
-	// addLines adds the products for a field of the digit, whose lines lie `step` apart.
-	addLines := func(first, field, step, across int) {
-		base, length := len(lines), 1<<(window-field)
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// grid finds, for each place and each bit of a digit, the product of the buckets whose digit has
+// that bit. A place's buckets lie in columns by their low bits and in rows by their high ones.
+// So a bucket is in two lines, and a bit's product is that of half the columns, or half the rows.
+type grid struct {
+	lines, perBit  []List
+	buckets, ofBit []uint32
+}
+
+func newGrid(places, window int) grid {
+	g := grid{buckets: make([]uint32, 0, 2*places<<window)}
+	// add has a line for each value of a field of the digit. Lines begin `step` apart, and their buckets lie `across` apart.
+	add := func(first, field, step, across int) {
+		base, length := len(g.lines), 1<<(window-field)
 		for line := range 1 << field {
-			lines = append(lines, List{Start: uint32(len(index)), Count: uint32(length)})
+			g.lines = append(g.lines, List{Start: uint32(len(g.buckets)), Count: uint32(length)})
 			for i := range length {
-				index = append(index, uint32(first+line*step+i*across))
+				g.buckets = append(g.buckets, uint32(first+line*step+i*across))
 			}
 		}
 		for bit := range field {
-			perBit = append(perBit, List{Start: uint32(len(lineIndex)), Count: 1 << (field - 1)})
+			g.perBit = append(g.perBit, List{Start: uint32(len(g.ofBit)), Count: 1 << (field - 1)})
 			for line := range 1 << field {
 				if line>>bit&1 == 1 {
-					lineIndex = append(lineIndex, uint32(base+line))
+					g.ofBit = append(g.ofBit, uint32(base+line))
 				}
 			}
 		}
 	}
-	for first, low := 0, window/2; first < buckets.Len; first += 1 << window {
-		addLines(first, low, 1, 1<<low)
-		addLines(first, window-low, 1<<low, 1)
+	for place, low := 0, window/2; place < places; place++ {
+		add(place<<window, low, 1, 1<<low)
+		add(place<<window, window-low, 1<<low, 1)
 	}
-	return w.products(w.products(buckets, lines, index), perBit, lineIndex)
-}
-
-// horner returns the product of x[i]^(2^i) mod m. Each step needs the one before,
-// which a core of the host does sooner than a GPU.
-func horner(ctx context.Context, x []*big.Int, m *big.Int) (*big.Int, error) {
-	const product, factor, rSquare = mont.Reg(0), mont.Reg(1), mont.Reg(2)
-	newMachine := mont.NewWords
-	if ifma.Available() {
-		newMachine = ifma.NewFine
-	}
-	machine, number := newMachine(m.BitLen(), 3), make([]big.Word, batch.Words(m.BitLen()))
-	load := func(z mont.Reg, x *big.Int) {
-		fill(number, x)
-		machine.Load(z, 0, number)
-	}
-	machine.SetModulus(0, m.Bits())
-	machine.Prepare()
-	load(rSquare, new(big.Int).Mod(powerOfTwo(2*machine.RBits()), m))
-	load(product, x[len(x)-1])
-	machine.Mul(product, product, rSquare)
-	for i := len(x) - 2; i >= 0 && ctx.Err() == nil; i-- {
-		load(factor, x[i])
-		machine.Mul(factor, factor, rSquare)
-		machine.Sqr(product, product)
-		machine.Mul(product, product, factor)
-	}
-	load(factor, powerOfTwo(0))
-	machine.Mul(product, product, factor)
-	machine.Reduce(product)
-	machine.Store(number, product, 0)
-	return new(big.Int).SetBits(number), ctx.Err()
+	return g
 }

@@ -23,13 +23,13 @@ func (r *Ring) Inverse(ctx context.Context, x *Value) (*Value, error) {
 }
 
 // invertItems inverts some items of z in place, and returns those that have no inverse.
-func (w *work) invertItems(z Span, items []int, m *big.Int) []batch.Failure {
+func (w *work) invertItems(z Span, items []int, m *big.Int) []int {
 	inverses, bad := w.invert(w.gather(z, items), m)
 	w.scatter(z, inverses, items)
 	for k := range bad {
 		bad[k] = items[bad[k]]
 	}
-	return failing(bad, batch.ErrNoInverse)
+	return bad
 }
 
 // invert returns 1/x, and in order the items that have no inverse. It multiplies the halves

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/big"
@@ -22,6 +23,8 @@ const (
 	concurrentTasks = 8
 	// minRoom is where shrinking stops being an answer to a lack of memory.
 	minRoom = 4 << 10
+	// measureGrain is how many terms a core validates at a time.
+	measureGrain = 4096
 )
 
 // Product is x[0]^y[0]·x[1]^y[1]·… mod M. X and Y are equally long.
@@ -47,15 +50,16 @@ type MultiExp struct {
 	reported int
 }
 
-// part is some terms of a product, with the signs of their exponents dealt with.
+// part is some terms of a product.
 type part struct {
 	Product
 	owner int
 	// bits is the length of the longest exponent.
 	bits int
-	// divides says that the owner is divided by this part.
-	divides bool
-	result  *big.Int
+
+	// result is nil if a base that needs an inverse has none. inverses counts those that the host computed.
+	result   *big.Int
+	inverses int
 }
 
 // Backend is where a [MultiExp] runs.
@@ -66,85 +70,73 @@ type Backend struct {
 	Even func(ctx context.Context, g *batch.Group) error
 }
 
-// NewMultiExp validates products. A short one is one part, whose bases are inverted
-// as its signs require. A long one has a part for each sign and class of exponent.
+// NewMultiExp validates products. A long one has a part for each class of exponent,
+// so that short exponents do not take the time of long ones.
 func NewMultiExp(ctx context.Context, products []Product, limits batch.Limits, progress func(done, total int)) (*MultiExp, error) {
+	all := make([]lengths, len(products))
+	err := parallel.For(ctx, len(products), measureGrain/maxTerms, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				all[i] = measure(ctx, products[i], limits)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	e := &MultiExp{products: products, progress: progress, parts: make([]part, 0, len(products))}
 	for i, p := range products {
-		expBits, err := batch.MeasureProduct(p.X, p.Y, p.M, limits)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil:
-			e.Failures = append(e.Failures, batch.Failure{Index: i, Err: err})
+		switch l := all[i]; {
+		case l.err != nil:
+			e.Failures = append(e.Failures, batch.Failure{Index: i, Err: l.err})
 			continue
-		case len(p.X) > maxTerms:
+		case len(p.X) > maxTerms && batch.ExponentClass(l.shortest) != batch.ExponentClass(l.longest):
 			e.parts = append(e.parts, divide(p, i)...)
-		case len(p.X) > 0:
-			e.parts = append(e.parts, part{Product: p, owner: i, bits: expBits})
+		case l.longest > 0:
+			e.parts = append(e.parts, part{Product: p, owner: i, bits: l.longest})
 		}
 		e.Shape.Count += len(p.X)
-		e.Shape.ModBits, e.Shape.ExpBits = max(e.Shape.ModBits, p.M.BitLen()), max(e.Shape.ExpBits, expBits)
+		e.Shape.ModBits, e.Shape.ExpBits = max(e.Shape.ModBits, p.M.BitLen()), max(e.Shape.ExpBits, all[i].longest)
 	}
-	return e, e.invertBases(ctx)
+	return e, nil
+}
+
+// lengths is those of a product's exponents, or why it is bad.
+type lengths struct {
+	shortest, longest int
+	err               error
+}
+
+func measure(ctx context.Context, p Product, limits batch.Limits) (l lengths) {
+	if len(p.X) <= measureGrain {
+		l.shortest, l.longest, l.err = batch.MeasureProduct(p.X, p.Y, p.M, limits)
+		return l
+	}
+	runs := make([]lengths, ceilDiv(len(p.X), measureGrain))
+	l.shortest, l.err = batch.MaxOperandBits, parallel.For(ctx, len(p.X), measureGrain, func() func(lo, hi int) {
+		return func(lo, hi int) { runs[lo/measureGrain] = measure(ctx, Product{p.X[lo:hi], p.Y[lo:hi], p.M}, limits) }
+	})
+	for _, r := range runs {
+		l = lengths{min(l.shortest, r.shortest), max(l.longest, r.longest), cmp.Or(l.err, r.err)}
+	}
+	return l
 }
 
 func divide(p Product, owner int) (parts []part) {
-	var index [2][bits.UintSize]int // of each sign's and class's part, from 1
+	var index [bits.UintSize]int // of each class's part, from 1
 	for t, y := range p.Y {
 		if y.Sign() == 0 {
 			continue
 		}
-		at := &index[(y.Sign()+1)/2][batch.ExponentClass(y.BitLen())]
+		at := &index[batch.ExponentClass(y.BitLen())]
 		if *at == 0 {
-			parts = append(parts, part{Product: Product{M: p.M}, owner: owner, divides: y.Sign() < 0})
+			parts = append(parts, part{Product: Product{M: p.M}, owner: owner})
 			*at = len(parts)
 		}
 		to := &parts[*at-1]
 		to.X, to.Y, to.bits = append(to.X, p.X[t]), append(to.Y, y), max(to.bits, y.BitLen())
 	}
 	return parts
-}
-
-// invertBases replaces the bases of short products that have negative exponents.
-func (e *MultiExp) invertBases(ctx context.Context) error {
-	var (
-		slots  []**big.Int
-		x, m   []*big.Int
-		owners []int
-	)
-	for i := range e.parts {
-		p, copied := &e.parts[i], false
-		for t, y := range p.Y {
-			if y.Sign() < 0 && !p.divides {
-				if !copied {
-					p.X, copied = slices.Clone(p.X), true
-				}
-				slots, x, m, owners = append(slots, &p.X[t]), append(x, p.X[t]), append(m, p.M), append(owners, p.owner)
-			}
-		}
-	}
-	inverses, err := e.invert(ctx, x, m, owners)
-	for k, inverse := range inverses {
-		*slots[k] = inverse
-	}
-	return err
-}
-
-// invert is batch.Invert, but gives 0 for a number with no inverse, whose owner fails.
-func (e *MultiExp) invert(ctx context.Context, x, m []*big.Int, owners []int) ([]*big.Int, error) {
-	inverses, err := batch.Invert(ctx, x, m)
-	if err != nil {
-		return nil, err
-	}
-	var bad []int
-	for k, inverse := range inverses {
-		if inverse == nil {
-			inverses[k], bad = new(big.Int), append(bad, owners[k])
-		}
-	}
-	e.Failures, e.Inverses = union(e.Failures, failing(bad, batch.ErrNoInverse)), e.Inverses+len(x)
-	return inverses, nil
 }
 
 // Run returns the products, and nil for those that fail. After an error it may be called again.
@@ -191,40 +183,30 @@ func (e *MultiExp) report(done int) {
 
 // combine multiplies the results of each product's pieces, which are in order of owner.
 func (e *MultiExp) combine(ctx context.Context, pieces []part) ([]*big.Int, error) {
-	var (
-		x, m   []*big.Int
-		owners []int
-	)
-	// All but the first of a product's divisors are multiplied into that, so that it needs one inverse.
-	divisors := map[int]*part{}
-	for i := range pieces {
-		if p := &pieces[i]; p.divides && divisors[p.owner] == nil {
-			divisors[p.owner], x, m, owners = p, append(x, p.result), append(m, p.M), append(owners, p.owner)
-		}
-	}
 	results := make([]*big.Int, len(e.products))
 	err := parallel.For(ctx, len(results), 1+len(results)/256, func() func(lo, hi int) {
 		return func(lo, hi int) {
 			at, _ := slices.BinarySearchFunc(pieces, lo, func(p part, owner int) int { return p.owner - owner })
 			for ; at < len(pieces) && pieces[at].owner < hi && ctx.Err() == nil; at++ {
-				switch p := &pieces[at]; {
-				case !p.divides:
-					results[p.owner] = timesMod(results[p.owner], p.result, p.M)
-				case divisors[p.owner] != p:
-					timesMod(divisors[p.owner].result, p.result, p.M)
+				p := &pieces[at]
+				if z := results[p.owner]; z == nil {
+					results[p.owner] = p.result
+				} else if p.result != nil {
+					z.Mod(z.Mul(z, p.result), p.M)
 				}
 			}
 		}
 	})
-	if err == nil {
-		x, err = e.invert(ctx, x, m, owners)
-	}
 	if err != nil {
 		return nil, err
 	}
-	for k, i := range owners {
-		results[i] = timesMod(results[i], x[k], m[k])
+	var bad []int
+	for _, p := range pieces {
+		if e.Inverses += p.inverses; p.result == nil {
+			bad = append(bad, p.owner)
+		}
 	}
+	e.Failures = union(e.Failures, failing(bad, batch.ErrNoInverse))
 	failures := e.Failures
 	for i, p := range e.products {
 		if len(failures) > 0 && failures[0].Index == i {
@@ -235,12 +217,4 @@ func (e *MultiExp) combine(ctx context.Context, pieces []part) ([]*big.Int, erro
 	}
 	e.report(len(results))
 	return results, nil
-}
-
-// timesMod sets z to z·x mod m and returns it. For a nil z it returns x.
-func timesMod(z, x, m *big.Int) *big.Int {
-	if z == nil {
-		return x
-	}
-	return z.Mod(z.Mul(z, x), m)
 }

@@ -110,7 +110,7 @@ func cut(size Size, whole part, terms int) (length, bucketWindow int) {
 func (b Backend) runEven(ctx context.Context, pieces []*part) error {
 	job := &batch.Job{Out: batch.Column{Ints: make([]*big.Int, len(pieces))}}
 	for _, p := range pieces {
-		job.X.Ints, job.Y.Ints, job.M.Ints = append(job.X.Ints, p.X[0]), append(job.Y.Ints, new(big.Int).Abs(p.Y[0])), append(job.M.Ints, p.M)
+		job.X.Ints, job.Y.Ints, job.M.Ints = append(job.X.Ints, p.X[0]), append(job.Y.Ints, p.Y[0]), append(job.M.Ints, p.M)
 	}
 	split, err := job.Split(ctx, batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits})
 	for _, g := range split.Groups {
@@ -121,19 +121,6 @@ func (b Backend) runEven(ctx context.Context, pieces []*part) error {
 	for i, p := range pieces {
 		p.result = job.Out.Ints[i]
 	}
+	pieces[0].inverses = split.Inverses
 	return err
-}
-
-// residues returns the visitor that writes, to number i, one congruent to the x that at(i) gives.
-func residues(at func(i int) (x, m *big.Int)) Visitor {
-	return func() func(int, []big.Word) {
-		var reduced big.Int
-		return func(i int, number []big.Word) {
-			x, m := at(i)
-			if x.Sign() < 0 || len(x.Bits()) > len(number) {
-				x = reduced.Mod(x, m)
-			}
-			fill(number, x)
-		}
-	}
 }

@@ -40,7 +40,7 @@ func (r *Ring) raise(ctx context.Context, n int, secretBase bool, inherited []ba
 	}
 	return r.compute(ctx, secretBase || y.Secret, func(w *work) (Span, []batch.Failure) {
 		z := w.byGroup(n, split.Groups, func(z Span, g *batch.Group) { f(w, z, g) })
-		return z, union(inherited, split.Failures, w.invertItems(z, negative, r.m))
+		return z, union(inherited, split.Failures, failing(w.invertItems(z, negative, r.m), batch.ErrNoInverse))
 	})
 }
 

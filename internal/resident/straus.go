@@ -24,7 +24,7 @@ func newStraus(machine Machine, size Size, pieces []*part) (s straus, together i
 	terms := len(pieces[0].X)
 	for widest := maxStrausWindow; widest > 0 && together == 0; widest-- {
 		s.window, _ = strausWindow(s.bits, terms, widest)
-		together = size.Room / ((terms<<s.window+5)*size.bytes() + terms*exponentWords(s.bits)*wordBytes)
+		together = size.Room / ((terms<<s.window+terms*inverseScratch+5)*size.bytes() + terms*exponentWords(s.bits)*wordBytes)
 	}
 	if together > size.Tasks {
 		together -= together % size.Tasks
@@ -54,12 +54,15 @@ func (s straus) run(ctx context.Context, pieces []*part) error {
 		p := Powers{Columns: terms * n, Terms: terms, Window: s.window, Digits: max(1, ceilDiv(s.bits, s.window))}
 		p.Table, p.Y = w.alloc(p.Columns<<s.window), w.allocExponents(p.Columns, s.bits)
 		w.write(p.Y, filling(func(i int) *big.Int { return pieces[i%n].Y[i/n] }))
-		w.enter(p.Table.slice(p.Columns, 2*p.Columns), residues(func(i int) (x, m *big.Int) { return pieces[i%n].X[i/n], pieces[i%n].M }))
+		bad := w.enterBases(p.Table.slice(p.Columns, 2*p.Columns), pieces)
 		w.fillTable(p.Table, p.Columns)
 		z := w.alloc(n)
 		w.powers(z, p)
 		for i, result := range w.ints(z) {
 			pieces[i].result = result
+		}
+		for _, i := range bad {
+			pieces[i%n].result = nil
 		}
 		return Span{}
 	})
