@@ -24,6 +24,8 @@ type primeSuite struct {
 	bits, counts     []int
 	factorBits       []int
 	opensslProcesses int
+	baselines        bool
+	settle           time.Duration
 
 	engines lineup
 }
@@ -47,6 +49,8 @@ programs get all the cores. Every search has a start of its own, so its time is 
 	flags.IntSliceVar(&p.counts, "counts", nil, "numbers in a batch, but for safe (default: a few, and as many as fill this machine)")
 	flags.StringSliceVar(&p.strategies, "strategies", nil, "as for modexp, but for math/big and gmp (default: auto, and with a GPU gpu-auto and cpu-auto)")
 	flags.IntVar(&p.opensslProcesses, "openssl", min(9, cores()|1), "searches by openssl prime to run at once, for their median; 0 for none")
+	flags.BoolVar(&p.baselines, "baselines", true, "time the other programs too")
+	flags.DurationVar(&p.settle, "settle", 2*time.Second, "how long an engine with a GPU runs a row untimed, so that it has set up its best kernels")
 	return newSuite(cmd, measure.Budget{Time: time.Second, Limit: time.Minute}, p.run)
 }
 
@@ -63,7 +67,7 @@ func (p *primeSuite) run(ctx context.Context, s *session) error {
 	}
 	return withLineup(p.strategies, func(all, chosen lineup) error {
 		if p.engines = chosen; slices.ContainsFunc(chosen, func(c *contender) bool { return c.engine == nil }) {
-			return errors.New("--strategies names a library; the other programs always run")
+			return errors.New("--strategies names a library; --baselines runs the other programs")
 		}
 		var panels []*primeWork
 		rows := 0
@@ -125,7 +129,14 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 			}
 			task := work.byEngine(c.engine, count)
 			task.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
-			add(count, c.name, role, c.config.Backend == montgomery.CPU || multiprocessors() == 0, task)
+			onCPU := c.config.Backend == montgomery.CPU || multiprocessors() == 0
+			if !onCPU {
+				task.Prepare = p.settled(task)
+			}
+			add(count, c.name, role, onCPU, task)
+		}
+		if !p.baselines {
+			continue
 		}
 		if work.op != "safe" {
 			if name, task, err := work.byBaseline(ctx, count); err == nil {
@@ -136,6 +147,17 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 		} else if p.opensslProcesses > 0 {
 			p.add(p.opensslRow(ctx, work))
 		}
+	}
+}
+
+// settled returns a task's preparation, followed by untimed runs.
+func (p *primeSuite) settled(task measure.Task) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := task.Prepare(ctx)
+		for start := time.Now(); err == nil && time.Since(start) < p.settle; {
+			err = task.Run(ctx)
+		}
+		return err
 	}
 }
 

@@ -61,7 +61,7 @@ are only the predictions, for an H100.`,
 	}
 	flags := cmd.Flags()
 	flags.IntSliceVar(&s.bits, "bits", []int{256}, "lengths of the modulus: 256 gives a task one thread, and 2048 four")
-	flags.IntSliceVar(&s.counts, "counts", []int{1 << 10, 1 << 13, 1 << 15, 1 << 17, 1 << 19, 1 << 21}, "tasks in a batch")
+	flags.IntSliceVar(&s.counts, "counts", []int{1 << 10, 1 << 12, 1 << 14, 1 << 16, 1 << 18, 1 << 20}, "tasks in a batch")
 	flags.StringSliceVar(&s.lengths, "lengths", distributionNames(), "distributions of a task's steps")
 	flags.IntVar(&s.mean, "mean", 256, "about how many steps a task has on average")
 	return newSuite(cmd, measure.Budget{Time: 50 * time.Millisecond, Limit: defaultBudget.Limit}, s.run)

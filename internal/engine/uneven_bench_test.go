@@ -18,10 +18,11 @@ func BenchmarkUneven(b *testing.B) {
 	for _, c := range []struct {
 		bits, count int
 		strategy    batch.Strategy
-	}{{512, 1 << 19, batch.Coarse}, {2048, 1 << 17, batch.Warp}, {2048, 1 << 18, batch.Auto}, {6144, 1 << 14, batch.Auto}} {
+	}{{2048, 1 << 16, batch.Warp}, {2048, 1 << 18, batch.Auto}, {6144, 1 << 14, batch.Auto}} {
 		b.Run(fmt.Sprintf("bits=%d/count=%d/%v", c.bits, c.count, c.strategy), func(b *testing.B) {
 			e := openForUneven(b, Config{Backend: CUDA, Strategy: c.strategy, Driver: device.CUDA{}})
-			job, groups := unevenJob(b, c.count, c.bits, func(i int) int { return 1 + rand.New(rand.NewPCG(uint64(i), 1)).IntN(c.bits) })
+			source := rand.New(rand.NewPCG(1, 1))
+			job, groups := unevenJob(b, c.count, c.bits, func(int) int { return 1 + source.IntN(c.bits) })
 			for _, way := range []struct {
 				name    string
 				regroup func() ([]*batch.Group, error)
@@ -45,6 +46,7 @@ func BenchmarkUneven(b *testing.B) {
 				}
 				b.Run(way.name, func(b *testing.B) {
 					clear(job.Out.Ints)
+					run() // the first two load the kernels, and let the buffers grow
 					for run(); b.Loop(); {
 						run()
 					}

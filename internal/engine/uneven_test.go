@@ -32,9 +32,10 @@ func openForUneven(t testing.TB, config Config) *Engine {
 func unevenJob(t testing.TB, count, modBits int, expBits func(i int) int) (*batch.Job, []*batch.Group) {
 	random, job := bigref.NewGenerator(1), &batch.Job{Out: batch.Column{Ints: make([]*big.Int, count)}}
 	for i := range count {
-		m, y := random.Uniform(modBits), random.Uniform(expBits(i))
+		length := expBits(i)
+		m, y := random.Uniform(modBits), random.Uniform(length)
 		job.M.Ints = append(job.M.Ints, m.SetBit(m, 0, 1).SetBit(m, modBits-1, 1))
-		job.X.Ints, job.Y.Ints = append(job.X.Ints, random.Uniform(modBits)), append(job.Y.Ints, y.SetBit(y, expBits(i)-1, 1))
+		job.X.Ints, job.Y.Ints = append(job.X.Ints, random.Uniform(modBits)), append(job.Y.Ints, y.SetBit(y, length-1, 1))
 	}
 	split, err := job.Split(t.Context(), widest)
 	require.NoError(t, err)

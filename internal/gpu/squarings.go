@@ -25,7 +25,7 @@ type Squarings struct {
 }
 
 var squaringsFamily = &taskFamily{
-	cost: func(d cuda.Device, k *kernels.TaskKernel) sched.Machine { return lanesCost(d, k, 15) },
+	cost: func(d cuda.Device, k *kernels.TaskKernel) sched.Machine { return lanesCost(d, k, 10) },
 	trial: func(k *kernels.TaskKernel) (taskSet, int, func() bool) {
 		s := NewSquarings(k, []int{3, 0, 7})
 		return s, len(s.Steps), func() bool { return !slices.ContainsFunc(indices(len(s.Steps)), s.Wrong) }
@@ -36,8 +36,9 @@ var squaringsFamily = &taskFamily{
 func lanesCost(d cuda.Device, k *kernels.TaskKernel, more float64) sched.Machine {
 	plain := &kernels.Kernel{Module: k.Module, Family: families[strategyOf(k)], Bits: k.Bits, Tasks: k.Threads / k.Lanes}
 	speed := speedOf(d, plain)
-	share := speed.share*32/float64(k.Lanes) + more/4
-	return sched.Machine{Latency: speed.latency + 6*more, Share: share, Switch: 200 / share}
+	const arithmetic = 0.9 // the share of that kernel's time that is not spent on its table
+	share := arithmetic*speed.share*32/float64(k.Lanes) + more/4
+	return sched.Machine{Latency: arithmetic*speed.latency + 6*more, Share: share, Switch: 200 / share}
 }
 
 func strategyOf(k *kernels.TaskKernel) batch.Strategy {

@@ -11,17 +11,18 @@ const cells = 128
 // Lengths is the distribution of the number of steps that a task takes.
 type Lengths struct {
 	longest, mean, deviation float64
-	table                    *[cells]float64
+	// table has the probability of a length above each cell's, and sums its integral up to each cell.
+	table, sums *[cells]float64
 }
 
 // Tabulate returns the distribution in which a task takes more than t steps with
 // probability above(t), and none takes more than the longest.
 func Tabulate(longest int, above func(t float64) float64) Lengths {
-	l := Lengths{longest: float64(max(1, longest)), table: new([cells]float64)}
+	l := Lengths{longest: float64(max(1, longest)), table: new([cells]float64), sums: new([cells]float64)}
 	var square float64
 	for i := range cells {
 		from, to := l.longest*float64(i*i)/(cells*cells), l.longest*float64((i+1)*(i+1))/(cells*cells)
-		l.table[i] = above((from + to) / 2)
+		l.table[i], l.sums[i] = above((from+to)/2), l.mean
 		l.mean += l.table[i] * (to - from)
 		square += l.table[i] * (to*to - from*from)
 	}
@@ -57,8 +58,16 @@ func (l Lengths) above(t float64) float64 {
 	case t >= l.longest:
 		return 0
 	}
-	return l.table[min(cells-1, int(cells*math.Sqrt(t/l.longest)))]
+	return l.table[l.cell(t)]
 }
+
+// beyond returns the mean number of steps that a task takes after its first t.
+func (l Lengths) beyond(t float64) float64 {
+	i := l.cell(t)
+	return max(0, l.mean-l.sums[i]-l.table[i]*(t-l.longest*float64(i*i)/(cells*cells)))
+}
+
+func (l Lengths) cell(t float64) int { return int(min(cells-1, cells*math.Sqrt(t/l.longest))) }
 
 // sumAbove approximates the probability that k tasks take more than t steps together.
 // Either their sum is normal and high, or one of them is long and the others average.

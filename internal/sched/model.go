@@ -10,7 +10,7 @@ const (
 	schedulers = 4
 	// firstLaunch is the cost of a launch that does nothing, and nextLaunch that of
 	// one that has to wait for the host to count the survivors of the last.
-	firstLaunch, nextLaunch = 8e3, 30e3
+	firstLaunch, nextLaunch = 20e3, 45e3
 	// The points of an integral over a whole distribution, and over a round.
 	finePoints, roughPoints = 64, 8
 )
@@ -24,7 +24,7 @@ func (m Machine) resident() float64 { return float64(m.Warps * m.Multiprocessors
 // they are few, and their shares once they are many.
 func (m Machine) step(warps float64) float64 {
 	busy := m.Share * warps / float64(m.Multiprocessors)
-	return math.Cbrt(m.Latency*m.Latency*m.Latency + busy*busy*busy)
+	return math.Sqrt(math.Hypot(m.Latency*m.Latency, busy*busy))
 }
 
 func (m Machine) stepsInLaunch(warps float64) int {
@@ -106,7 +106,15 @@ func (m Machine) queue(l Lengths, n, workers int) Plan {
 			cost, plan.Refill = c, refill
 		}
 	}
-	steps := float64(n-workers)*cost*m.step(warps)/warps + m.drain(warps, l.longest, finePoints, l.above)
+	// When the queue is empty, after `elapsed` steps, the workers hold the longer tasks more
+	// often than the shorter, and some of each is done. That is work which the queue did not take.
+	elapsed := float64(n-workers) / float64(workers) * l.mean
+	busy := func(t float64) float64 {
+		held := min(1, (l.beyond(t)-l.beyond(t+elapsed))/l.mean+l.above(t+elapsed))
+		return l.disorder()*held + (1-l.disorder())*l.above(t)
+	}
+	queued := max(0, float64(n)-float64(workers)*integrate(l.longest, finePoints, busy)/l.mean)
+	steps := queued*cost*m.step(warps)/warps + m.drain(warps, l.longest, finePoints, busy)
 	plan.Time = duration(firstLaunch + steps*m.mixed(l, n, workers) + m.Switch*m.step(warps))
 	return plan
 }

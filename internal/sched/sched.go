@@ -59,7 +59,10 @@ type Plan struct {
 func (m Machine) Pick(lengths Lengths, n int) Plan {
 	var plans []Plan
 	for _, s := range All {
-		plans = append(plans, m.Plan(s, lengths, n))
+		// With a worker for each task, Strided and Queue are Static.
+		if plan := m.Plan(s, lengths, n); plan.Workers != n {
+			plans = append(plans, plan)
+		}
 	}
 	return quickest(plans)
 }

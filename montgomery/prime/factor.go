@@ -133,7 +133,7 @@ func (c *call) sortPieces(ctx context.Context, items []*item) error {
 	for _, it := range items {
 		pieces = append(pieces, it.pieces...)
 	}
-	verdicts, err := c.test(ctx, pieces, func(int) {})
+	verdicts, err := c.test(ctx, pieces, forAnyNumbers, func(int) {})
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,14 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// stages has the rounds of Miller-Rabin that run together. A composite passes a round
-// with probability at most 1/4, and only those that pass a stage go on to the next.
-var stages = [...]int{1, 3, 60}
+// allRounds is the number of rounds of Miller-Rabin. A composite passes each with probability at most 1/4.
+const allRounds = 64
+
+// A stage is some rounds that run together. Only the numbers that pass it go on to the next.
+var (
+	forAnyNumbers   = []int{1, 3, allRounds - 4}
+	forLikelyPrimes = []int{allRounds}
+)
 
 // Test reports whether each number is prime, with the certainty that the package's
 // documentation states. Numbers below 2 are not. A nil number, or one over the
@@ -30,7 +35,7 @@ func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool
 				valid[i] = one
 			}
 		}
-		verdicts, err = c.test(ctx, valid, c.advance)
+		verdicts, err = c.test(ctx, valid, forAnyNumbers, c.advance)
 		return err
 	})
 	if err != nil {
@@ -40,7 +45,7 @@ func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool
 }
 
 // test is Test for valid numbers. It tells `settled` how many more have their verdict.
-func (c *call) test(ctx context.Context, numbers []*big.Int, settled func(n int)) ([]bool, error) {
+func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, settled func(n int)) ([]bool, error) {
 	verdicts := make([]bool, len(numbers))
 	err := each(ctx, len(numbers), 64, func(i int) {
 		if n := numbers[i]; n.IsUint64() {

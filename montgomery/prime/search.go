@@ -145,7 +145,7 @@ func (s *search) confirm(ctx context.Context, leads []lead) error {
 			numbers[i] = new(big.Int).Rsh(l.n, 1)
 		}
 	}
-	verdicts, err := s.test(ctx, numbers, func(int) {})
+	verdicts, err := s.test(ctx, numbers, forLikelyPrimes, func(int) {})
 	for i, prime := range verdicts {
 		if l := leads[i]; prime {
 			l.hunt.prime = l.n
