@@ -16,13 +16,12 @@ func (j *Job) ExponentBits(item int) int { return j.Y.bitLen(item) }
 
 // Join returns one group with the items of several of a job, whatever their exponents' lengths.
 func Join(groups []*Group) *Group {
-	whole := groups[0].Subset(nil)
-	for _, g := range groups {
+	whole, items := *groups[0], make([][]int, len(groups))
+	for i, g := range groups {
 		whole.widen(g.MinModBits, g.ModBits, g.ExpBits)
-		whole.Items = append(whole.Items, g.Items...)
+		items[i] = g.Items
 	}
-	whole.Count = len(whole.Items)
-	return whole
+	return whole.Subset(slices.Concat(items...))
 }
 
 // Band returns which of some equal bands of lengths holds an exponent. Band 0 has the longest.

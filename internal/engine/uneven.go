@@ -109,21 +109,22 @@ func (e *Engine) estimate(shape batch.Shape) time.Duration {
 	return choice.Time - choice.forgoes
 }
 
-func (e *Engine) estimateBands(g *batch.Group) (total time.Duration) {
+// estimateBands returns the time of a group in bands. They run side by side, so
+// that is the time of their mean length, unless the longest band takes more by itself.
+func (e *Engine) estimateBands(g *batch.Group) time.Duration {
 	// One core sorts the items.
 	const hostTime = 8 * time.Nanosecond
-	var counts [unevenBands]int
+	mean, longest := g.Shape, g.Shape
+	var bands, inFirst int
 	for _, bits := range sampleLengths(g) {
-		counts[g.Band(bits, unevenBands)] += g.Count / unevenSamples
-	}
-	counts[0] = max(1, counts[0])
-	for band, count := range counts {
-		if shape := g.Shape; count > 0 {
-			shape.Count, shape.ExpBits = count, g.ExpBits-band*g.ExpBits/unevenBands
-			total += e.estimate(shape)
+		band := g.Band(bits, unevenBands)
+		if bands += band; band == 0 {
+			inFirst++
 		}
 	}
-	return total + time.Duration(g.Count)*hostTime
+	mean.ExpBits -= g.ExpBits * bands / (unevenBands * unevenSamples)
+	longest.Count = max(1, g.Count/unevenSamples*inFirst)
+	return max(e.estimate(mean), e.estimate(longest)) + time.Duration(g.Count)*hostTime
 }
 
 // commitToTasks reports whether a group is to run as tasks. It counts set-up as Choose does.
