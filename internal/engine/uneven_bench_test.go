@@ -18,7 +18,7 @@ func BenchmarkUneven(b *testing.B) {
 	for _, c := range []struct {
 		bits, count int
 		strategy    batch.Strategy
-	}{{2048, 1 << 16, batch.Warp}, {2048, 1 << 18, batch.Auto}, {6144, 1 << 14, batch.Auto}} {
+	}{{2048, 1 << 17, batch.Warp}, {2048, 1 << 18, batch.Auto}, {6144, 1 << 14, batch.Auto}} {
 		b.Run(fmt.Sprintf("bits=%d/count=%d/%v", c.bits, c.count, c.strategy), func(b *testing.B) {
 			e := openForUneven(b, Config{Backend: CUDA, Strategy: c.strategy, Driver: device.CUDA{}})
 			source := rand.New(rand.NewPCG(1, 1))

@@ -113,3 +113,25 @@ func TestAnUnevenBatchRunsAsTasks(t *testing.T) {
 		})
 	}
 }
+
+func TestUnevenItemsAmongOthers(t *testing.T) {
+	for name, config := range map[string]Config{"CPU": {Backend: CPU}, "emulator": {Backend: CUDA, Strategy: batch.Coarse}} {
+		t.Run(name, func(t *testing.T) {
+			if config.Backend == CUDA {
+				config.Driver = emulator.New(t, emulator.Hopper())
+			}
+			job, _ := unevenJob(t, 1600, 256, mostlyShort)
+			x, y, m := job.X.Ints, job.Y.Ints, job.M.Ints
+			x[1], y[2], m[3], m[4] = nil, new(big.Int), big.NewInt(1<<40), big.NewInt(1)
+			x[5], y[5] = big.NewInt(2), y[5].Neg(y[5])
+			var done int
+			job.Progress = func(n, _ int) { done = n }
+			failures, err := openForUneven(t, config).Run(t.Context(), job)
+			require.NoError(t, err)
+			assert.Equal(t, []batch.Failure{{Index: 1, Err: batch.ErrNil}}, failures)
+			assert.Equal(t, job.Len(), done)
+			x[1], job.Out.Ints[1] = new(big.Int), new(big.Int)
+			checkEvery(t, job, 1)
+		})
+	}
+}
