@@ -79,20 +79,19 @@ func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
 		product(0), product(base-1, base-1), product(base + 3), product(1, base+1, 2*base+1),
 		product(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16),
 	})
-	drivers := map[string]func(*testing.T) device.Driver{
-		"emulator": func(t *testing.T) device.Driver { return emulator.New(t, emulator.Hopper()) },
-		"GPU":      func(t *testing.T) device.Driver { needGPU(t); return device.CUDA{} },
+	check := func(t *testing.T, driver device.Driver) {
+		e := openOn(t, driver, onCUDA(montgomery.Tensor))
+		b.check(t, e)
+		for _, m := range b.m[3:5] {
+			testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
+		}
+		assert.Zero(t, e.Stats().CPUItems)
 	}
-	for name, driver := range drivers {
-		t.Run(name, func(t *testing.T) {
-			e := openOn(t, driver(t), onCUDA(montgomery.Tensor))
-			b.check(t, e)
-			for _, m := range b.m[3:5] {
-				testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
-			}
-			assert.Zero(t, e.Stats().CPUItems)
-		})
-	}
+	t.Run("emulator", func(t *testing.T) { check(t, emulator.New(t, emulator.Hopper())) })
+	t.Run("GPU", func(t *testing.T) {
+		needGPU(t)
+		check(t, device.CUDA{})
+	})
 }
 
 func TestAutoFollowsTheShapeOfABatch(t *testing.T) {

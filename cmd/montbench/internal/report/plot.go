@@ -47,7 +47,7 @@ func (r *Report) WritePlot(w io.Writer, format string) error {
 	}
 	page := draw.New(canvas)
 	page.SetColor(color.White)
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 	styles := seriesStyles(r.Rows)
 	for i, panel := range panels {
 		strip := draw.Tiles{Rows: len(panels), Cols: 1}.At(page, 0, i)
@@ -95,8 +95,8 @@ func drawPanel(strip draw.Canvas, rows []Row, styles map[string]style) error {
 		value func(Row) float64
 		tick  func(float64) string
 	}{
-		{"time of a call, end to end", func(r Row) float64 { return float64(r.Time.Median()) }, func(v float64) string { return Duration(time.Duration(v)) }},
-		{unit + " a second, end to end", func(r Row) float64 { return r.Time.Rate(r.Count) }, scaled},
+		{"time of a batch", func(r Row) float64 { return float64(r.Time.Median()) }, func(v float64) string { return Duration(time.Duration(v)) }},
+		{unit + " a second", func(r Row) float64 { return r.Time.Rate(r.Count) }, scaled},
 	}
 	all := groups(rows, bySeries)
 	slices.SortFunc(all, func(a, b []Row) int { return styles[a[0].Series].order - styles[b[0].Series].order })
