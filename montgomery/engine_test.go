@@ -110,5 +110,5 @@ func TestPackedCallsDoNotAllocateForEachItem(t *testing.T) {
 	const count = 4000
 	e, b := openCPU(t, montgomery.Config{}), newBatch(count, 256, 8)
 	dst, x, y, m := pack(b.x, 32), pack(b.x, 32), pack(b.y, 1), pack(b.m, 32)
-	assert.Less(t, testing.AllocsPerRun(1, func() { require.NoError(t, e.ModMulPacked(t.Context(), dst, x, y, m)) }), count/10.0)
+	assert.Less(t, testing.AllocsPerRun(1, func() { require.NoError(t, e.ModExpSecret(t.Context(), dst, x, y, m)) }), count/10.0)
 }

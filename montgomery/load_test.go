@@ -40,7 +40,7 @@ func TestALargeBatchGoesThroughInChunks(t *testing.T) {
 	assert.Greater(t, reports, 10)
 }
 
-// The slow card ends no chunk until the other has done ten.
+// The slow card ends no chunk until the other has done nearly all the rest.
 func TestCardsShareABatchByTheirSpeed(t *testing.T) {
 	driver := emulator.New(t, emulator.Small(), emulator.Hopper())
 	config := onCUDA(montgomery.Coarse)
@@ -48,26 +48,29 @@ func TestCardsShareABatchByTheirSpeed(t *testing.T) {
 	e, b := openOn(t, driver, config), newBatch(64*12, 256, 2)
 	b.check(t, e)
 
-	var waits [2]atomic.Int32
-	slowBegun, fastAhead := make(chan struct{}), make(chan struct{})
+	var chunks [2]atomic.Int32
+	slowBegun, nearlyDone := make(chan struct{}), make(chan struct{})
 	driver.Hook = func(call string, ordinal int) error {
-		if call != "Download" {
+		if call != "Download" || chunks[ordinal].Add(1) > 1 {
 			return nil
 		}
-		switch n := waits[ordinal].Add(1); {
-		case ordinal == 0 && n == 1:
+		if ordinal == 0 {
 			close(slowBegun)
-			<-fastAhead
-		case ordinal == 1 && n == 1:
-			<-slowBegun
-		case ordinal == 1 && n == 10:
-			close(fastAhead)
+			<-nearlyDone
 		}
+		<-slowBegun
 		return nil
 	}
-	b.check(t, e)
-	assert.Positive(t, waits[0].Load())
-	assert.Greater(t, waits[1].Load(), 3*waits[0].Load())
+	release := sync.OnceFunc(func() { close(nearlyDone) })
+	got, err := e.ModExp(montgomery.WithProgress(t.Context(), func(done, total int) {
+		if total-done <= 64 {
+			release()
+		}
+	}), b.x, b.y, b.m)
+	require.NoError(t, err)
+	requireSame(t, b.want(), got)
+	assert.Positive(t, chunks[0].Load())
+	assert.Greater(t, chunks[1].Load(), 5*chunks[0].Load())
 }
 
 func TestDevicesChoosesTheCards(t *testing.T) {
