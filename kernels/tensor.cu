@@ -8,6 +8,7 @@
 //      30-bit fractions of MB, which tells how often their sum wraps past MB.
 //
 // Values stay below (892*K + 1)*N, provided that MA is (892*K + 1)^2 times N.
+// No branch or address depends on a task's numbers, a public exponent's digits aside.
 // A warp has 16 tasks: lane 4r+t has residues t, t+4, ... of tasks r and r+8.
 //
 // Build flags: those of extension.cuh, BLOCKS and FOLDED. Folded matrices hold -1/N
@@ -81,11 +82,42 @@ class Tensor {
   // convert.cu leaves x in entry 1 and a second factor in entry 0. The residues of 1 follow the matrices.
   DEVICE void aim(Factor factor) {
     if (factor.kind == Factor::X || factor.kind == Factor::Y) factor = {Factor::ENTRY, factor.kind == Factor::X};
+    if (factor.kind == Factor::DIGIT && batch.secret) scan(factor.index), factor = {Factor::ENTRY, batch.parked()};
 #pragma unroll
     for (int row = 0; row < 2; row++) {
       const uint32_t* value = factor.kind == Factor::ONE ? batch.constants + (PRIME_BYTES + MATRIX_BYTES) / 4 : task(row).find(factor);
       y[row] = reinterpret_cast<const uint2*>(value) + threadIdx.x % 4;
     }
+  }
+
+  // Copies the entry that a secret digit names to the parked slot, which is free during a launch.
+  // It reads every entry, and there are at least four. Tasks of one modulus have the same entry 0.
+  DEVICE void scan(int digit) const {
+    constexpr int RUN = PAIRS <= 5 ? PAIRS : 3;  // loads of each entry that registers have room for
+    __syncwarp();
+#pragma unroll 1
+    for (int row = 0; row < 2; row++) {
+      uint32_t* table = task(row).entry(0) + 4 * (threadIdx.x % 4);
+      const uint32_t* unit = batch.mStride ? table : batch.table + 4 * (threadIdx.x % 4);
+      int wanted = task(row).digit(digit);
+#pragma unroll 1
+      for (int first = 0; first < SLOT; first += 16 * RUN) {
+        int at = min(first, SLOT - 16 * RUN);
+        uint32_t chosen[RUN][4] = {}, candidate[4];
+#pragma unroll 1
+        for (int four = 0; four < batch.entries(); four += 4) {
+#pragma unroll
+          for (int i = 0; i < 4; i++) {
+            const uint32_t* entry = (four + i ? table + (four + i) * SLOT : unit) + at;
+#pragma unroll
+            for (int j = 0; j < RUN; j++) loadWords(candidate, entry + 16 * j), copyIf(four + i == wanted, chosen[j], candidate);
+          }
+        }
+#pragma unroll
+        for (int j = 0; j < RUN; j++) storeWords(table + batch.parked() * SLOT + at + 16 * j, chosen[j]);
+      }
+    }
+    __syncwarp();
   }
 
   DEVICE void loadFactor(uint32_t (*to)[2], int base, int pair) const {

@@ -3,14 +3,17 @@ package montgomery_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/emulator"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/montgomery"
@@ -71,14 +74,134 @@ func tracer(t *testing.T, card emulator.Card, strategy montgomery.Strategy) func
 	}
 }
 
-func TestTraceHidesTheBaseBesidePublicOperands(t *testing.T) {
-	const width = 64
-	public := batch.Public{Exponent: true, Modulus: true}
-	trace := tracer(t, emulator.Hopper(), montgomery.Tensor)
-	y, m := noise(1, 1, 1), odd(noise(2, 1, width))
-	want := trace(operands{noise(3, 3, width), y, m}, batch.ModExpSecret, public)
-	require.NotEmpty(t, want)
-	for _, b := range []byte{0, 0xff} {
-		require.Equal(t, want, trace(operands{filled(b, 3, width), y, m}, batch.ModExpSecret, public), fmt.Sprint(b))
+// baseMultiple returns a modulus of that width with as many of Tensor's first primes as fit.
+func baseMultiple(width int) montgomery.Packed {
+	n := big.NewInt(1)
+	for next := int64(1<<30 - 1<<16 - 1); n.BitLen()+30 <= 8*width; next -= 2 {
+		if p := big.NewInt(next); p.ProbablyPrime(0) {
+			n.Mul(n, p)
+		}
+	}
+	return montgomery.Packed{Data: n.FillBytes(make([]byte, width)), Width: width}
+}
+
+// extremes returns batches of one shape whose values differ in every way that could show.
+// The first two have the same modulus.
+func extremes(count, width, moduli int) []operands {
+	const expWidth = 2
+	repeat := func(m montgomery.Packed) montgomery.Packed {
+		return montgomery.Packed{Data: bytes.Repeat(m.Data, moduli), Width: width}
+	}
+	return []operands{
+		{noise(1, count, width), noise(1, count, expWidth), odd(noise(2, moduli, width))},
+		{filled(0, count, width), filled(0, count, expWidth), odd(noise(2, moduli, width))},
+		{filled(0xff, count, width), filled(0xff, count, expWidth), filled(0xff, moduli, width)},
+		{noise(3, count, width), noise(3, count, expWidth), odd(filled(0, moduli, width))},
+		{noise(4, count, width), noise(4, count, expWidth), repeat(baseMultiple(width))},
+	}
+}
+
+func TestTraceDependsOnWidthsAlone(t *testing.T) {
+	const count = 3
+	for name, c := range map[string]struct {
+		card          emulator.Card
+		strategy      montgomery.Strategy
+		width, moduli int
+	}{
+		"coarse":       {emulator.Hopper(), montgomery.Coarse, 32, count},
+		"coarse/long":  {emulator.Hopper(), montgomery.Coarse, 192, count},
+		"warp":         {emulator.Hopper(), montgomery.Warp, 32, count},
+		"tensor":       {emulator.Hopper(), montgomery.Tensor, 64, 1},
+		"small/tensor": {emulator.Small(), montgomery.Tensor, 64, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "warp" {
+				t.Skip("takes too long for -short")
+			}
+			t.Parallel()
+			trace, batches := tracer(t, c.card, c.strategy), extremes(count, c.width, c.moduli)
+			want := trace(batches[0], batch.ModExpSecret, batch.Public{})
+			require.NotEmpty(t, want)
+			for i, o := range batches[1:] {
+				require.Equal(t, want, trace(o, batch.ModExpSecret, batch.Public{}), "batch %d", i+1)
+			}
+
+			// These exponents have one length, so it is their digits that ModExp gives away.
+			one, other := batches[0], batches[0]
+			one.y, other.y = filled(0x91, count, 2), filled(0xe7, count, 2)
+			require.Equal(t, trace(one, batch.ModExp, batch.Public{}), trace(one, batch.ModExp, batch.Public{}))
+			require.NotEqual(t, trace(one, batch.ModExp, batch.Public{}), trace(other, batch.ModExp, batch.Public{}))
+
+			public := batch.Public{Exponent: true, Modulus: true}
+			other.x, other.y = batches[1].x, one.y
+			require.Equal(t, trace(one, batch.ModExpSecret, public), trace(other, batch.ModExpSecret, public))
+		})
+	}
+}
+
+func TestTensorHidesOneModulus(t *testing.T) {
+	e := openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Tensor))
+	o := extremes(3, 64, 3)[4]
+	_, err := o.run(t.Context(), e, batch.ModExpSecret, batch.Public{})
+	require.ErrorIs(t, err, montgomery.ErrUnsupported)
+	require.ErrorContains(t, err, "only one modulus")
+	if !testing.Short() {
+		o.check(t, e, batch.ModExpSecret, batch.Public{Modulus: true})
+	}
+}
+
+func TestSecretTensorOnGPU(t *testing.T) {
+	needGPU(t)
+	e := openOn(t, device.CUDA{}, onCUDA(montgomery.Tensor))
+	widths, count := []int{64, 128, 192, 256, 384, 512}, 200
+	if testing.Short() {
+		widths, count = []int{128}, 5
+	}
+	for _, width := range widths {
+		t.Run(fmt.Sprint(8*width), func(t *testing.T) {
+			t.Parallel()
+			batches := extremes(count, width, 1)
+			if !testing.Short() {
+				batches = append(batches, operands{noise(5, 9, 3*width), noise(5, 1, width), odd(noise(5, 1, width))})
+				extremes(count, width, count)[0].check(t, e, batch.ModExpSecret, batch.Public{Modulus: true})
+			}
+			for _, o := range batches {
+				o.check(t, e, batch.ModExpSecret, batch.Public{})
+			}
+		})
+	}
+}
+
+func TestBuffersAreWiped(t *testing.T) {
+	// The base is wider than the modulus, and all operands are as noisy as the results.
+	o := operands{noise(1, 5, 100), noise(2, 5, 8), odd(noise(3, 1, 64))}
+	left := func(t *testing.T, strategy montgomery.Strategy, op batch.Op, failAt string) int {
+		driver := emulator.New(t, emulator.Hopper())
+		var armed atomic.Bool
+		driver.Hook = func(call string, _ int) error {
+			if call == failAt && armed.CompareAndSwap(true, false) {
+				return errors.New("a failure on cue")
+			}
+			return nil
+		}
+		e := openOn(t, driver, onCUDA(strategy))
+		o.check(t, e, batch.ModExpSecret, batch.Public{})
+		driver.Scrub()
+		armed.Store(true)
+		_, err := o.run(t.Context(), e, op, batch.Public{})
+		require.Equal(t, failAt != "", err != nil, "%v", err)
+		return driver.Scrub()
+	}
+	for _, strategy := range []montgomery.Strategy{montgomery.Coarse, montgomery.Warp, montgomery.Tensor} {
+		t.Run(strategy.String(), func(t *testing.T) {
+			if testing.Short() && strategy != montgomery.Warp {
+				t.Skip("takes too long for -short")
+			}
+			t.Parallel()
+			require.Positive(t, left(t, strategy, batch.ModExp, ""))
+			for _, failAt := range []string{"", "Launch", "Download", "Zero", "Wait"} {
+				require.Zero(t, left(t, strategy, batch.ModExpSecret, failAt), "failing at %q", failAt)
+			}
+		})
 	}
 }

@@ -19,6 +19,9 @@ import (
 
 const maxRSACount, maxRSACallers = 1 << 22, 1 << 16
 
+// rsaChunk is the most items that batchrsa gives an engine at a time.
+const rsaChunk = 1 << 15
+
 // rsaSuite holds the flags of montbench rsa.
 type rsaSuite struct {
 	bits, counts, callers []int
@@ -142,10 +145,10 @@ func (r *rsaRun) predictCryptoRSA(count int) time.Duration {
 	return r.single * time.Duration(1+(count-1)/runtime.GOMAXPROCS(0))
 }
 
-// primeShape is the work for one of the two primes.
+// primeShape is the exponentiations for both primes, by which the engine chooses.
 func (r *rsaRun) primeShape(count int) montgomery.Shape {
 	bits := r.key.Primes[0].BitLen()
-	return montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: count, ModulusBits: bits, ExponentBits: bits, OneModulus: true}
+	return montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: 2 * count, ModulusBits: bits, ExponentBits: bits, OneModulus: true}
 }
 
 func (r *rsaRun) decryption(ciphertexts [][]byte, decrypt func(context.Context, [][]byte) ([][]byte, error)) measure.Task {
@@ -165,15 +168,25 @@ func (r *rsaRun) decryption(ciphertexts [][]byte, decrypt func(context.Context, 
 
 func (r *rsaRun) engineDecryption(ctx context.Context, c *contender, key *batchrsa.PrivateKey, ciphertexts [][]byte) report.Row {
 	var before montgomery.Stats
-	task := r.decryption(ciphertexts, func(ctx context.Context, ciphertexts [][]byte) ([][]byte, error) {
+	decrypt := func(ctx context.Context, ciphertexts [][]byte) ([][]byte, error) {
 		before = c.engine.Stats()
 		return key.DecryptOAEP(ctx, ciphertexts, rsaOAEP)
-	})
+	}
 	row := r.row("decrypt-oaep", len(ciphertexts), c.name, c.role)
 	r.announce(row)
 	s := &sweep{grid: &grid{settle: r.settle}, session: r.session, all: r.all}
-	row = s.engineRow(ctx, row, c, r.primeShape(len(ciphertexts)), task)
-	// The estimate is for one prime alone, and the primes' kernels overlap.
+	if c.role == report.Automatic && len(ciphertexts) > rsaChunk {
+		// The engine never sees so long a batch, so it is a chunk that it must settle on.
+		settled, err := s.settleAuto(ctx, c, r.primeShape(rsaChunk), r.decryption(ciphertexts[:rsaChunk], decrypt))
+		if err != nil && ctx.Err() == nil {
+			return failedRSARow(row, err)
+		}
+		if settled {
+			c = &contender{name: c.name, engine: c.engine}
+		}
+	}
+	row = s.engineRow(ctx, row, c, r.primeShape(len(ciphertexts)), r.decryption(ciphertexts, decrypt))
+	// The estimate leaves out the check, and the kernels of a batch's chunks overlap.
 	row.Estimate, row.KernelTime = 0, nil
 	if len(row.Time) > 0 {
 		row.Device = devicesUsed(before, c.engine.Stats())
@@ -219,7 +232,7 @@ func (r *rsaRun) engineSigning(ctx context.Context, c *contender, key *batchrsa.
 	}
 	defer signer.Close()
 	before := c.engine.Stats()
-	if row = r.signing(ctx, row, signer, 2*plan.Estimate); len(row.Time) > 0 {
+	if row = r.signing(ctx, row, signer, plan.Estimate); len(row.Time) > 0 {
 		row.Device = devicesUsed(before, c.engine.Stats())
 	}
 	return row

@@ -6,6 +6,8 @@ package batch
 import (
 	"math/big"
 	"sync"
+
+	"github.com/montgpu/montgpu/internal/rns"
 )
 
 // Op is the operation that a job applies to each item.
@@ -26,8 +28,10 @@ type Public struct{ Exponent, Modulus bool }
 type Job struct {
 	Op      Op
 	X, Y, M Column
-	// Public is for ModExpSecret.
-	Public Public
+	// Public and Systems are for ModExpSecret. Systems, if not nil, keeps Tensor's
+	// tables for the job's one modulus, which are otherwise made for each chunk.
+	Public  Public
+	Systems *rns.Prepared
 	// Out has a slot for each item. Its Ints start as nil.
 	Out Column
 	// Progress, if not nil, is told how many items are done, one call at a time.

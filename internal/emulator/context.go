@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 )
+
+// garbage is what new memory holds.
+const garbage = 0xa5
 
 // context is a [device.Context]. This file has its life and its memory.
 type context struct {
@@ -137,6 +141,18 @@ func (c *context) free(memory []byte) {
 	if !deallocate(memory) {
 		_ = c.driver.complain("a write past the end of an allocation")
 	}
+}
+
+func (c *context) scrub() (written int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, allocations := range []map[uintptr][]byte{c.device, c.pinned} {
+		for _, memory := range allocations {
+			written += len(memory) - bytes.Count(memory, []byte{0}) - bytes.Count(memory, []byte{garbage})
+			clear(memory)
+		}
+	}
+	return written
 }
 
 // within returns n bytes at an address, which one of the allocations must hold.

@@ -57,6 +57,7 @@ type Driver struct {
 	mu       sync.Mutex
 	misuse   []string
 	live     int
+	contexts []*context
 	launches []int
 	trace    []string
 }
@@ -98,8 +99,20 @@ func (d *Driver) Open(dev cuda.Device) (device.Context, error) {
 	if err := d.hook("Open", dev.Ordinal); err != nil {
 		return nil, err
 	}
-	d.locked(func() { d.live++ })
-	return newContext(d, dev.Ordinal), nil
+	c := newContext(d, dev.Ordinal)
+	d.locked(func() { d.live, d.contexts = d.live+1, append(d.contexts, c) })
+	return c, nil
+}
+
+// Scrub zeroes all device and pinned memory, which nothing may be using. It returns
+// how many bytes were neither zero nor the garbage that memory starts as.
+func (d *Driver) Scrub() (written int) {
+	var contexts []*context
+	d.locked(func() { contexts = d.contexts })
+	for _, c := range contexts {
+		written += c.scrub()
+	}
+	return written
 }
 
 // Launches returns how many kernels a card has run.

@@ -61,11 +61,8 @@ func launch(kernel unsafe.Pointer, args *[maxArgs]uint64, l cuda.Launch) (digest
 	return digest, nil
 }
 
-// Memory starts as garbage, and a fence of it follows each allocation.
-const (
-	garbage    = 0xa5
-	fenceBytes = 4096
-)
+// A fence of garbage follows each allocation.
+const fenceBytes = 4096
 
 func allocate(n int) []byte {
 	memory := C.aligned_alloc(256, C.size_t(n+fenceBytes+255)&^255)

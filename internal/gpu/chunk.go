@@ -6,7 +6,6 @@ import (
 	"math/big"
 	"math/bits"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -49,10 +48,7 @@ func slot(staging []byte, offset, width, i int) []big.Word {
 }
 
 func (p *program) pack(ctx context.Context, staging []byte, places layout, chunk *batch.Group) error {
-	if p.system != nil {
-		copy(staging, p.system.Tables)
-	}
-	return parallel.For(ctx, chunk.Count, ceilDiv(packBytes, p.width+p.yWidth), func() func(lo, hi int) {
+	err := parallel.For(ctx, chunk.Count, ceilDiv(packBytes, p.width+p.yWidth), func() func(lo, hi int) {
 		access, job := chunk.Access(), chunk.Job
 		operands := [...]struct {
 			column    *batch.Column
@@ -76,22 +72,40 @@ func (p *program) pack(ctx context.Context, staging []byte, places layout, chunk
 			}
 		}
 	})
+	if err != nil {
+		return err
+	}
+	p.packSystem(staging, places)
+	if p.primes != nil {
+		p.packKey(staging, places.crt)
+	}
+	return nil
+}
+
+// allOnes reads every word, whatever they hold.
+func allOnes(number []big.Word) bool {
+	ones := ^big.Word(0)
+	for _, w := range number {
+		ones &= w
+	}
+	return ^ones == 0
 }
 
 // unpack is not cancellable: a chunk's results are stored all or not at all, which
 // lets the CPU take over a batch that overwrites its own operands.
 func (p *program) unpack(staging []byte, places layout, chunk *batch.Group) {
 	var stored atomic.Int64
+	mayDecline := p.tensor() && !p.fitted || p.primes != nil
 	_ = parallel.For(context.Background(), chunk.Count, ceilDiv(packBytes, p.width), func() func(lo, hi int) {
 		access := chunk.Access()
 		return func(lo, hi int) {
-			count, mayDecline := hi-lo, p.system != nil && !p.kernel.Folded
+			count := hi - lo
 			if !mayDecline && chunk.StoreAll(staging[places.out:][lo*p.width:hi*p.width], lo, hi) {
 				lo = hi
 			}
 			for i := lo; i < hi; i++ {
 				result := slot(staging, places.out, p.width, i)
-				if mayDecline && !slices.ContainsFunc(result, func(w big.Word) bool { return ^w != 0 }) {
+				if mayDecline && allOnes(result) {
 					p.run.decline(chunk.Items[i])
 					count--
 				} else {
@@ -104,38 +118,46 @@ func (p *program) unpack(staging []byte, places layout, chunk *batch.Group) {
 	chunk.Job.Advance(int(stored.Load()))
 }
 
-// compute takes a packed chunk through the GPU, in launches short enough to be cancelled between.
+// compute takes a packed chunk through the GPU.
 func (p *program) compute(ctx context.Context, l *lane, places layout, n int, watch *stopwatch) error {
-	gpu, steps, stepTime := p.card.context, p.steps(), p.stepTime(n)
+	q := &sequence{lane: l}
+	q.then(func() error { return watch.start(l) })
+	q.upload(places.out)
+	given := places.x
+	if p.primes != nil {
+		q.then(func() error { return p.findRoots(ctx, l, places, n, watch) })
+		places.x = places.crt.roots
+	}
+	p.follow(ctx, q, places, n, watch, func() {
+		if p.primes != nil {
+			at := func(offset int) cuda.Ptr { return l.memory + cuda.Ptr(offset) }
+			q.launch(p.kernel.crt.confirming(n, column{at(places.out), p.width}, at(given), at(places.x)))
+		}
+		q.download(places.out, places.scratch)
+		if p.run.group.Op == batch.ModExpSecret {
+			q.zero(places.end)
+		}
+	})
+	return q.err
+}
+
+// follow runs the schedule in launches short enough to be cancelled between.
+// Before it waits for the last, `finish` may add to the sequence.
+func (p *program) follow(ctx context.Context, q *sequence, places layout, n int, watch *stopwatch, finish func()) {
+	l, steps, stepTime := q.lane, p.steps(), p.stepTime(n)
 	stepsPerLaunch := ceilDiv(steps, ceilDiv(steps, max(1, int(launchTime/max(1, stepTime)))))
-	var err error
-	then := func(f func() error) {
-		if err == nil {
-			err = f()
-		}
-	}
-	then(func() error { return watch.start(l) })
-	then(func() error { return gpu.Upload(l.stream, l.memory, l.staging[:places.out]) })
-	for first := 0; first < steps && err == nil; first += stepsPerLaunch {
+	for first := 0; first < steps && q.err == nil; first += stepsPerLaunch {
 		last := min(first+stepsPerLaunch, steps)
-		then(ctx.Err)
-		then(func() error { return gpu.Record(l.stream, l.began) })
-		for _, launch := range p.launches(l.memory, places, n, first, last) {
-			then(func() error { return gpu.Launch(l.stream, launch) })
-		}
-		then(func() error { return gpu.Record(l.stream, l.ended) })
+		q.then(ctx.Err)
+		q.record(l.began)
+		q.launch(p.launches(l.memory, places, n, first, last)...)
+		q.record(l.ended)
 		if last == steps {
-			then(func() error {
-				return gpu.Download(l.stream, l.staging[places.out:places.scratch], l.memory+cuda.Ptr(places.out))
-			})
-			if p.run.group.Op == batch.ModExpSecret {
-				then(func() error { return gpu.Zero(l.stream, l.memory, places.end) })
-			}
+			finish()
 		}
-		then(func() error { return l.wait(time.Duration(last-first) * stepTime) })
-		then(func() error { return watch.lap(l) })
+		q.wait(time.Duration(last-first) * stepTime)
+		q.then(func() error { return watch.lap(l) })
 	}
-	return err
 }
 
 // spinners counts the threads that are spinning on a stream.

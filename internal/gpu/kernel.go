@@ -20,6 +20,7 @@ type kernel struct {
 	prepare, encode, decode cuda.Function // for Tensor
 	// wave is how many tasks the card runs at once.
 	wave int
+	crt  *crt // set only in the copy that one call of Roots has
 }
 
 // ready returns a kernel that has passed its self-test.

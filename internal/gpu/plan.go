@@ -55,11 +55,31 @@ func (b *Backend) plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, erro
 	plan := batch.Plan{Strategy: strategy, Kernel: posts[0].kernel.Name}
 	var rate float64
 	for _, p := range posts {
-		rate += 1 / predict(p.card.Device, p.kernel, s).Seconds()
+		rate += 1 / predict(p.card.Device, p.kernel, costingAsMuch(p.kernel, s)).Seconds()
 		plan.Setup = max(plan.Setup, p.card.setupTime(&p.kernel.Module))
 	}
 	plan.Time = time.Duration(float64(time.Second) / rate)
 	return plan, nil
+}
+
+// Tensor multiplies so quickly that its scan of a table is bound by memory, and
+// only the smallest table pays.
+const scanWindow = 2
+
+func scansInTensor(k *kernels.Kernel, s batch.Shape) bool {
+	return k.Family == kernels.Tensor && s.SecretExponent()
+}
+
+// costingAsMuch returns a shape for the cost model, which knows neither of a
+// secret job's public exponent nor of Tensor's scan.
+func costingAsMuch(k *kernels.Kernel, s batch.Shape) batch.Shape {
+	if scansInTensor(k, s) {
+		slowdown := min(1.2+0.008*float64(k.Residues), 1.9) // fitted to an H100
+		s.Op, s.ExpBits = batch.ModExp, int(slowdown*float64(s.ExpBits))
+	} else if s.Op == batch.ModExpSecret && s.Public.Exponent {
+		s.Op = batch.ModExp
+	}
+	return s
 }
 
 // assign returns the cards that would share a group: as many as it can fill.
@@ -84,8 +104,12 @@ func (b *Backend) assign(s batch.Shape, strategy batch.Strategy) (posts []post, 
 
 // choose returns the smallest kernel of a strategy with which the card can serve a shape.
 func (c *card) choose(s batch.Shape, strategy batch.Strategy) (*kernels.Kernel, error) {
-	if s.Op == batch.ModExpSecret && strategy == batch.Fine || strategy == batch.Tensor && (s.SecretExponent() || s.SecretModulus()) {
+	switch {
+	case strategy == batch.Fine && s.Op == batch.ModExpSecret:
 		return nil, fmt.Errorf("%w: the GPU's %s strategy is not constant time", batch.ErrUnsupported, strategy)
+	case strategy == batch.Tensor && s.SecretModulus() && !s.OneModulus:
+		// Its primes must suit every modulus, and to try others would tell of a factor.
+		return nil, fmt.Errorf("%w: the %s strategy can hide only one modulus in a batch", batch.ErrUnsupported, strategy)
 	}
 	largest := 0
 	for _, k := range kernels.All {

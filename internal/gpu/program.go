@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -24,7 +25,14 @@ type program struct {
 	card   *card
 	kernel *kernel
 	run    *run
-	system *rns.System // for Tensor
+
+	// For Tensor: the size of its system, and the tables unless they are secret.
+	// A system that is fitted to the one modulus serves it for certain.
+	size   rns.Size
+	system *rns.System
+	fitted bool
+	// primes holds a program for each of an RSA key's, if the kernel finds roots.
+	primes []*program
 
 	// window is the size of the exponent's digits, or 0 for ModMul.
 	window int
@@ -37,21 +45,51 @@ type program struct {
 func (c *card) newProgram(k *kernel, r *run) *program {
 	g := r.group
 	p := &program{
-		card: c, kernel: k, run: r, window: bestWindow(k.Kernel, g.Shape), width: k.Bits / 8, yWidth: k.Bits / 8,
+		card: c, kernel: k, run: r, window: bestWindow(k.Kernel, costingAsMuch(k.Kernel, g.Shape)), width: k.Bits / 8, yWidth: k.Bits / 8,
 		// How a base or factor is reduced depends on the modulus, and a base's sign on the exponent.
 		oneX: g.Job.X.Shared() && g.OneModulus && !g.Job.HasInverses(), oneY: g.OneExponent && g.OneModulus, oneM: g.OneModulus,
 	}
 	if g.Op != batch.ModMul {
 		p.yWidth, p.oneY = 8*(g.ExpBits/64+2), g.OneExponent
 	}
-	switch {
-	case k.Folded:
-		_, _, n := g.Access().Ints(0)
-		p.system = c.systems.Folded(k.Residues, k.Bits, n)
-	case k.Family == kernels.Tensor:
-		p.system = c.systems.General(k.Residues, k.Bits, r.attempt)
+	if scansInTensor(k.Kernel, g.Shape) {
+		p.window = scanWindow
+	}
+	if p.tensor() {
+		p.chooseSystem()
+	}
+	if k.crt != nil {
+		p.primes = c.primePrograms(k.crt)
 	}
 	return p
+}
+
+func (p *program) tensor() bool { return p.kernel.Family == kernels.Tensor }
+
+func (p *program) chooseSystem() {
+	k, g := p.kernel, p.run.group
+	p.size = rns.Size{K: k.Residues, Bits: k.Bits}
+	switch p.fitted = k.Folded || g.Op == batch.ModExpSecret && g.OneModulus; {
+	case !p.fitted:
+		p.system = p.card.systems.General(k.Residues, k.Bits, p.run.attempt)
+	case k.Folded && !g.SecretModulus():
+		_, _, n := g.Access().Ints(0)
+		p.system = p.card.systems.Folded(k.Residues, k.Bits, n)
+	}
+}
+
+// packSystem writes Tensor's tables, once the modulus has been packed.
+func (p *program) packSystem(staging []byte, l layout) {
+	tables, n, prepared := staging[l.tables:], slot(staging, l.m, p.width, 0), p.run.group.Job.Systems
+	switch {
+	case !p.tensor():
+	case p.system != nil:
+		copy(tables, p.system.Tables)
+	case prepared != nil:
+		prepared.Fit(tables, p.size, p.kernel.Folded, n)
+	default:
+		rns.Fit(tables, p.size, p.kernel.Folded, n)
+	}
 }
 
 // These three count as kernels/schedule.cuh does.
@@ -75,33 +113,56 @@ func (p *program) stepTime(n int) time.Duration {
 // layout places a chunk's data, by byte offset. Staging and device memory agree up to
 // `scratch`: what lies before `out` is uploaded, and from there on downloaded.
 type layout struct {
-	m, x, y, out, scratch int
-	powers, constants     int // for Tensor, whose tables come first of all
-	table, end            int
+	m, x, y, out, scratch     int
+	tables, powers, constants int // for Tensor
+	table, end                int
+	crt                       *crtLayout
+}
+
+// arena counts the bytes that have been placed.
+type arena int
+
+func (a *arena) place(bytes int) int {
+	at := int(*a)
+	*a += arena(bytes+255) &^ 255
+	return at
 }
 
 func (p *program) layout(n int) (l layout) {
-	place := func(bytes int) int {
-		at := l.end
-		l.end += (bytes + 255) &^ 255
-		return at
+	var a arena
+	p.placeOperands(&a, &l, n)
+	l.x = a.place(p.width * copies(p.oneX, n))
+	if p.primes != nil {
+		l.crt = p.placeKey(&a)
 	}
+	l.out = a.place(p.width * n)
+	l.scratch = int(a)
+	p.placeScratch(&a, &l, n)
+	if p.primes != nil {
+		p.placeResidues(&a, l.crt, n)
+	}
+	l.end = int(a)
+	return l
+}
+
+// placeOperands places all that is uploaded, but for x.
+func (p *program) placeOperands(a *arena, l *layout, n int) {
+	if p.tensor() {
+		l.tables = a.place(p.size.Layout().End)
+	}
+	l.m, l.y = a.place(p.width*copies(p.oneM, n)), a.place(p.yWidth*copies(p.oneY, n))
+}
+
+func (p *program) placeScratch(a *arena, l *layout, n int) {
 	padded, slot := p.kernel.Tasks*ceilDiv(n, p.kernel.Tasks), p.width
-	if p.system != nil {
-		place(len(p.system.Tables))
+	if p.tensor() {
 		slot = 4 * rns.SlotWords(p.kernel.Residues)
-	}
-	l.m, l.x, l.y = place(p.width*copies(p.oneM, n)), place(p.width*copies(p.oneX, n)), place(p.yWidth*copies(p.oneY, n))
-	l.out = place(p.width * n)
-	l.scratch = l.end
-	if p.system != nil {
-		l.powers = place(2 * p.width * copies(p.oneM, n))
+		l.powers = a.place(2 * p.width * copies(p.oneM, n))
 		if !p.kernel.Folded {
-			l.constants = place(slot * padded)
+			l.constants = a.place(slot * padded)
 		}
 	}
-	l.table = place(slot * padded * (p.entries() + 1))
-	return l
+	l.table = a.place(slot * padded * (p.entries() + 1))
 }
 
 func copies(one bool, n int) int {
@@ -113,8 +174,12 @@ func copies(one bool, n int) int {
 
 // idealChunk returns the items in a chunk, if memory allowed.
 func (p *program) idealChunk() int {
-	wave := p.kernel.wave
-	waves := min(int(chunkTime/max(1, time.Duration(p.steps())*p.stepTime(wave))), chunkBytes/p.layout(wave).scratch)
+	slowest := p
+	if p.primes != nil {
+		slowest = p.primes[0]
+	}
+	wave := slowest.kernel.wave
+	waves := min(int(chunkTime/max(1, time.Duration(slowest.steps())*slowest.stepTime(wave))), chunkBytes/p.layout(wave).scratch)
 	return wave * max(1, waves)
 }
 
@@ -123,7 +188,7 @@ func (p *program) idealChunk() int {
 func (p *program) fit(room int) int {
 	// Long exponents make the input the larger part, which must not pin gigabytes.
 	const maxStaging = 8 * chunkBytes
-	for p.window > 1 && p.layout(1).end > room {
+	for p.window > 1 && !scansInTensor(p.kernel.Kernel, p.run.group.Shape) && p.layout(1).end > room {
 		p.window--
 	}
 	most := min(p.idealChunk(), p.run.group.Count)
@@ -149,21 +214,21 @@ func (p *program) launches(base cuda.Ptr, l layout, n, first, last int) []cuda.L
 	at := func(offset int) uint64 { return uint64(base) + uint64(offset) }
 	xStride, yStride, mStride := stride(p.oneX, p.width), stride(p.oneY, p.yWidth), stride(p.oneM, p.width)
 	var secret uint64
-	if g.Op == batch.ModExpSecret {
+	if g.SecretExponent() {
 		secret = 1
 	}
 	// Tensor reads a modulus only through its constants, and folded not at all.
 	moduli := at(l.m)
-	if p.system != nil {
+	if p.tensor() {
 		if moduli = at(l.constants); k.Folded {
 			moduli = 0
 		}
 	}
 	launches := []cuda.Launch{{Function: k.run, Blocks: ceilDiv(n, k.Tasks), Threads: k.Threads, Shared: k.Shared, Args: []uint64{
-		at(l.x), at(l.y), moduli, at(l.out), at(l.table), at(0), uint64(n), xStride, yStride, mStride,
+		at(l.x), at(l.y), moduli, at(l.out), at(l.table), at(l.tables), uint64(n), xStride, yStride, mStride,
 		uint64(p.window), uint64(p.digits()), uint64(g.MinModBits), secret, uint64(first), uint64(last),
 	}}}
-	if p.system == nil {
+	if !p.tensor() {
 		return launches
 	}
 
@@ -173,7 +238,8 @@ func (p *program) launches(base cuda.Ptr, l layout, n, first, last int) []cuda.L
 			Args: append(args, uint64(p.width/4), uint64(k.Residues)),
 		}
 	}
-	slots := uint64(p.entries() + 1)
+	slots, system := uint64(p.entries()+1), p.size.Layout()
+	primes, radix := at(l.tables), at(l.tables+system.Radix)
 	if first == 0 {
 		var factors uint64
 		if g.Op == batch.ModMul {
@@ -181,15 +247,19 @@ func (p *program) launches(base cuda.Ptr, l layout, n, first, last int) []cuda.L
 		}
 		// A thread that encodes several tasks of one modulus works out its constants once.
 		run := min(8, ceilDiv(n, 1024))
-		launches = []cuda.Launch{
-			convert(k.prepare, copies(p.oneM, n), at(l.powers), at(l.m), at(p.system.Radix), uint64(copies(p.oneM, n))),
-			convert(k.encode, 2*k.Residues*ceilDiv(n, run), at(l.table), moduli, at(l.x), factors, at(l.m), at(l.powers),
-				at(0), at(p.system.Units), uint64(n), xStride, yStride, mStride, slots, uint64(run)),
-			launches[0],
+		powers := at(l.tables + system.Powers)
+		prepares, count := !p.fitted || g.Op == batch.ModMul, copies(p.oneM, n)
+		if prepares {
+			powers = at(l.powers)
+		}
+		launches = slices.Insert(launches, 0, convert(k.encode, 2*k.Residues*ceilDiv(n, run), at(l.table), moduli, at(l.x), factors, at(l.m), powers,
+			primes, at(l.tables+system.Units), uint64(n), xStride, yStride, mStride, slots, uint64(run)))
+		if prepares {
+			launches = slices.Insert(launches, 0, convert(k.prepare, count, powers, at(l.m), radix, uint64(count)))
 		}
 	}
 	if last == p.steps() {
-		launches = append(launches, convert(k.decode, n, at(l.out), at(l.table), moduli, at(l.m), at(0), at(p.system.Radix), uint64(n), mStride, slots))
+		launches = append(launches, convert(k.decode, n, at(l.out), at(l.table), moduli, at(l.m), primes, radix, uint64(n), mStride, slots))
 	}
 	return launches
 }

@@ -37,8 +37,8 @@ func TestTheSmallestBasesHoldEveryValue(t *testing.T) {
 		require.GreaterOrEqual(t, len(primes), 2*k)
 		growth := big.NewInt(int64(byteSum*k + 1))
 		largest := new(big.Int).Lsh(growth, uint(kernel.Bits))
-		assert.Positive(t, newBase(primes[:k]).product.Cmp(new(big.Int).Mul(largest, growth)), "MA at %d bits", kernel.Bits)
-		assert.Positive(t, newBase(primes[k:2*k]).product.Cmp(new(big.Int).Lsh(largest, 2)), "MB at %d bits", kernel.Bits)
+		assert.Positive(t, new(big.Int).SetBits(newBase(primes[:k]).product).Cmp(new(big.Int).Mul(largest, growth)), "MA at %d bits", kernel.Bits)
+		assert.Positive(t, new(big.Int).SetBits(newBase(primes[k:2*k]).product).Cmp(new(big.Int).Lsh(largest, 2)), "MB at %d bits", kernel.Bits)
 	}
 }
 

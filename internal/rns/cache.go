@@ -11,7 +11,7 @@ const cacheSize = 32
 
 // Cache keeps the systems that were last used. Its zero value is empty, and it
 // is safe for concurrent use. A folded system gives its modulus away, so a secret
-// modulus must not be put in one.
+// modulus belongs in a [Prepared].
 type Cache struct {
 	mu      sync.Mutex
 	entries []entry // the most recently used is last

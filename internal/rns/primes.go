@@ -4,6 +4,8 @@ import (
 	"math/big"
 	"math/bits"
 	"sync"
+
+	"github.com/montgpu/montgpu/internal/nat"
 )
 
 // The primes come from the top of [primeCeiling - primeRange, primeCeiling).
@@ -13,9 +15,6 @@ const (
 	primeCeiling = 1<<30 - 1<<16
 	primeRange   = 1 << 19
 )
-
-// prime is a modulus below 2^30, with arithmetic on numbers below 2^32.
-type prime uint64
 
 // candidates lists the primes, largest first.
 var candidates = sync.OnceValue(func() []prime {
@@ -35,72 +34,54 @@ var candidates = sync.OnceValue(func() []prime {
 	return primes
 })
 
-func (p prime) mul(factors ...uint64) uint64 {
-	product := uint64(1)
-	for _, f := range factors {
-		product = product * f % uint64(p)
-	}
-	return product
-}
-
-func (p prime) pow(x, e uint64) uint64 {
-	power := uint64(1)
-	for ; e > 0; e, x = e/2, p.mul(x, x) {
-		if e%2 == 1 {
-			power = p.mul(power, x)
+// coprimes returns the first candidates that do not divide n. It tries as many
+// as could be needed, so that no branch or address tells which are left out.
+func coprimes(count int, n []big.Word) []prime {
+	chosen, next := make([]prime, count), big.Word(0)
+	for _, p := range candidates()[:count+len(n)*bits.UintSize/29] {
+		good := ^nat.ZeroMask(big.Word(p.of(n)))
+		for i := range chosen {
+			chosen[i] |= p & prime(good&nat.ZeroMask(next^big.Word(i)))
 		}
+		next += good & 1
 	}
-	return power
+	return chosen
 }
 
-func (p prime) inverse(x uint64) uint64 { return p.pow(x, uint64(p)-2) }
-func (p prime) negate(x uint64) uint64  { return p.mul(x, uint64(p)-1) }
-
-// word returns 2^32 mod p.
-func (p prime) word() uint64 { return 1 << 32 % uint64(p) }
-
-// negatedInverse returns -1/p mod 2^32.
-func (p prime) negatedInverse() uint32 {
-	inverse := uint32(p)
-	for range 4 {
-		inverse *= 2 - uint32(p)*inverse
-	}
-	return -inverse
-}
-
-// of returns n mod p.
-func (p prime) of(n *big.Int) uint64 {
-	var rest uint
-	for words, i := n.Bits(), len(n.Bits())-1; i >= 0; i-- {
-		_, rest = bits.Div(rest, uint(words[i]), uint(p))
-	}
-	return uint64(rest)
-}
-
-// base is a set of primes with its product M.
+// base is k primes with their product M. Its numbers have 32k bits.
 type base struct {
 	primes    []prime
-	product   *big.Int
-	cofactors []*big.Int // M/p
-	inverses  []uint64   // p/M mod p
+	product   []big.Word
+	cofactors [][]big.Word // M/p
+	inverses  []uint64     // p/M mod p
 }
 
 func newBase(primes []prime) base {
-	b := base{primes: primes, product: big.NewInt(1)}
+	k := len(primes)
+	b := base{primes, make([]big.Word, 32*k/bits.UintSize), make([][]big.Word, k), make([]uint64, k)}
+	b.product[0] = 1
 	for _, p := range primes {
-		b.product.Mul(b.product, big.NewInt(int64(p)))
+		p.multiply(b.product)
 	}
-	for _, p := range primes {
-		cofactor := new(big.Int).Quo(b.product, big.NewInt(int64(p)))
-		b.cofactors, b.inverses = append(b.cofactors, cofactor), append(b.inverses, p.inverse(p.of(cofactor)))
+	for i, p := range primes {
+		b.cofactors[i] = make([]big.Word, len(b.product))
+		p.divide(b.cofactors[i], b.product)
+		b.inverses[i] = p.inverse(p.of(b.cofactors[i]))
 	}
 	return b
 }
 
-// cofactorsMod returns scale·M/p mod q for every p: the product of the primes
-// before p, times that of those after it.
-func (b base) cofactorsMod(q prime, scale uint64) []uint64 {
-	residues := make([]uint64, len(b.primes))
+func (b base) wipe() {
+	for _, cofactor := range b.cofactors {
+		clear(cofactor)
+	}
+	clear(b.product)
+	clear(b.inverses)
+}
+
+// cofactorsMod sets residues to scale·M/p mod q for every p: the product of the
+// primes before p, times that of those after it.
+func (b base) cofactorsMod(residues []uint64, q prime, scale uint64) {
 	for i, p := range b.primes {
 		residues[i], scale = scale, q.mul(scale, uint64(p))
 	}
@@ -108,5 +89,4 @@ func (b base) cofactorsMod(q prime, scale uint64) []uint64 {
 	for i := len(b.primes) - 1; i >= 0; i-- {
 		residues[i], after = q.mul(residues[i], after), q.mul(after, uint64(b.primes[i]))
 	}
-	return residues
 }

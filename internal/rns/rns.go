@@ -19,92 +19,133 @@ package rns
 import (
 	"encoding/binary"
 	"math/big"
-	"slices"
+	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/nat"
 )
 
 // System is the tables for one pair of bases, as the kernels read them.
-type System struct {
-	// Tables holds the primes, the two matrices, the residues of 1, and then what
-	// convert.cu alone reads.
-	Tables []byte
-	// Units and Radix are the offsets in Tables of convert.cu's arguments of those names.
-	Units, Radix int
+type System struct{ Tables []byte }
+
+// Size is the number of primes in each base, and the length of a number.
+type Size struct{ K, Bits int }
+
+// Layout places a system's tables, by byte offset. The primes come first, and
+// convert.cu alone reads what lies from Units on: its arguments of these names.
+// A general system has no powers.
+type Layout struct {
+	first, second, one        int
+	Units, Radix, Powers, End int
 }
 
-// Folded returns the system of 2k primes for one odd modulus of up to `bits` bits.
-func Folded(k, bits int, n *big.Int) *System {
-	var primes []prime
-	for _, p := range candidates() {
-		if p.of(n) != 0 {
-			primes = append(primes, p)
-		}
-		if len(primes) == 2*k {
-			break
-		}
-	}
-	return build(bits, newBase(primes[:k]), newBase(primes[k:]), func(p prime) uint64 { return p.of(n) }, func(p prime) uint64 {
-		return p.negate(p.mul(p.word(), p.inverse(p.of(n))))
-	})
+// Layout returns the layout of every system of this size.
+func (s Size) Layout() (l Layout) {
+	k := s.K
+	l.first = 2 * k * primeBytes
+	l.second = l.first + k/2*tileBytes(k)
+	l.one = l.second + (k+4)/2*tileBytes(k)
+	l.Units = l.one + 4*SlotWords(k)
+	l.Radix = l.Units + 4*2*k
+	l.Powers = l.Radix + 4*(4+k)*k
+	l.End = l.Powers + 2*s.Bits/8
+	return l
 }
 
-// General returns a system of 2k primes for every odd modulus of up to `bits` bits
-// that no prime of its base A divides. Each attempt has another base A, disjoint
-// from the rest, so a modulus fails no more attempts than it has such factors.
-func General(k, bits, attempt int) *System {
-	primes := candidates()[attempt*k:]
-	return build(bits, newBase(primes[:k]), newBase(primes[k:2*k]), prime.word, prime.word)
-}
+const primeBytes = 16
 
-// build takes the factors that stand for N in B, and for -S/N in A.
-func build(bits int, a, b base, modulus, quotient func(prime) uint64) *System {
-	k := len(a.primes)
-	t := func(p prime) uint64 { return p.mul(p.word(), p.inverse(p.of(a.product))) }
-	unit := func(p prime) uint64 { return p.pow(p.word(), uint64(bits/32+1)) }
-	one := make([]uint32, 16*pairs(k))
-	var primes, units []uint32
-	for i, p := range slices.Concat(a.primes, b.primes) {
-		residueOfOne := uint64(1)
-		if i >= k {
-			residueOfOne = t(p)
-		}
-		one[residueWord(i/k, i%k, k)] = uint32(residueOfOne)
-		wrap := p.negate(p.mul(p.of(b.product), p.word()))
-		primes = append(primes, uint32(p), p.negatedInverse(), uint32(wrap), uint32(p.mul(unit(p), residueOfOne)))
-		units = append(units, uint32(unit(p)))
-	}
-
-	first, _ := extension(a, b, 0, quotient, func(q prime) uint64 { return q.mul(modulus(q), t(q), t(q)) })
-	second, digits := extension(b, a, 4, func(p prime) uint64 { return p.inverse(t(p)) }, prime.word)
-	for row, digit := range digits {
-		for lane := range 4 {
-			second.set(row, k+lane, digit<<30/uint64(b.primes[row/4]))
-		}
-	}
-
-	s := &System{Tables: slices.Concat(bytesOf(primes), first.bytes, second.bytes, bytesOf(one))}
-	s.Units, s.Tables = len(s.Tables), append(s.Tables, bytesOf(units)...)
-	s.Radix, s.Tables = len(s.Tables), append(s.Tables, bytesOf(radix(a))...)
+// Folded returns the system of 2k primes for one odd modulus, of up to `length` bits, that is no secret.
+func Folded(k, length int, n *big.Int) *System {
+	size := Size{k, length}
+	s, words := &System{make([]byte, size.Layout().End)}, make([]big.Word, size.Bits/bits.UintSize)
+	copy(words, n.Bits())
+	Fit(s.Tables, size, true, words)
 	return s
 }
 
-// extension returns the matrix from one base to another, with spare columns at
-// its end, and each row's weight as a multiple of M/p.
-func extension(from, to base, spare int, c, scale func(prime) uint64) (matrix, []uint64) {
-	var digits []uint64
+// Fit writes the tables of a system that serves one odd modulus n, of size.Bits
+// bits with its leading zeros. No branch or address depends on n, and the
+// tables, which give it away, are the only memory that is left to tell of it.
+func Fit(tables []byte, size Size, folded bool, n []big.Word) {
+	modulus, quotient := prime.word, prime.word
+	if folded {
+		modulus = func(p prime) uint64 { return p.of(n) }
+		quotient = func(p prime) uint64 { return p.negate(p.mul(p.word(), p.inverse(p.of(n)))) }
+	}
+	primes := coprimes(2*size.K, n)
+	defer clear(primes)
+	build(tables, size, primes, modulus, quotient)
+	writePowers(tables[size.Layout().Powers:], primes[:size.K], n)
+}
+
+// General returns a system of 2k primes for every odd modulus of up to `length` bits
+// that no prime of its base A divides. Each attempt has another base A, disjoint
+// from the rest, so a modulus fails no more attempts than it has such factors.
+func General(k, length, attempt int) *System {
+	size := Size{k, length}
+	s := &System{make([]byte, size.Layout().End)}
+	build(s.Tables, size, candidates()[attempt*k:][:2*k], prime.word, prime.word)
+	return s
+}
+
+// build takes the primes of A and B, and the factors that stand for N in B and for -S/N in A.
+func build(tables []byte, size Size, primes []prime, modulus, quotient func(prime) uint64) {
+	k, l := size.K, size.Layout()
+	clear(tables[:l.End])
+	a, b := newBase(primes[:k]), newBase(primes[k:])
+	defer a.wipe()
+	defer b.wipe()
+	t := func(p prime) uint64 { return p.mul(p.word(), p.inverse(p.of(a.product))) }
+	for i, p := range primes {
+		residueOfOne, wrap := uint64(1), p.negate(p.mul(p.of(b.product), p.word()))
+		if i >= k {
+			residueOfOne = t(p)
+		}
+		unit := p.pow(p.word(), uint64(size.Bits/32+1))
+		put(tables[i*primeBytes:], uint64(p), uint64(p.negatedInverse()), wrap, p.mul(unit, residueOfOne))
+		put(tables[l.one+4*residueWord(i/k, i%k, k):], residueOfOne)
+		put(tables[l.Units+4*i:], unit)
+	}
+
+	first, second, digits := matrix{tables[l.first:], tileBytes(k)}, matrix{tables[l.second:], tileBytes(k)}, make([]uint64, 4*k)
+	defer clear(digits)
+	weigh(digits, a, quotient)
+	first.extend(a, b, digits, func(q prime) uint64 { return q.mul(modulus(q), q.pow(t(q), 2)) })
+	weigh(digits, b, func(p prime) uint64 { return p.inverse(t(p)) })
+	second.extend(b, a, digits, prime.word)
+	second.countWraps(b, digits)
+	writeRadix(tables[l.Radix:], a)
+}
+
+// weigh sets each row's digit to its weight, as a multiple of M/p.
+func weigh(digits []uint64, from base, c func(prime) uint64) {
 	for i, p := range from.primes {
 		digit := p.mul(c(p), from.inverses[i])
 		for b := range 4 {
-			digits = append(digits, p.mul(digit, 1<<(8*b)))
+			digits[4*i+b] = p.mul(digit, 1<<(8*b))
 		}
 	}
-	m := newMatrix(len(from.primes), len(to.primes)+spare)
+}
+
+// extend fills in the matrix from one base to another.
+func (m matrix) extend(from, to base, digits []uint64, scale func(prime) uint64) {
+	cofactors := make([]uint64, len(from.primes))
+	defer clear(cofactors)
 	for column, q := range to.primes {
-		cofactors := from.cofactorsMod(q, scale(q))
+		from.cofactorsMod(cofactors, q, scale(q))
 		for row, digit := range digits {
-			m.set(row, column, digit*cofactors[row/4]%uint64(q))
+			m.set(row, column, q.mul(digit, cofactors[row/4]))
 		}
 	}
-	return m, digits
+}
+
+// countWraps fills the four spare columns with each weight as a 30-bit fraction of M.
+func (m matrix) countWraps(from base, digits []uint64) {
+	for row, digit := range digits {
+		fraction := quotient(digit, uint64(from.primes[row/4]), 30)
+		for lane := range 4 {
+			m.set(row, len(from.primes)+lane, fraction)
+		}
+	}
 }
 
 // matrix lies as ptx::describeMatrix says, with a column for each byte of an entry.
@@ -114,29 +155,48 @@ type matrix struct {
 	tileBytes int
 }
 
-func newMatrix(k, entries int) matrix {
-	tileBytes := 256 * pairs(k)
-	return matrix{make([]byte, entries/2*tileBytes), tileBytes}
-}
+func tileBytes(k int) int { return 256 * pairs(k) }
 
 func (m matrix) set(row, entry int, value uint64) {
-	for b := range 4 {
-		tile, column := entry/4*2+b/2, entry%4*2+b%2
-		m.bytes[tile*m.tileBytes+row/16*128+column*16+row%16] = byte(value >> (8 * b))
+	at := entry/4*2*m.tileBytes + row/16*128 + entry%4*32 + row%16
+	m.bytes[at], m.bytes[at+16] = byte(value), byte(value>>8)
+	at += m.tileBytes
+	m.bytes[at], m.bytes[at+16] = byte(value>>16), byte(value>>24)
+}
+
+// writeRadix writes convert.cu's Radix.
+func writeRadix(to []byte, a base) {
+	k, squared := len(a.primes), make([]big.Word, 2*len(a.product))
+	defer clear(squared)
+	copy(squared, a.product)
+	for _, p := range a.primes {
+		p.multiply(squared)
+	}
+	putNumber(to, 1, a.product)
+	putNumber(to[4*k:], 1, squared)
+	for i, p := range a.primes {
+		put(to[4*(3*k+i):], p.mul(a.inverses[i], p.word()))
+		putNumber(to[4*(4*k+i):], k, a.cofactors[i])
 	}
 }
 
-// radix returns the words of convert.cu's Radix.
-func radix(a base) []uint32 {
-	k := len(a.primes)
-	words := slices.Concat(wordsOf(a.product, k), wordsOf(new(big.Int).Mul(a.product, a.product), 2*k), make([]uint32, k+k*k))
-	for i, p := range a.primes {
-		words[3*k+i] = uint32(p.mul(a.inverses[i], p.word()))
-		for at, word := range wordsOf(a.cofactors[i], k) {
-			words[(4+at)*k+i] = word
+// writePowers writes numbers as wide as n that are congruent to MA and MA².
+// They may be far above a short n, which an exponentiation alone can bear.
+func writePowers(to []byte, a []prime, n []big.Word) {
+	divisor, rest, power := nat.NewDivisor(len(n)), make([]big.Word, len(n)), make([]big.Word, len(n)+32*len(a)/bits.UintSize)
+	defer divisor.Wipe()
+	defer clear(rest)
+	defer clear(power)
+	divisor.Set(n)
+	rest[0] = 1
+	for i := range 2 {
+		clear(power[copy(power, rest):])
+		for _, p := range a {
+			p.multiply(power)
 		}
+		divisor.Reduce(rest, power)
+		putNumber(to[i*len(n)*bits.UintSize/8:], 1, rest)
 	}
-	return words
 }
 
 // SlotWords returns how many words a value takes up in a system of 2k primes.
@@ -146,18 +206,16 @@ func pairs(k int) int { return (k + 7) / 8 }
 
 func residueWord(base, i, k int) int { return 8*(base*pairs(k)+i/8) + 2*(i%4) + i/4%2 }
 
-func wordsOf(n *big.Int, count int) []uint32 {
-	bigEndian, words := n.FillBytes(make([]byte, 4*count)), make([]uint32, count)
-	for i := range words {
-		words[i] = binary.BigEndian.Uint32(bigEndian[4*(count-1-i):])
+// put writes the low 32 bits of each value.
+func put(to []byte, values ...uint64) {
+	for i, value := range values {
+		binary.LittleEndian.PutUint32(to[4*i:], uint32(value))
 	}
-	return words
 }
 
-func bytesOf(words []uint32) []byte {
-	bytes := make([]byte, 0, 4*len(words))
-	for _, word := range words {
-		bytes = binary.LittleEndian.AppendUint32(bytes, word)
+// putNumber writes n in words of 32 bits, `stride` of them apart.
+func putNumber(to []byte, stride int, n []big.Word) {
+	for i := range len(n) * bits.UintSize / 32 {
+		binary.LittleEndian.PutUint32(to[4*stride*i:], word32(n, i))
 	}
-	return bytes
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -75,7 +76,7 @@ func TestBatcherRefusals(t *testing.T) {
 		_, err = b.Decrypt(nil, nil, opts)
 		require.ErrorIs(t, err, montgomery.ErrInvalid)
 	}
-	k.secret.factors[0].exponent.Data[9] ^= 1
+	k.secret.Factors[0].Exponent.Data[9] ^= 1
 	signature, err := b.Sign(nil, make([]byte, 32), crypto.SHA256)
 	require.Same(t, ErrFault, err)
 	require.Nil(t, signature)
@@ -118,16 +119,40 @@ func TestQueueBounds(t *testing.T) {
 		expect(3, 0, "it was full")
 		_, err := q.submit(nil)
 		require.ErrorIs(t, err, ErrBusy)
+		finish <- struct{}{}
 		expect(2, time.Second, "it had waited long enough")
 
-		finish <- struct{}{}
-		synctest.Wait()
 		submit(1)
 		go q.close()
 		expect(1, time.Second, "the queue was closed")
 		_, err = q.submit(nil)
 		require.ErrorIs(t, err, ErrClosed)
 		close(finish)
+	})
+}
+
+func TestCallsGatherWhileTheEngineIsBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started []int
+		finish := make(chan struct{})
+		q := &queue{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 100, MaxQueue: 100}}
+		q.run = func(blocks [][]byte) ([][]byte, error) {
+			started = append(started, len(blocks))
+			<-finish
+			return blocks, nil
+		}
+		for range crowd + 3 {
+			_, _, err := q.join(nil)
+			require.NoError(t, err)
+			time.Sleep(2 * time.Second)
+			synctest.Wait()
+		}
+		require.Equal(t, slices.Repeat([]int{1}, crowd), started)
+		finish <- struct{}{}
+		synctest.Wait()
+		require.Equal(t, []int{3}, started[crowd:])
+		close(finish)
+		q.close()
 	})
 }
 

@@ -21,7 +21,7 @@ func BenchmarkDecrypt2048(b *testing.B) {
 	key := key2048()
 	b.Run("one", func(b *testing.B) { benchmarkDecrypt(b, prepare(b, key), 1) })
 	b.Run("batch", func(b *testing.B) { benchmarkDecrypt(b, prepare(b, key), 512) })
-	b.Run("host steps only", func(b *testing.B) {
+	b.Run("padding only", func(b *testing.B) {
 		k := prepare(b, key)
 		skipExponentiation(k)
 		benchmarkDecrypt(b, k, chunkItems)

@@ -19,7 +19,7 @@
 // raised to the public exponent and compared with its input before it is used,
 // since one faulty signature gives away the key.
 //
-// Exponentiations run where the engine puts them. Padding, reduction modulo the
-// primes and recombination run on the host's cores. Randomness comes from
-// [crypto/rand]. Calls make no reports to [montgomery.WithProgress].
+// Where the engine picks the GPU, all of a private operation but its padding runs
+// there: reduction modulo the primes, recombination and the check too. Randomness comes
+// from [crypto/rand]. Calls make no reports to [montgomery.WithProgress].
 package batchrsa

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -72,10 +73,10 @@ func prepare(t testing.TB, key *rsa.PrivateKey) *PrivateKey {
 // failures returns the failed items of a batch that must have some.
 func failures(t testing.TB, err error) map[int]error {
 	t.Helper()
-	var batch *montgomery.BatchError
-	require.ErrorAs(t, err, &batch)
+	var list *montgomery.BatchError
+	require.ErrorAs(t, err, &list)
 	failed := map[int]error{}
-	for _, item := range batch.Items {
+	for _, item := range list.Items {
 		failed[item.Index] = item.Err
 	}
 	return failed
@@ -90,30 +91,17 @@ func power(key *rsa.PrivateKey, x []byte, y *big.Int) []byte {
 
 func encryptRaw(key *rsa.PrivateKey, x []byte) []byte { return power(key, x, big.NewInt(int64(key.E))) }
 
-// hooked stands in for an engine's ModExpSecret.
-type hooked struct {
-	exponentiator
-	secret func(ctx context.Context, dst, x, y, m montgomery.Packed) error
+// identity is an engine whose exponents are all 1, which leaves the padding's work.
+type identity struct{ core }
+
+func (identity) Run(_ context.Context, job *batch.Job) ([]batch.Failure, error) {
+	copy(job.Out.Data, job.X.Data)
+	return nil, nil
 }
 
-func (h hooked) ModExpSecret(ctx context.Context, dst, x, y, m montgomery.Packed) error {
-	return h.secret(ctx, dst, x, y, m)
+func (identity) Roots(_ context.Context, job *batch.Job, _ *batch.CRT) ([]int, error) {
+	copy(job.Out.Data, job.X.Data)
+	return nil, nil
 }
 
-// afterSecret makes hook see the results of each ModExpSecret that k calls.
-func afterSecret(k *PrivateKey, hook func(results, m montgomery.Packed)) {
-	engine := k.public.engine
-	k.public.engine = hooked{engine, func(ctx context.Context, dst, x, y, m montgomery.Packed) error {
-		err := engine.ModExpSecret(ctx, dst, x, y, m)
-		hook(dst, m)
-		return err
-	}}
-}
-
-// skipExponentiation makes all of k's exponents 1, which leaves the host's work.
-func skipExponentiation(k *PrivateKey) {
-	k.public.engine = hooked{k.public.engine, func(_ context.Context, dst, x, _, _ montgomery.Packed) error {
-		copy(dst.Data, x.Data)
-		return nil
-	}}
-}
+func skipExponentiation(k *PrivateKey) { k.public.engine = identity{k.public.engine} }

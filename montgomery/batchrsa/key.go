@@ -10,6 +10,8 @@ import (
 
 	"filippo.io/bigmod"
 
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/nat"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -20,7 +22,7 @@ type PrivateKey struct {
 	public *PublicKey
 
 	inUse  sync.RWMutex // each call holds it shared, so that Close can wait for them all
-	secret *crtKey      // nil once closed
+	secret *batch.CRT   // nil once closed
 }
 
 // NewPrivateKey copies a key of 2 to 16 primes for use on an engine, which stays
@@ -56,7 +58,7 @@ func newPrivateKey(engine *montgomery.Engine, primes []*big.Int, e *big.Int, che
 	for i, p := range primes {
 		order := new(big.Int).Sub(p, one)
 		exponents[i] = new(big.Int)
-		defer wipe(order, exponents[i])
+		defer nat.WipeInts(order, exponents[i])
 		if exponents[i].ModInverse(e, order) == nil {
 			return nil, fmt.Errorf("%w: the public exponent shares a factor with a prime minus one", ErrKey)
 		}
@@ -67,7 +69,7 @@ func newPrivateKey(engine *montgomery.Engine, primes []*big.Int, e *big.Int, che
 	if slices.ContainsFunc(primes, composite) {
 		return nil, fmt.Errorf("%w: one of its primes is composite", ErrKey)
 	}
-	return &PrivateKey{public: public, secret: newCRTKey(public, n, primes, exponents)}, nil
+	return &PrivateKey{public: public, secret: batch.NewCRT(n, primes, exponents)}, nil
 }
 
 // multiply returns the product of numbers that are odd, coprime and above one.
@@ -86,7 +88,7 @@ func multiply(primes []*big.Int) (*big.Int, error) {
 			return nil, fmt.Errorf("%w: two of its primes are equal or share a factor", ErrKey)
 		}
 		if n = new(big.Int).Mul(n, p); i < len(primes)-1 {
-			defer wipe(n)
+			defer nat.WipeInts(n)
 		}
 	}
 	return n, nil
@@ -101,7 +103,7 @@ func checkAgreement(key *rsa.PrivateKey, n *big.Int, exponents []*big.Int) error
 		return fmt.Errorf("%w: the private exponent is missing or out of range", ErrKey)
 	}
 	order, rest := new(big.Int), new(big.Int)
-	defer wipe(order, rest)
+	defer nat.WipeInts(order, rest)
 	for i, p := range key.Primes {
 		if rest.Mod(key.D, order.Sub(p, one)).Cmp(exponents[i]) != 0 {
 			return fmt.Errorf("%w: the private exponent does not match the public one", ErrKey)
@@ -143,7 +145,7 @@ func (k *PrivateKey) Close() error {
 	k.inUse.Lock()
 	defer k.inUse.Unlock()
 	if k.secret != nil {
-		k.secret.wipe()
+		k.secret.Wipe()
 		k.secret = nil
 	}
 	return nil

@@ -120,10 +120,11 @@ func TestCloseWipesOnlyItsOwnCopy(t *testing.T) {
 	require.NoError(t, k.Close())
 	require.NoError(t, k.Close())
 
-	require.Zero(t, slices.Max(secret.recombine.table))
-	for _, f := range secret.factors {
-		require.Zero(t, slices.Max(slices.Concat(f.prime.Data, f.exponent.Data)))
-		require.Zero(t, slices.Max(slices.Concat(f.reduce.table, f.reduce.modulus, []uint64{f.reduce.inverse})))
+	require.Zero(t, slices.Max(secret.Recombine.Words))
+	for i := range secret.Factors {
+		f := &secret.Factors[i]
+		require.Zero(t, slices.Max(slices.Concat(f.Prime.Data, f.Exponent.Data)))
+		require.Zero(t, slices.Max(f.Reduce.Words))
 	}
 	require.NoError(t, key.Validate())
 	blocks := [][]byte{blockOf(key, one)}

@@ -2,7 +2,6 @@ package batchrsa
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -46,8 +45,6 @@ var wholeBlock = stateless[decoder](func(_ int, block []byte) ([]byte, error) { 
 
 // run takes every input through a scheme and an operation.
 func (k *PublicKey) run(ctx context.Context, inputs [][]byte, s scheme, op operation) ([][]byte, error) {
-	// The engine's reports would count chunks and primes, and come all at once.
-	ctx = montgomery.WithProgress(ctx, nil)
 	results, errs := make([][]byte, len(inputs)), make([]error, len(inputs))
 	chunk := func(ctx context.Context, lo, hi int) error {
 		return k.runChunk(ctx, lo, inputs[lo:hi], results[lo:hi], errs[lo:hi], s, op)
@@ -138,15 +135,6 @@ func detach(results [][]byte) {
 			results[i], free = free[:n:n], free[n:]
 		}
 	}
-}
-
-// wholeCall keeps the engine's complaint about single items, which can only be
-// about the key, from passing for this package's list of failed items.
-func wholeCall(err error) error {
-	if failed, ok := errors.AsType[*montgomery.BatchError](err); ok {
-		return failed.Items[0].Err
-	}
-	return err
 }
 
 // buffer is working memory that is all zero whenever it is not lent.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto"
 	"crypto/rsa"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/montgomery"
 )
 
 // DecryptOAEP decrypts RSAES-OAEP ciphertexts. opts.Hash must be set.
@@ -77,5 +80,19 @@ func (k *PrivateKey) run(ctx context.Context, inputs [][]byte, s scheme) ([][]by
 	if k.secret == nil {
 		return nil, ErrClosed
 	}
-	return k.public.run(ctx, inputs, s, k.secret.private)
+	return k.public.run(ctx, inputs, s, k.roots)
+}
+
+// roots is the checked private operation, an [operation]. An item whose result does not
+// give back its input under the public exponent gets none, and fails with ErrFault.
+func (k *PrivateKey) roots(ctx context.Context, dst, src montgomery.Packed, errs []error) error {
+	core, job := k.public.engine, k.public.job(batch.ModExpSecret, dst, src)
+	if err := job.CheckWidths(core.Limits()); err != nil {
+		return err
+	}
+	wrong, err := core.Roots(ctx, job, k.secret)
+	for _, i := range wrong {
+		errs[i] = ErrFault
+	}
+	return err
 }

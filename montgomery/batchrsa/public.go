@@ -4,9 +4,13 @@ import (
 	"context"
 	"crypto"
 	"crypto/rsa"
+	"encoding/binary"
 	"fmt"
 	"math/big"
+	"math/bits"
 
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -18,16 +22,19 @@ const (
 
 var one = big.NewInt(1)
 
-// exponentiator is the part of [montgomery.Engine] that keys use.
-type exponentiator interface {
-	ModExpPacked(ctx context.Context, dst, x, y, m montgomery.Packed) error
-	ModExpSecret(ctx context.Context, dst, x, y, m montgomery.Packed) error
+// core is the part of an [engine.Engine] that keys use.
+type core interface {
+	Limits() batch.Limits
+	Run(ctx context.Context, job *batch.Job) ([]batch.Failure, error)
+	Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wrong []int, err error)
 }
+
+func coreOf(e *montgomery.Engine) core { return (*engine.Engine)(e) }
 
 // PublicKey encrypts and verifies in batches. It is safe for concurrent use.
 type PublicKey struct {
-	engine exponentiator
-	n, e   montgomery.Packed
+	engine core
+	n, e   batch.Column
 	bits   int
 }
 
@@ -51,12 +58,10 @@ func NewPublicKeyFromModulus(engine *montgomery.Engine, n, e *big.Int) (*PublicK
 	case e == nil || e.Cmp(one) <= 0 || e.Cmp(n) >= 0 || e.Bit(0) == 0:
 		return nil, fmt.Errorf("%w: the public exponent is not an odd number between 1 and the modulus", ErrKey)
 	}
-	return &PublicKey{engine, pack(n, byteLen(n)), pack(e, byteLen(e)), n.BitLen()}, nil
+	return &PublicKey{coreOf(engine), pack(n), pack(e), n.BitLen()}, nil
 }
 
-func pack(x *big.Int, width int) montgomery.Packed {
-	return montgomery.Packed{Data: x.FillBytes(make([]byte, width)), Width: width}
-}
+func pack(x *big.Int) batch.Column { return batch.PackOne(x, (x.BitLen()+7)/8) }
 
 // Size returns the length in bytes of the modulus, and so of a ciphertext, a
 // signature or a raw block.
@@ -153,9 +158,41 @@ func (k *PublicKey) number(shortest int, refusal error) func() encoder {
 }
 
 func (k *PublicKey) raise(ctx context.Context, dst, src montgomery.Packed, _ []error) error {
-	return wholeCall(k.engine.ModExpPacked(ctx, dst, src, k.e, k.n))
+	return k.do(ctx, k.job(batch.ModExp, dst, src))
 }
 
 func (k *PublicKey) raiseSecret(ctx context.Context, dst, src montgomery.Packed, _ []error) error {
-	return wholeCall(k.engine.ModExpSecret(ctx, dst, src, k.e, k.n))
+	return k.do(ctx, k.job(batch.ModExpSecret, dst, src))
+}
+
+// job raises the numbers of src to the public exponent.
+func (k *PublicKey) job(op batch.Op, dst, src montgomery.Packed) *batch.Job {
+	return &batch.Job{Op: op, Public: batch.Public{Exponent: true, Modulus: true}, X: column(src), Y: k.e, M: k.n, Out: column(dst)}
+}
+
+func column(p montgomery.Packed) batch.Column { return batch.Column{Data: p.Data, Width: p.Width} }
+
+// do fails as a whole if an item does, since only the key can be the cause.
+func (k *PublicKey) do(ctx context.Context, job *batch.Job) error {
+	if err := job.CheckWidths(k.engine.Limits()); err != nil {
+		return err
+	}
+	failures, err := k.engine.Run(ctx, job)
+	if len(failures) > 0 {
+		return failures[0].Err
+	}
+	return err
+}
+
+// less reports whether x < y, for big-endian numbers of one length, in constant time.
+func less(x, y []byte) bool {
+	var borrow uint64
+	at := len(x)
+	for ; at >= 8; at -= 8 {
+		_, borrow = bits.Sub64(binary.BigEndian.Uint64(x[at-8:]), binary.BigEndian.Uint64(y[at-8:]), borrow)
+	}
+	for ; at > 0; at-- {
+		_, borrow = bits.Sub64(uint64(x[at-1]), uint64(y[at-1]), borrow)
+	}
+	return borrow == 1
 }

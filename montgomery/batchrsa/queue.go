@@ -8,8 +8,12 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// queue gathers blocks into batches. The open batch starts as soon as nothing
-// else is running, it is full, or its first block has waited long enough.
+// crowd is how many batches keep an engine busy. Any more would only wait inside
+// it, where no call can join them, and a GPU takes as long over a few items as over thousands.
+const crowd = 2
+
+// queue gathers blocks into batches. The open batch starts as soon as nothing else
+// is running, it is full, or its first block has waited long enough and there is no crowd.
 type queue struct {
 	config BatcherConfig
 	run    func(blocks [][]byte) ([][]byte, error)
@@ -26,6 +30,7 @@ type queue struct {
 type gathering struct {
 	blocks [][]byte
 	timer  *time.Timer
+	due    bool // the timer has fired
 	done   chan struct{}
 
 	results [][]byte
@@ -72,7 +77,7 @@ func (q *queue) expiry(g *gathering) func() {
 	return func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if q.open == g {
+		if g.due = true; q.open == g && q.running < crowd {
 			q.start()
 		}
 	}
@@ -101,7 +106,7 @@ func (q *queue) release(blocks int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.accepted -= blocks
-	if q.running--; q.running == 0 {
+	if q.running--; q.running == 0 || q.running < crowd && q.open != nil && q.open.due {
 		q.start()
 	}
 }

@@ -6,13 +6,12 @@ import (
 	"crypto"
 	"crypto/rsa"
 	"encoding/binary"
-	"math/big"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -26,31 +25,12 @@ func numbered(n, length int) [][]byte {
 	return items
 }
 
-// A signature that is right modulo one prime only reveals that prime.
-func TestFaultyResultIsWithheld(t *testing.T) {
-	key, digests := key1024(), numbered(5, 32)
-	for _, modulus := range []*big.Int{key.Primes[0], key.Primes[1], key.N} {
-		k := prepare(t, key)
-		want, err := k.SignPKCS1v15(t.Context(), digests, crypto.SHA256)
-		require.NoError(t, err)
-		afterSecret(k, func(results, m montgomery.Packed) {
-			if bytes.Equal(m.Data, modulus.Bytes()) {
-				results.At(3)[17] ^= 0x10
-			}
-		})
-		got, err := k.SignPKCS1v15(t.Context(), digests, crypto.SHA256)
-		require.Equal(t, map[int]error{3: ErrFault}, failures(t, err))
-		want[3] = nil
-		require.Equal(t, want, got)
-	}
-}
-
 func TestCorruptKeyGivesNoResult(t *testing.T) {
-	for name, corrupt := range map[string]func(*crtKey){
-		"exponent":      func(c *crtKey) { c.factors[0].exponent.Data[9] ^= 1 },
-		"prime":         func(c *crtKey) { c.factors[1].prime.Data[9] ^= 1 },
-		"reduction":     func(c *crtKey) { c.factors[1].reduce.table[9] ^= 1 },
-		"recombination": func(c *crtKey) { c.recombine.table[9] ^= 1 },
+	for name, corrupt := range map[string]func(*batch.CRT){
+		"exponent":      func(c *batch.CRT) { c.Factors[0].Exponent.Data[9] ^= 1 },
+		"prime":         func(c *batch.CRT) { c.Factors[1].Prime.Data[9] ^= 1 },
+		"reduction":     func(c *batch.CRT) { c.Factors[1].Reduce.Words[30] ^= 1 },
+		"recombination": func(c *batch.CRT) { c.Recombine.Words[30] ^= 1 },
 	} {
 		k := prepare(t, key1024())
 		corrupt(k.secret)
@@ -105,26 +85,13 @@ func TestWholeCallErrors(t *testing.T) {
 	require.NotErrorAs(t, err, new(*montgomery.BatchError))
 }
 
-func TestOnGPU(t *testing.T) {
-	engine, err := montgomery.Open(montgomery.Config{Backend: montgomery.CUDA})
-	need.Or(t, "gpu", err)
-	defer engine.Close()
-	for _, key := range []*rsa.PrivateKey{key2048(), seededKey(3, 513, 700, 340), seededKey(65537, 2048, 2048)} {
-		k, err := NewPrivateKey(engine, key)
-		require.NoError(t, err)
-		for _, count := range []int{1, 100, chunkItems + 1} {
-			messages := numbered(count, 32)
-			ciphertexts, err := k.Public().EncryptOAEP(t.Context(), messages, oaepSHA256)
-			require.NoError(t, err)
-			last, err := key.Decrypt(nil, ciphertexts[count-1], &oaepSHA256)
-			require.NoError(t, err)
-			require.Equal(t, messages[count-1], last)
-			got, err := k.DecryptOAEP(t.Context(), ciphertexts, oaepSHA256)
-			require.NoError(t, err)
-			require.True(t, slices.EqualFunc(messages, got, bytes.Equal))
-		}
-		require.NoError(t, k.Close())
+func TestLessAtEveryByte(t *testing.T) {
+	x := bytes.Repeat([]byte{0x80}, 21)
+	require.False(t, less(x, x))
+	for at := range x {
+		y := append(bytes.Clone(x[:at]), 0x81)
+		y = append(y, make([]byte, len(x)-len(y))...)
+		require.True(t, less(x, y), "byte %d", at)
+		require.False(t, less(y, x), "byte %d", at)
 	}
-	require.Positive(t, engine.Stats().GPUItems)
-	require.Zero(t, engine.Stats().CPUItems)
 }

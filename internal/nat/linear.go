@@ -1,4 +1,4 @@
-package batchrsa
+package nat
 
 import (
 	"encoding/binary"
@@ -6,62 +6,65 @@ import (
 	"math/bits"
 )
 
-// linearMap takes 64-bit words x[i] to Σ x[i]·w[i] mod m, for fixed weights w
+// LinearMap takes 64-bit words x[i] to Σ x[i]·w[i] mod m, for fixed weights w
 // and an odd m. With the weights 2^(64i) it reduces a number modulo a prime. With
 // those of the Chinese remainder theorem it recombines residues.
 //
 // No branch or address depends on x, w or m, once it is built.
-type linearMap struct {
-	modulus []uint64 // little-endian, as all words here
-	inverse uint64   // -1/m mod 2^64
-	// table[j·inputs + i] is word j of w[i]·2^128 mod m. The factor 2^128 leaves
-	// in two steps of Montgomery reduction.
-	table  []uint64
-	inputs int
+type LinearMap struct {
+	// Words holds -1/m mod 2^64, then m, then a table. Its entry j·Inputs + i is word j
+	// of w[i]·2^128 mod m. The factor 2^128 leaves in two steps of Montgomery reduction.
+	Words []uint64
+	// Inputs and Outputs are the lengths of x and of m.
+	Inputs, Outputs int
 }
 
-// term stands for c·x, where x is a number of the given length in words.
-type term struct {
-	c     *big.Int
-	words int
+// Term stands for Weight·x, where x is a number of so many words.
+type Term struct {
+	Weight *big.Int
+	Words  int
 }
 
-func wordsFor(bytes int) int { return (bytes + 7) / 8 }
+func (l *LinearMap) parts() (modulus, table []uint64) {
+	return l.Words[1:][:l.Outputs], l.Words[1+l.Outputs:]
+}
 
-func byteLen(x *big.Int) int { return (x.BitLen() + 7) / 8 }
+// WordsFor returns how many 64-bit words hold so many bytes.
+func WordsFor(bytes int) int { return (bytes + 7) / 8 }
 
-// newLinearMap returns the map that sums the terms modulo m. Its input is their
+// NewLinearMap returns the map that sums the terms modulo m. Its input is their
 // numbers, one after another. It takes variable time.
-func newLinearMap(m *big.Int, terms ...term) linearMap {
-	n := wordsFor(byteLen(m))
-	l := linearMap{modulus: make([]uint64, n)}
+func NewLinearMap(m *big.Int, terms ...Term) LinearMap {
+	n := (m.BitLen() + 63) / 64
+	l := LinearMap{Outputs: n}
 	for _, t := range terms {
-		l.inputs += t.words
+		l.Inputs += t.Words
 	}
-	l.table = make([]uint64, n*l.inputs)
+	l.Words = make([]uint64, 1+n+n*l.Inputs)
+	modulus, table := l.parts()
 
 	encoded, words := make([]byte, 8*n), make([]uint64, n)
 	weight, shifted, quotient := new(big.Int), new(big.Int), new(big.Int)
 	defer clear(encoded)
 	defer clear(words)
-	defer wipe(weight, shifted, quotient)
+	defer WipeInts(weight, shifted, quotient)
 
-	loadWords(l.modulus, m.FillBytes(encoded))
+	LoadWords(modulus, m.FillBytes(encoded))
 	// An odd number is its own inverse to 3 bits, and each step doubles that.
-	inverse := l.modulus[0]
+	inverse := modulus[0]
 	for range 5 {
-		inverse *= 2 - inverse*l.modulus[0]
+		inverse *= 2 - inverse*modulus[0]
 	}
-	l.inverse = -inverse
+	l.Words[0] = -inverse
 
 	i := 0
 	for _, t := range terms {
-		shifted.Lsh(t.c, 128)
-		for range t.words {
+		shifted.Lsh(t.Weight, 128)
+		for range t.Words {
 			quotient.QuoRem(shifted, m, weight)
-			loadWords(words, weight.FillBytes(encoded))
+			LoadWords(words, weight.FillBytes(encoded))
 			for j, word := range words {
-				l.table[j*l.inputs+i] = word
+				table[j*l.Inputs+i] = word
 			}
 			shifted.Lsh(weight, 64)
 			i++
@@ -70,17 +73,18 @@ func newLinearMap(m *big.Int, terms ...term) linearMap {
 	return l
 }
 
-// scratchWords is the length of the scratch space that apply needs.
-func (l *linearMap) scratchWords() int { return len(l.modulus) + 3 }
+// ScratchWords is the length of the scratch space that Apply needs.
+func (l *LinearMap) ScratchWords() int { return l.Outputs + 3 }
 
-// apply writes the image of x, in [0, m), to dst as a big-endian number.
-// x has l.inputs words, and dst is as long as m.
-func (l *linearMap) apply(dst []byte, x, scratch []uint64) {
-	m, n := l.modulus, len(l.modulus)
+// Apply writes the image of x, in [0, m), to dst as a big-endian number.
+// x has l.Inputs words, and dst is as long as m.
+func (l *LinearMap) Apply(dst []byte, x, scratch []uint64) {
+	m, table := l.parts()
+	n := len(m)
 	sum := scratch[:n+3]
 	var low, middle, high uint64
 	for j := range n {
-		low, middle, high = addDot(low, middle, x, l.table[j*l.inputs:][:l.inputs])
+		low, middle, high = addDot(low, middle, x, table[j*l.Inputs:][:l.Inputs])
 		sum[j], low, middle = low, middle, high
 	}
 	sum[n], sum[n+1], sum[n+2] = low, middle, 0
@@ -89,7 +93,7 @@ func (l *linearMap) apply(dst []byte, x, scratch []uint64) {
 	// less than 2^128·m, so what is left above them is below 2m.
 	for step := range 2 {
 		rest := sum[step:]
-		carry := addMul(rest[:n], m, rest[0]*l.inverse)
+		carry := addMul64(rest[:n], m, rest[0]*l.Words[0])
 		for j := n; j < len(rest); j++ {
 			rest[j], carry = bits.Add64(rest[j], carry, 0)
 		}
@@ -100,7 +104,7 @@ func (l *linearMap) apply(dst []byte, x, scratch []uint64) {
 		z[j], borrow = bits.Sub64(z[j], word, borrow)
 	}
 	_, borrow = bits.Sub64(z[n], 0, borrow)
-	addMul(z[:n], m, borrow)
+	addMul64(z[:n], m, borrow)
 	storeWords(dst, z[:n])
 }
 
@@ -117,8 +121,8 @@ func addDot(low, middle uint64, x, y []uint64) (_, _, high uint64) {
 	return low, middle, high
 }
 
-// addMul adds x·y to z, which is as long as x, and returns the word carried out.
-func addMul(z, x []uint64, y uint64) (carry uint64) {
+// addMul64 adds x·y to z, which is as long as x, and returns the word carried out.
+func addMul64(z, x []uint64, y uint64) (carry uint64) {
 	z = z[:len(x)]
 	for i, word := range x {
 		// (2^64-1)² + 2·(2^64-1) < 2^128, so upper cannot overflow.
@@ -131,14 +135,11 @@ func addMul(z, x []uint64, y uint64) (carry uint64) {
 	return carry
 }
 
-func (l *linearMap) wipe() {
-	clear(l.modulus)
-	clear(l.table)
-	l.inverse = 0
-}
+// Wipe overwrites the map with zeros.
+func (l *LinearMap) Wipe() { clear(l.Words) }
 
-// loadWords sets dst, of wordsFor(len(src)) words, to the big-endian number src.
-func loadWords(dst []uint64, src []byte) {
+// LoadWords sets dst, of at least WordsFor(len(src)) words, to the big-endian number src.
+func LoadWords(dst []uint64, src []byte) {
 	whole := len(src) / 8
 	for i := range whole {
 		dst[i] = binary.BigEndian.Uint64(src[len(src)-8*(i+1):])
@@ -149,7 +150,7 @@ func loadWords(dst []uint64, src []byte) {
 	}
 }
 
-// storeWords is the inverse of loadWords.
+// storeWords is the inverse of LoadWords.
 func storeWords(dst []byte, src []uint64) {
 	whole, rest := len(dst)/8, len(dst)%8
 	for i, word := range src[:whole] {
@@ -160,24 +161,11 @@ func storeWords(dst []byte, src []uint64) {
 	}
 }
 
-// wipe zeroes numbers, and the spare capacity behind them.
-func wipe(numbers ...*big.Int) {
+// WipeInts zeroes numbers, and the spare capacity behind them.
+func WipeInts(numbers ...*big.Int) {
 	for _, x := range numbers {
 		words := x.Bits()
 		clear(words[:cap(words)])
 		x.SetBits(nil)
 	}
-}
-
-// less reports whether x < y, for big-endian numbers of one length, in constant time.
-func less(x, y []byte) bool {
-	var borrow uint64
-	at := len(x)
-	for ; at >= 8; at -= 8 {
-		_, borrow = bits.Sub64(binary.BigEndian.Uint64(x[at-8:]), binary.BigEndian.Uint64(y[at-8:]), borrow)
-	}
-	for ; at > 0; at-- {
-		_, borrow = bits.Sub64(uint64(x[at-1]), uint64(y[at-1]), borrow)
-	}
-	return borrow == 1
 }

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+// Roots is RSA's private operation. The job describes the public one, as
+// ModExpSecret on at least one number below the key's modulus, and gets each x's root
+// in place of its power. Its output must not be an operand.
+//
+// It returns the items whose root did not give x back, and leaves their slots alone.
+func (e *Engine) Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wrong []int, err error) {
+	err = e.call(ctx, func(ctx context.Context) error {
+		split, err := job.Split(ctx, e.config.Limits)
+		if err != nil {
+			return err
+		}
+		shape := key.Shape(job.Len())
+		choice, err := e.commit(&batch.Group{Shape: shape})
+		if err != nil {
+			return err
+		}
+		number, start := e.begun.Add(1), time.Now()
+		defer e.ended.Add(1)
+		instructive := e.ended.Load() == number-1 && choice.modelled > 0 && choice.Setup == 0
+		if wrong, err = e.roots(ctx, split.Groups[0], key, choice); err == nil && instructive && e.begun.Load() == number {
+			e.experience.learn(choice.Backend, shape, choice.modelled, time.Since(start))
+		}
+		return err
+	})
+	return wrong, err
+}
+
+func (e *Engine) roots(ctx context.Context, g *batch.Group, key *batch.CRT, choice Choice) (wrong []int, err error) {
+	// A forced strategy is the GPU's if there is one.
+	strategy := e.config.Strategy
+	if e.gpu != nil {
+		strategy = batch.Auto
+	}
+	if choice.Backend == CUDA {
+		if wrong, err = e.gpu.Roots(ctx, g, key, choice.Strategy); err == nil {
+			e.gpuItems.Add(int64(g.Count))
+		}
+		if !e.fallsBack(err, g.Count) {
+			return wrong, err
+		}
+	}
+	if wrong, err = e.cpu.Roots(ctx, g, key, strategy); err == nil {
+		e.cpuItems.Add(int64(g.Count))
+	}
+	return wrong, err
+}

@@ -1,0 +1,106 @@
+package montgomery_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+// timings holds the times of calls on fixed operands, and of those on random ones.
+type timings [2][]float64
+
+// welch returns Welch's t and the difference of the means, fixed less random.
+// It leaves out the slowest tenth of all calls, which interruptions explain.
+func (t timings) welch() (statistic, difference float64) {
+	all := slices.Sorted(slices.Values(slices.Concat(t[0], t[1])))
+	var means, errors [2]float64
+	for class, times := range t {
+		times = slices.DeleteFunc(slices.Clone(times), func(x float64) bool { return x > all[len(all)*9/10] })
+		n := float64(len(times))
+		for _, x := range times {
+			means[class] += x / n
+		}
+		for _, x := range times {
+			errors[class] += (x - means[class]) * (x - means[class]) / (n - 1) / n
+		}
+	}
+	difference = means[0] - means[1]
+	return difference / math.Sqrt(errors[0]+errors[1]), difference
+}
+
+func TestWelch(t *testing.T) {
+	statistic, difference := timings{{1, 2, 3, 4, 5, 100}, {3, 4, 5, 6, 7}}.welch()
+	require.InDelta(t, -2, difference, 1e-9)
+	require.InDelta(t, -2, statistic, 1e-9)
+}
+
+// BenchmarkFixedAgainstRandom looks for a difference in time between the sparsest
+// 1024-bit operands and random ones, in an order drawn at random. A t beyond
+// ±4.5 shows one. ModExp is there to show that the method can.
+func BenchmarkFixedAgainstRandom(b *testing.B) {
+	needGPU(b)
+	for _, c := range []struct {
+		op       batch.Op
+		strategy montgomery.Strategy
+	}{
+		{batch.ModExpSecret, montgomery.Coarse}, {batch.ModExpSecret, montgomery.Warp}, {batch.ModExpSecret, montgomery.Tensor},
+		{batch.ModExp, montgomery.Tensor},
+	} {
+		e := openOn(b, device.CUDA{}, onCUDA(c.strategy))
+		for _, count := range []int{192, 25344} {
+			name := map[batch.Op]string{batch.ModExp: "ModExp", batch.ModExpSecret: "ModExpSecret"}[c.op]
+			b.Run(fmt.Sprintf("%s/%v/%d", name, c.strategy, count), func(b *testing.B) { fixedAgainstRandom(b, e, c.op, count) })
+		}
+	}
+}
+
+func fixedAgainstRandom(b *testing.B, e *montgomery.Engine, op batch.Op, count int) {
+	const width = 128
+	o, dst := operands{filled(0, count, width), filled(0, count, width), filled(0, 1, width)}, filled(0, count, width)
+	call := map[batch.Op]func() error{
+		batch.ModExp:       func() error { return e.ModExpPacked(b.Context(), dst, o.x, o.y, o.m) },
+		batch.ModExpSecret: func() error { return e.ModExpSecret(b.Context(), dst, o.x, o.y, o.m) },
+	}[op]
+	order, pool := rand.New(rand.NewPCG(1, 1)), noise(1, 2*count+1, width).Data
+	var onGPU, onHost timings
+	sample := func() {
+		// Both classes are made by the same instructions, which leave the caches alike.
+		class := order.IntN(2)
+		for _, p := range []montgomery.Packed{o.x, o.y, o.m} {
+			for i, random := range pool[order.IntN(count*width):][:len(p.Data)] {
+				p.Data[i] = random & byte(-class)
+			}
+			for i := range p.Len() {
+				p.At(i)[0] |= 0x80
+			}
+		}
+		odd(o.m)
+		before, start := e.Stats().KernelTime, time.Now()
+		require.NoError(b, call())
+		onHost[class] = append(onHost[class], time.Since(start).Seconds())
+		onGPU[class] = append(onGPU[class], (e.Stats().KernelTime - before).Seconds())
+	}
+	sample()
+	onGPU, onHost = timings{}, timings{}
+	for b.Loop() {
+		sample()
+	}
+	if min(len(onGPU[0]), len(onGPU[1])) < 10 {
+		b.Skip("too few calls: raise -benchtime")
+	}
+	for name, t := range map[string]timings{"kernels": onGPU, "call": onHost} {
+		statistic, difference := t.welch()
+		b.ReportMetric(statistic, "t-"+name)
+		b.ReportMetric(1e6*difference, "µs-apart-"+name)
+	}
+	b.ReportMetric(1e6*slices.Min(onGPU[1]), "µs-kernels")
+}
