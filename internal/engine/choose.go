@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -69,14 +68,14 @@ func (e *Engine) expect(backend Backend, shape batch.Shape, plan batch.Plan) Cho
 	return choice
 }
 
-// runChosen runs a group, and learns from its time if nothing else ran meanwhile.
-func (e *Engine) runChosen(ctx context.Context, g *batch.Group, choice Choice) error {
+// timed carries out a choice, and learns from its time if nothing else ran meanwhile.
+func (e *Engine) timed(shape batch.Shape, choice Choice, run func() error) error {
 	number, start := e.begun.Add(1), time.Now()
 	alone := e.ended.Load() == number-1
 	defer e.ended.Add(1)
-	err := e.runGroup(ctx, g, choice)
+	err := run()
 	if err == nil && alone && e.begun.Load() == number && choice.modelled > 0 && choice.Setup == 0 {
-		e.experience.learn(choice.Backend, g.Shape, choice.modelled, time.Since(start))
+		e.experience.learn(choice.Backend, shape, choice.modelled, time.Since(start))
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 )
@@ -23,13 +22,10 @@ func (e *Engine) Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wro
 		if err != nil {
 			return err
 		}
-		number, start := e.begun.Add(1), time.Now()
-		defer e.ended.Add(1)
-		instructive := e.ended.Load() == number-1 && choice.modelled > 0 && choice.Setup == 0
-		if wrong, err = e.roots(ctx, split.Groups[0], key, choice); err == nil && instructive && e.begun.Load() == number {
-			e.experience.learn(choice.Backend, shape, choice.modelled, time.Since(start))
-		}
-		return err
+		return e.timed(shape, choice, func() (err error) {
+			wrong, err = e.roots(ctx, split.Groups[0], key, choice)
+			return err
+		})
 	})
 	return wrong, err
 }

@@ -157,13 +157,16 @@ func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, erro
 	job.Advance(len(split.Failures))
 	e.hostItems.Add(int64(split.Inverses))
 
+	runGroup := func(ctx context.Context, i int) error {
+		return e.timed(split.Groups[i].Shape, choices[i], func() error { return e.runGroup(ctx, split.Groups[i], choices[i]) })
+	}
 	if len(choices) == 1 {
-		err = e.runChosen(ctx, split.Groups[0], choices[0])
+		err = runGroup(ctx, 0)
 	} else {
 		groups, ctx := errgroup.WithContext(ctx)
 		groups.SetLimit(concurrentGroups)
-		for i, g := range split.Groups {
-			groups.Go(func() error { return e.runChosen(ctx, g, choices[i]) })
+		for i := range choices {
+			groups.Go(func() error { return runGroup(ctx, i) })
 		}
 		err = groups.Wait()
 	}

@@ -87,8 +87,29 @@ func seedSteps(k *kernels.Kernel) int {
 	return bits.TrailingZeros(uint(k.Bits)) + 3
 }
 
+// Tensor multiplies so quickly that its scan of a table is bound by memory, and
+// only the smallest table pays.
+const scanWindow = 2
+
+func scansInTensor(k *kernels.Kernel, s batch.Shape) bool {
+	return k.Family == kernels.Tensor && s.SecretExponent()
+}
+
+// costingAsMuch returns the public shape that stands for a secret one with a
+// public exponent, or with Tensor's scan.
+func costingAsMuch(k *kernels.Kernel, s batch.Shape) batch.Shape {
+	if scansInTensor(k, s) {
+		slowdown := min(1.2+0.008*float64(k.Residues), 1.9) // fitted to an H100
+		s.Op, s.ExpBits = batch.ModExp, int(slowdown*float64(s.ExpBits))
+	} else if s.Op == batch.ModExpSecret && s.Public.Exponent {
+		s.Op = batch.ModExp
+	}
+	return s
+}
+
 // predict returns the time that a card would take over a whole group.
 func predict(d cuda.Device, k *kernels.Kernel, s batch.Shape) time.Duration {
+	s = costingAsMuch(k, s)
 	window := bestWindow(k, s)
 	count, fixed := seedSteps(k), callTime
 	if window > 0 {

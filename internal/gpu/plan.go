@@ -1,7 +1,9 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -29,22 +31,25 @@ func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy, forgone time.Dura
 		best, err = b.plan(s, strategy)
 		return best, best.Time, err
 	}
-	// Warp serves every shape on every card, so its error is the one that matters.
-	best, err = b.plan(s, batch.Warp)
-	ideal = best.Time
-	for _, other := range []batch.Strategy{batch.Coarse, batch.Fine, batch.Tensor} {
-		plan, otherErr := b.plan(s, other)
-		if otherErr != nil {
-			continue
-		}
-		if err != nil {
-			best, ideal, err = plan, plan.Time, nil
-		}
-		if ideal = min(ideal, plan.Time); plan.Cost(forgone) < best.Cost(forgone) {
-			best = plan
+	// A kernel that is set up stays, so of those that are not, only the quickest is considered.
+	var offers, unready []batch.Plan
+	for _, candidate := range []batch.Strategy{batch.Tensor, batch.Fine, batch.Coarse, batch.Warp} {
+		// Warp serves every shape on every card, so its error is the one that matters.
+		if best, err = b.plan(s, candidate); err == nil && best.Setup == 0 {
+			offers = append(offers, best)
+		} else if err == nil {
+			unready = append(unready, best)
 		}
 	}
-	return best, ideal, err
+	byTime := func(a, b batch.Plan) int { return cmp.Compare(a.Time, b.Time) }
+	if len(unready) > 0 {
+		offers = append(offers, slices.MinFunc(unready, byTime))
+	}
+	if len(offers) == 0 {
+		return batch.Plan{}, 0, err
+	}
+	best = slices.MinFunc(offers, func(a, b batch.Plan) int { return cmp.Compare(a.Cost(forgone), b.Cost(forgone)) })
+	return best, slices.MinFunc(offers, byTime).Time, nil
 }
 
 func (b *Backend) plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, error) {
@@ -55,31 +60,11 @@ func (b *Backend) plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, erro
 	plan := batch.Plan{Strategy: strategy, Kernel: posts[0].kernel.Name}
 	var rate float64
 	for _, p := range posts {
-		rate += 1 / predict(p.card.Device, p.kernel, costingAsMuch(p.kernel, s)).Seconds()
+		rate += 1 / predict(p.card.Device, p.kernel, s).Seconds()
 		plan.Setup = max(plan.Setup, p.card.setupTime(&p.kernel.Module))
 	}
 	plan.Time = time.Duration(float64(time.Second) / rate)
 	return plan, nil
-}
-
-// Tensor multiplies so quickly that its scan of a table is bound by memory, and
-// only the smallest table pays.
-const scanWindow = 2
-
-func scansInTensor(k *kernels.Kernel, s batch.Shape) bool {
-	return k.Family == kernels.Tensor && s.SecretExponent()
-}
-
-// costingAsMuch returns a shape for the cost model, which knows neither of a
-// secret job's public exponent nor of Tensor's scan.
-func costingAsMuch(k *kernels.Kernel, s batch.Shape) batch.Shape {
-	if scansInTensor(k, s) {
-		slowdown := min(1.2+0.008*float64(k.Residues), 1.9) // fitted to an H100
-		s.Op, s.ExpBits = batch.ModExp, int(slowdown*float64(s.ExpBits))
-	} else if s.Op == batch.ModExpSecret && s.Public.Exponent {
-		s.Op = batch.ModExp
-	}
-	return s
 }
 
 // assign returns the cards that would share a group: as many as it can fill.
