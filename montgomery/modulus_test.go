@@ -282,6 +282,10 @@ func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
 				require.ErrorIs(t, err, montgomery.ErrUnsupported)
 			} else {
 				r.holds(err, z, r.each(expMod, xs, ys[:1]))
+				for _, y := range ys {
+					y.Abs(y)
+				}
+				r.holds(z.Exp(t.Context(), r.public(xs...), montgomery.Secret(pack(ys, 2))), z, r.each(expMod, xs, ys))
 			}
 		}
 	}
