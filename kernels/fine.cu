@@ -124,9 +124,6 @@ class Fine {
 
   DEVICE uint32_t* acc() const { return reinterpret_cast<uint32_t*>(reinterpret_cast<uint8_t*>(shared.result[0].words) + current); }
   DEVICE bool low() const { return LOW_WARPS == WARPS || warp < LOW_WARPS; }
-  // Unlike __syncthreads, these may be reached at different places in the code.
-  static DEVICE void syncAllWarps() { ptx::meet(2, THREADS); }
-  static DEVICE void syncLowWarps() { ptx::meet(1, 32 * LOW_WARPS); }
 
   // The last W threads, which have the least else to do, each move a word to and from global memory.
   static DEVICE int own() { return int(threadIdx.x) - (THREADS - W); }
@@ -174,11 +171,11 @@ class Fine {
     return word;
   }
 
-  // The low warps turn the low W sums into a number.
+  // Turns the low W sums into a number.
   template <bool Exact>
   DEVICE void carryInto(uint32_t* number) {
 #pragma unroll
-    for (int first = 0; first < segments(W); first += LOW_WARPS) {
+    for (int first = 0; first < segments(W); first += WARPS) {
       if (first + warp < segments(W)) carry<Exact>(number, first + warp, [&](int i) { return shared.sum(i); });
     }
   }
@@ -205,32 +202,31 @@ class Fine {
   // Chooses acc*b/R mod N, for acc < N and b < R.
   template <bool Exact>
   DEVICE void multiply(const uint32_t* b) {
+    // The high warps' part of T waits for a phase that is as long, and leaves
+    // shared memory to the low warps' part, on which everything depends.
+    constexpr bool BRIEF = Tile::ROUNDS == 1;
+    static_assert(!BRIEF || segments(W) <= LOW_WARPS);
     Tile::Sums t;
+    if (low()) share.add(t, acc(), b), store(t);
+    __syncthreads();
+    if (Exact && threadIdx.x == 0) shared.verdict.doubt = 0;
+    if (BRIEF && !low()) share.add(t, acc(), b);
+    else carryInto<Exact>(shared.t.words);
+    __syncthreads();
     if (low()) {
-      share.add(t, acc(), b), store(t);
-      syncAllWarps();
-      if (Exact && threadIdx.x == 0) shared.verdict.doubt = 0;
-      carryInto<Exact>(shared.t.words);
-      syncLowWarps();
       Tile::Sums q;
       if constexpr (HELD > 0) share.add(q, shared.t.words, held[0]);
       else share.add(q, shared.t.words, shared.negInv.words);
       store(q);
-      syncLowWarps();
-      carryInto<Exact>(shared.q.words);
-      syncAllWarps();
-      // Of the low half, only the top word is wanted.
-      if (share.tile == LOW_TILES - 1) {
-        if constexpr (HELD == 2) share.add(t, shared.q.words, held[1]);
-        else share.add(t, shared.q.words, shared.n.words);
-        store(t);
-      }
-    } else {
-      // Starting only now leaves shared memory to the low warps, which everything waits for.
-      syncAllWarps();
+    } else if (!BRIEF) {
       share.add(t, acc(), b);
-      syncAllWarps();
-      if constexpr (HELD > 0) share.add(t, shared.q.words, held[HELD - 1]);
+    }
+    __syncthreads();
+    carryInto<Exact>(shared.q.words);
+    __syncthreads();
+    // Of the low half, only the top word is wanted.
+    if (share.tile >= LOW_TILES - 1) {
+      if (HELD == 2 || (HELD == 1 && !low())) share.add(t, shared.q.words, held[HELD == 2]);
       else share.add(t, shared.q.words, shared.n.words);
       store(t);
     }

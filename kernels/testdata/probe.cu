@@ -69,8 +69,8 @@ PROBE(barriers) {
   shared[threadIdx.x] = in[0], shared[128 + threadIdx.x] = in[1];
   __syncwarp();
   out[0] = shared[threadIdx.x ^ 31];
-  ptx::meet(1 + threadIdx.x / 64, 64);
-  out[1] = shared[128 + (threadIdx.x ^ 63)];
+  __syncthreads();
+  out[1] = shared[128 + (threadIdx.x ^ 127)];
 }
 
 PROBE(atomics) {

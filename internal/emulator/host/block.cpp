@@ -45,7 +45,7 @@ struct Grid {
   std::vector<Fiber> fibers;
   std::vector<Warp> warps;
   std::vector<Fiber*> ready;
-  Meeting barriers[16];
+  Meeting barrier;
   Fiber* running;
   int live;
   jmp_buf launcher;
@@ -86,7 +86,7 @@ void fiberMain() {
     suspend();
     const Word* a = grid->args;
     grid->kernel(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
-    if (--grid->live == grid->barriers[0].arrived) release(grid->barriers[0]);
+    if (--grid->live == grid->barrier.arrived) release(grid->barrier);
   }
 }
 
@@ -127,10 +127,10 @@ void fail(const char* why) {
   _longjmp(grid->launcher, 1);
 }
 
-int barrier(int id, int threads, bool vote) {
-  Meeting& meeting = grid->barriers[id];
+int barrier(bool vote) {
+  Meeting& meeting = grid->barrier;
   meeting.votes += vote;
-  attend(meeting, threads ? threads : grid->live);
+  attend(meeting, grid->live);
   return meeting.outcome;
 }
 

@@ -19,9 +19,9 @@ Thread& self();
 // Ends the launch with an error.
 [[noreturn]] void fail(const char* why);
 
-// Waits for `threads` threads, or with 0 for all that have not returned.
+// Waits for all the threads that have not returned.
 // Returns how many of them passed true.
-int barrier(int id, int threads, bool vote);
+int barrier(bool vote);
 
 // Waits for the warp, and returns what each lane gave. That lasts until this lane's next exchange.
 struct Parcel { uint32_t word[6]; };

@@ -52,8 +52,8 @@ template <class T> T atomicAdd(T* p, T v) { T old = *p; return *p += v, old; }
 template <class T> T atomicXor(T* p, T v) { T old = *p; return *p ^= v, old; }
 template <class T> T atomicOr(T* p, T v) { T old = *p; return *p |= v, old; }
 
-inline void __syncthreads() { emulator::barrier(0, 0, false); }
-inline int __syncthreads_or(int vote) { return emulator::barrier(0, 0, vote) != 0; }
+inline void __syncthreads() { emulator::barrier(false); }
+inline int __syncthreads_or(int vote) { return emulator::barrier(vote) != 0; }
 
 namespace emulator {
 inline const Parcel* exchangeWord(uint32_t mask, uint32_t word) {

@@ -56,8 +56,6 @@ inline void schedulingBarrier() {}
 // It reads, so that a trace shows the address.
 inline void prefetch(const void* global) { *static_cast<const volatile uint8_t*>(global); }
 
-inline void meet(int barrier, int threads) { emulator::barrier(barrier, threads, false); }
-
 inline uint32_t sharedAddress(const void* shared) {
   size_t offset = static_cast<const uint8_t*>(shared) - sharedMemory();
   if (offset % 16 || offset >> 18) emulator::fail("a matrix row or a copy is misaligned, or outside shared memory");
