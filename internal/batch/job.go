@@ -81,7 +81,7 @@ func (s Shape) SecretModulus() bool { return s.Op == ModExpSecret && !s.Public.M
 type Group struct {
 	Shape
 	Job *Job
-	// Items holds the job's index of each of the group's Count items.
+	// Items holds the job's index of each of the group's Count items. Other jobs may share it.
 	Items []int
 	// MinModBits is the length of the shortest modulus. For secret moduli it is 1.
 	MinModBits int

@@ -46,20 +46,21 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 	if err := j.invertBases(ctx, limits); err != nil {
 		return Split{}, err
 	}
+	all := firstItems(j.Len())
 	if j.uniform() {
-		if split := j.splitRange(0, 1, limits); len(split.Groups) == 1 {
-			split.Groups[0].Items, split.Groups[0].Count = Indices(j.Len()), j.Len()
+		if split := j.splitRange(all, 0, 1, limits); len(split.Groups) == 1 {
+			split.Groups[0].Items, split.Groups[0].Count = all, len(all)
 			return split, nil
 		}
 	}
 	parts := make([]Split, (j.Len()+splitGrain-1)/splitGrain)
 	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) { parts[lo/splitGrain] = j.splitRange(lo, hi, limits) }
+		return func(lo, hi int) { parts[lo/splitGrain] = j.splitRange(all, lo, hi, limits) }
 	})
 	if err != nil {
 		return Split{}, err
 	}
-	return merge(parts), nil
+	return merge(parts, all), nil
 }
 
 // uniform reports whether the first item stands for all, so that the others need not be read.
@@ -90,7 +91,7 @@ func (j *Job) invertBases(ctx context.Context, limits Limits) error {
 	return err
 }
 
-func (j *Job) splitRange(lo, hi int, limits Limits) Split {
+func (j *Job) splitRange(all []int, lo, hi int, limits Limits) Split {
 	var (
 		part    Split
 		current *Group
@@ -116,7 +117,7 @@ func (j *Job) splitRange(lo, hi int, limits Limits) Split {
 			}
 			current, last = part.Groups[at], k
 		}
-		current.Items = append(current.Items, i)
+		current.Items = withItem(current.Items, all, i)
 		current.widen(modBits, modBits, expBits)
 	}
 	return part
@@ -136,7 +137,7 @@ func (g *Group) widen(minModBits, modBits, expBits int) {
 }
 
 // merge joins the splits of consecutive ranges.
-func merge(parts []Split) Split {
+func merge(parts []Split, all []int) Split {
 	var whole Split
 	index := map[kind]int{}
 	var runs [][][]int
@@ -154,7 +155,9 @@ func merge(parts []Split) Split {
 		}
 	}
 	for at, g := range whole.Groups {
-		g.Items = slices.Concat(runs[at]...)
+		if g.Items = all; len(runs) > 1 || len(whole.Failures) > 0 {
+			g.Items = slices.Concat(runs[at]...)
+		}
 		g.Count = len(g.Items)
 	}
 	return whole

@@ -1,0 +1,34 @@
+package batch
+
+import (
+	"sync"
+	"weak"
+)
+
+// counting holds the numbers from 0 on, until the garbage collector next runs. To
+// fill new memory with them would be a tenth of a large ModMul.
+var counting struct {
+	sync.Mutex
+	numbers weak.Pointer[[]int]
+}
+
+// firstItems returns [Indices] that are shared, and must not be changed.
+func firstItems(n int) []int {
+	counting.Lock()
+	defer counting.Unlock()
+	numbers := counting.numbers.Value()
+	if numbers == nil || len(*numbers) < n {
+		numbers = new(Indices(n))
+		counting.numbers = weak.Make(numbers)
+	}
+	return (*numbers)[:n:n]
+}
+
+// withItem appends an item to a list, which stays a slice of `all` for as long as its items are consecutive.
+func withItem(items, all []int, item int) []int {
+	n := len(items)
+	if n == 0 || items[0]+n == item {
+		return all[item-n : item+1 : item+1]
+	}
+	return append(items, item)
+}
