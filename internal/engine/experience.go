@@ -13,8 +13,10 @@ import (
 // thread or to move memory, nor which of its cores are real. That often decides between
 // CPU and GPU, so the engine times its batches and corrects the models by what it sees.
 const (
-	// The median of this many runs outvotes a cold or a disturbed one.
-	timedRuns = 3
+	// Disturbances only ever add time, so the lower quartile of the latest runs counts.
+	timedRuns = 16
+	// Cores and cards are slow to wake, so fewer runs count only if they took this long together.
+	leastRuns, leastTime = 3, 20 * time.Millisecond
 	// A back end that has been passed over this often gets another chance.
 	patience = 200
 )
@@ -37,6 +39,7 @@ type record struct {
 	// ratios holds the latest times, as multiples of the model's.
 	ratios           [timedRuns]float64
 	runs, passedOver int
+	total            time.Duration
 }
 
 func situationOf(backend Backend, s batch.Shape) situation {
@@ -50,12 +53,13 @@ func (e *experience) correct(backend Backend, s batch.Shape, modelled time.Durat
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r := e.records[situationOf(backend, s)]
-	if r == nil || r.runs < timedRuns {
+	if r == nil || r.runs < leastRuns || r.runs < timedRuns && r.total < leastTime {
 		return modelled, false
 	}
-	ratios := r.ratios
-	slices.Sort(ratios[:])
-	return time.Duration(float64(modelled) * ratios[timedRuns/2]), true
+	latest := r.ratios
+	ratios := latest[:min(r.runs, timedRuns)]
+	slices.Sort(ratios)
+	return time.Duration(float64(modelled) * ratios[len(ratios)/4]), true
 }
 
 // learn takes note of a run that had the engine to itself.
@@ -72,7 +76,7 @@ func (e *experience) learn(backend Backend, s batch.Shape, modelled, took time.D
 		e.records[own] = r
 	}
 	r.ratios[r.runs%timedRuns] = float64(took) / float64(max(modelled, 1))
-	r.runs, r.passedOver = r.runs+1, 0
+	r.runs, r.total, r.passedOver = r.runs+1, r.total+took, 0
 	if r = e.records[rival]; r != nil {
 		if r.passedOver++; r.passedOver > patience {
 			delete(e.records, rival)

@@ -30,7 +30,7 @@ func TestExperienceMovesWorkOffASlowCPUAndGivesItAnotherChance(t *testing.T) {
 	}
 	assert.Equal(t, CPU, choose(shape).Backend, "one slow run is outvoted")
 
-	for range 2 {
+	for range timedRuns {
 		e.experience.learn(CPU, shape, first.modelled, time.Hour)
 	}
 	assert.Equal(t, CUDA, choose(shape).Backend)
