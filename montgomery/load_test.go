@@ -1,7 +1,9 @@
 package montgomery_test
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -118,6 +120,38 @@ func TestCancellationStopsAtTheNextLaunch(t *testing.T) {
 	assert.Nil(t, results)
 	assert.EqualValues(t, 3, launches.Load())
 	newBatch(3, 256, 9).check(t, e)
+}
+
+func TestCancellationDoesNotWaitForAStuckDriver(t *testing.T) {
+	for _, stuckIn := range []string{"Alloc", "Launch", "Wait"} {
+		driver := emulator.New(t, crawling())
+		var (
+			armed atomic.Bool
+			stuck = make(chan struct{})
+			freed []byte
+		)
+		ctx, cancel := context.WithCancel(t.Context())
+		driver.Inspect = func(memory []byte) { freed = append(freed, memory...) }
+		driver.Hook = func(call string, _ int) error {
+			if call == stuckIn && armed.Load() {
+				cancel()
+				<-stuck
+			}
+			return nil
+		}
+		e, b := openOn(t, driver, onCUDA(montgomery.Coarse)), newBatch(200, 256, 8)
+		newBatch(1, 256, 8).check(t, e)
+		armed.Store(true)
+		x := pack(b.x, 32)
+		require.Equal(t, context.Canceled, e.ModExpSecret(ctx, x, x, pack(b.y, 1), pack(b.m, 32)), stuckIn)
+
+		close(stuck)
+		require.NoError(t, e.Close())
+		assert.Equal(t, pack(b.x, 32), x, "nothing is stored after the call has returned")
+		secret := slices.Clone(x.At(0))
+		slices.Reverse(secret)
+		assert.False(t, bytes.Contains(freed, secret))
+	}
 }
 
 // No launch may go on until all have begun, which they can only if they overlap.

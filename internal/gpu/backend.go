@@ -54,7 +54,7 @@ func (b *Backend) runWhole(ctx context.Context, g *batch.Group, strategy batch.S
 		if err != nil {
 			return g.Items, err
 		}
-		r := &run{group: g, attempt: attempt, waiting: [][]int{g.Items}}
+		r := &run{group: g, attempt: attempt, leave: ctx.Done(), waiting: [][]int{g.Items}}
 		err = concurrently(ctx, len(posts), func(ctx context.Context, i int) error {
 			busy, err := posts[i].card.serve(ctx, posts[i].kernel, r)
 			b.kernelTime.Add(int64(busy))

@@ -34,10 +34,11 @@ type card struct {
 	bulk, express *pool
 	modules       map[*kernels.Module]cuda.Module
 
-	mu      sync.Mutex
-	lost    error
-	loads   map[*kernels.Module]*load
-	loading sync.WaitGroup
+	mu    sync.Mutex
+	lost  error
+	loads map[*kernels.Module]*load
+	// background counts the loads, and the lanes whose borrowers have left.
+	background sync.WaitGroup
 }
 
 // load is a module that is ready, is being made so, or has failed for good.
@@ -102,7 +103,7 @@ func setUp[F any](ctx context.Context, c *card, m *kernels.Module, prepare func(
 	if l == nil {
 		l = &load{done: make(chan struct{})}
 		c.loads[m] = l
-		c.loading.Go(func() {
+		c.background.Go(func() {
 			err := c.start()
 			if err == nil {
 				l.functions, err = prepare()
@@ -176,7 +177,7 @@ func (c *card) function(m *kernels.Module, name string) (cuda.Function, error) {
 // close releases everything, even after a failure. A lost context has nothing
 // left to release, so what the driver says then is not reported.
 func (c *card) close() error {
-	c.loading.Wait()
+	c.background.Wait()
 	if c.context == nil {
 		return nil
 	}

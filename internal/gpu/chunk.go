@@ -20,24 +20,31 @@ import (
 const packBytes = 128 << 10
 
 // runChunk computes some items on a lane. It stores their results, or declines
-// them, only if it succeeds; either way it leaves the lane idle and free of secrets.
-func (p *program) runChunk(ctx context.Context, l *lane, room int, items []int, watch *stopwatch) (err error) {
+// them, only if it succeeds.
+func (p *program) runChunk(ctx context.Context, l *lane, room int, items []int, watch *stopwatch) error {
 	chunk, places := p.run.group.Subset(items), p.layout(len(items))
-	if err := l.reserve(places.end, places.scratch, room); err != nil {
-		return err
+	if l.memorySize < places.end || len(l.staging) < places.scratch {
+		if err := l.await(p.run.leave, func() error { return l.reserve(places.end, places.scratch, room) }); err != nil {
+			return err
+		}
 	}
 	secret := chunk.Op == batch.ModExpSecret
 	if secret {
-		defer clear(l.staging[:places.scratch])
+		l.secrets = l.staging[:places.scratch]
 	}
 	if err := p.pack(ctx, l.staging, places, chunk); err != nil {
 		return err
 	}
-	if err := p.compute(ctx, l, places, chunk.Count, watch); err != nil {
-		return l.abandon(err, secret)
+	err := l.await(p.run.leave, func() error {
+		if err := p.compute(ctx, l, places, chunk.Count, watch); err != nil {
+			return l.abandon(err, secret)
+		}
+		return nil
+	})
+	if err == nil {
+		p.unpack(l.staging, places, chunk)
 	}
-	p.unpack(l.staging, places, chunk)
-	return nil
+	return err
 }
 
 // slot returns number i of those of `width` bytes that start at an offset. The

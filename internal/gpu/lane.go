@@ -62,7 +62,18 @@ func (p *pool) borrow(ctx context.Context) (*lane, error) {
 	return l, nil
 }
 
+// giveBack wipes a lane's staging of secrets and takes the lane back, as soon as it is idle.
 func (p *pool) giveBack(l *lane) {
+	if busy := l.busy; busy != nil {
+		l.busy = nil
+		p.card.background.Go(func() {
+			<-busy
+			p.giveBack(l)
+		})
+		return
+	}
+	clear(l.secrets)
+	l.secrets = nil
 	p.mu.Lock()
 	p.idle = append(p.idle, l)
 	p.mu.Unlock()
@@ -93,6 +104,32 @@ type lane struct {
 	memory     cuda.Ptr
 	memorySize int
 	staging    cuda.Pinned
+	// secrets is the part of staging that must be wiped.
+	secrets []byte
+	// busy, if not nil, is closed when the work that the borrower did not wait for has ended.
+	busy chan struct{}
+}
+
+// await runs f, which touches nothing of the caller's, but waits for it only until `leave` is
+// closed. On a crowded card a launch, or a call that frees memory, can be held up for seconds.
+// After context.Canceled the lane may only be given back.
+func (l *lane) await(leave <-chan struct{}, f func() error) error {
+	if leave == nil {
+		return f()
+	}
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = f()
+	}()
+	select {
+	case <-done:
+		return err
+	case <-leave:
+		l.busy = done
+		return context.Canceled
+	}
 }
 
 // reserve gives the lane buffers of at least the given sizes, and at most `room`.

@@ -20,6 +20,8 @@ type run struct {
 	group *batch.Group
 	// attempt picks Tensor's primes.
 	attempt int
+	// leave, if not nil, is closed when the caller no longer wants the results.
+	leave <-chan struct{}
 
 	mu       sync.Mutex
 	waiting  [][]int // no worker has these
@@ -93,6 +95,12 @@ func (c *card) serveWith(ctx context.Context, k *kernel, r *run) (time.Duration,
 		workers = min(workers, ceilDiv(r.group.Count, chunk))
 		watch.overlapping = watch.overlapping || workers > 1
 		err := concurrently(ctx, workers, func(ctx context.Context, _ int) error { return p.work(ctx, pool, room, chunk, watch) })
+		select {
+		case <-r.leave:
+			c.background.Go(func() { _, _ = watch.stop(nil) }) // it may have to wait for the driver
+			return 0, context.Canceled
+		default:
+		}
 		if !errors.Is(device.Classify(c.Ordinal, err), device.ErrOutOfMemory) {
 			return watch.stop(err)
 		}

@@ -19,6 +19,8 @@ type stopwatch struct {
 	mu     sync.Mutex
 	origin cuda.Event
 	spans  []span
+	// stopped makes it ignore the chunks that their run has left behind.
+	stopped bool
 }
 
 type span struct{ from, to time.Duration }
@@ -27,7 +29,7 @@ type span struct{ from, to time.Duration }
 func (w *stopwatch) start(l *lane) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.overlapping || w.origin != 0 {
+	if !w.overlapping || w.origin != 0 || w.stopped {
 		return nil
 	}
 	gpu := w.card.context
@@ -49,6 +51,9 @@ func (w *stopwatch) start(l *lane) (err error) {
 func (w *stopwatch) lap(l *lane) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.stopped {
+		return nil
+	}
 	var from time.Duration
 	if w.overlapping {
 		from, err = w.card.context.Elapsed(w.origin, l.began)
@@ -65,7 +70,9 @@ func (w *stopwatch) lap(l *lane) (err error) {
 
 // stop returns the length of the spans' union, and the run's error or else its own.
 func (w *stopwatch) stop(err error) (time.Duration, error) {
-	if w.origin != 0 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopped = true; w.origin != 0 {
 		err = cmp.Or(err, w.card.context.DestroyEvent(w.origin))
 	}
 	slices.SortFunc(w.spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
