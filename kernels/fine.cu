@@ -202,24 +202,19 @@ class Fine {
   // Chooses acc*b/R mod N, for acc < N and b < R.
   template <bool Exact>
   DEVICE void multiply(const uint32_t* b) {
-    // The high warps' part of T waits for a phase that is as long, and leaves
-    // shared memory to the low warps' part, on which everything depends.
-    constexpr bool BRIEF = Tile::ROUNDS == 1;
-    static_assert(!BRIEF || segments(W) <= LOW_WARPS);
     Tile::Sums t;
     if (low()) share.add(t, acc(), b), store(t);
     __syncthreads();
     if (Exact && threadIdx.x == 0) shared.verdict.doubt = 0;
-    if (BRIEF && !low()) share.add(t, acc(), b);
-    else carryInto<Exact>(shared.t.words);
+    carryInto<Exact>(shared.t.words);
     __syncthreads();
     if (low()) {
       Tile::Sums q;
       if constexpr (HELD > 0) share.add(q, shared.t.words, held[0]);
       else share.add(q, shared.t.words, shared.negInv.words);
       store(q);
-    } else if (!BRIEF) {
-      share.add(t, acc(), b);
+    } else {
+      share.add(t, acc(), b);  // only now, to leave shared memory to the low half, on which all else waits
     }
     __syncthreads();
     carryInto<Exact>(shared.q.words);
