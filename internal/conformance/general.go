@@ -51,6 +51,23 @@ func (k *maker) counts() {
 	}
 }
 
+// paddedExponents has packed exponents at every width up to a few words past their length.
+// Some of those are the width at which a back end keeps them, and may copy them in bulk.
+func (k *maker) paddedExponents() {
+	for _, bits := range []int{9, 100, 150} {
+		tr, forms := trial{name: "padded exponents", op: batch.ModExp}, []form{}
+		for range 3 {
+			tr.add(k.Uniform(k.size-1), k.Uniform(bits), k.Modulus(k.size))
+		}
+		for padding := 1; padding <= 24 && bits <= k.MaxExponentBits; padding++ {
+			if (width(tr.y)+padding)%8 == 0 {
+				forms = append(forms, form{name: fmt.Sprint("packed, y padded by ", padding), packed: true, padding: [4]int{1: padding}})
+			}
+		}
+		k.emitAs(tr, forms...)
+	}
+}
+
 // mixedSizes interleaves every class and even moduli, so that results must find
 // their way back from several groups.
 func (k *maker) mixedSizes() {

@@ -40,7 +40,7 @@ func (o Options) parts() []part {
 	for _, size := range slices.Backward(o.Sizes) {
 		add(fmt.Sprint(size), size, (*maker).lengths, (*maker).extremes, (*maker).oneModulus, (*maker).exponents, (*maker).unreduced)
 	}
-	add("shapes", o.Sizes[0], (*maker).sharing, (*maker).counts, (*maker).mixedSizes)
+	add("shapes", o.Sizes[0], (*maker).sharing, (*maker).counts, (*maker).paddedExponents, (*maker).mixedSizes)
 	add("edge cases", o.Sizes[0], (*maker).tinyModuli, (*maker).evenModuli, (*maker).badItems, (*maker).longExponent)
 	return parts
 }
@@ -71,7 +71,7 @@ func (k *maker) emit(tr trial) {
 // emitAs adds a trial in the given forms, but for secret ones that do not apply.
 func (k *maker) emitAs(tr trial, forms ...form) {
 	tr.forms = slices.DeleteFunc(slices.Clone(forms), func(f form) bool { return f.secret && (!k.Secret || tr.op != batch.ModExp) })
-	if len(tr.x) > 0 {
+	if len(tr.x) > 0 && len(tr.forms) > 0 {
 		k.trials = append(k.trials, tr)
 	}
 }

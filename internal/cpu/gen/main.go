@@ -21,8 +21,9 @@ const (
 )
 
 var routines = map[string][]func(){
-	"ifma": {coarseMul, coarseSqr, coarseReduce, fineMul, fineSqr, fineLow, fineHigh, scan, pick},
-	"nat":  {addMulADX},
+	"ifma":  {coarseMul, coarseSqr, coarseReduce, fineMul, fineSqr, fineLow, fineHigh, scan, pick},
+	"nat":   {addMulADX},
+	"batch": {reverseAVX2},
 }
 
 func main() {
