@@ -82,7 +82,8 @@ func countItems(x, y, m int) (int, error) {
 // WithProgress returns a context that makes an engine's calls report how many of
 // their items are done, failed ones included. For each call the reports come one
 // at a time, from any goroutine, and a call that gives results ends on
-// done == total. The work waits for report, which must not close the engine.
+// done == total. The work waits for report, which must not close the engine
+// or give it work.
 func WithProgress(ctx context.Context, report func(done, total int)) context.Context {
 	return batch.WithProgress(ctx, report)
 }

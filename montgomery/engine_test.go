@@ -32,6 +32,24 @@ func TestOpenNamesWhatIsWrongWithAConfig(t *testing.T) {
 	}
 }
 
+func TestAnEngineThatWasNeverOpenedIsClosed(t *testing.T) {
+	for _, e := range []*montgomery.Engine{nil, {}} {
+		ctx, three := t.Context(), ints(3)
+		_, expErr := e.ModExp(ctx, three, three, three)
+		_, multiErr := e.MultiExp(ctx, [][]*big.Int{three}, [][]*big.Int{three}, three)
+		_, planErr := e.Plan(montgomery.Shape{Count: 1, ModulusBits: 2})
+		m, modulusErr := e.NewModulus(ctx, three[0])
+		secretErr := e.ModExpSecret(ctx, pack(three, 1), pack(three, 1), pack(three, 1), pack(three, 1))
+		for _, err := range []error{expErr, multiErr, planErr, modulusErr, secretErr} {
+			require.ErrorIs(t, err, montgomery.ErrClosed)
+			require.ErrorContains(t, err, "Open")
+		}
+		require.Zero(t, m.Width())
+		require.Zero(t, e.Stats())
+		require.NoError(t, e.Close())
+	}
+}
+
 func TestLengths(t *testing.T) {
 	e := openCPU(t, montgomery.Config{})
 	_, err := e.ModMul(t.Context(), ints(1, 2), ints(1, 2, 3), ints(5))

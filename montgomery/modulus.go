@@ -66,7 +66,12 @@ func (e *Engine) NewModulus(ctx context.Context, m *big.Int) (*Modulus, error) {
 }
 
 // Width returns the modulus's length in bytes.
-func (m *Modulus) Width() int { return m.width }
+func (m *Modulus) Width() int {
+	if m == nil {
+		return 0
+	}
+	return m.width
+}
 
 // Close closes the modulus's vectors and tables, and gives up their memory. Closing again does nothing.
 func (m *Modulus) Close() error {

@@ -165,6 +165,34 @@ func TestVectorsShareTheMemoryLimitWithBatches(t *testing.T) {
 	r.holds(x.Gather(ctx, x, make([]int, 800)), x, slices.Repeat(xs[:1], 800))
 }
 
+// Several small items take as much scratch as one, so fewer of them are no answer to a lack of it.
+func TestExpEndsHoweverLittleMemoryIsLeft(t *testing.T) {
+	var full atomic.Bool
+	var refused atomic.Int64
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	driver := emulator.New(t, emulator.Hopper())
+	driver.Hook = func(call string, _ int) error {
+		if call != "Alloc" || !full.Load() {
+			return nil
+		}
+		if refused.Add(1) > 1000 {
+			cancel()
+		}
+		return &cuda.Error{Call: call, Code: cuda.CodeOutOfMemory}
+	}
+	r := newRing(t, openOn(t, driver, onCUDA(montgomery.Warp)), prime127)
+	xs, ys := r.residues(5), ints(0xfff)
+	x := r.public(xs...)
+	// This sets the kernel up, and leaves a spare for the next result. A longer exponent needs new scratch.
+	require.NoError(t, x.Exp(ctx, x, montgomery.Ints(big.NewInt(1))))
+
+	full.Store(true)
+	require.ErrorIs(t, x.Exp(ctx, x, montgomery.Ints(ys...)), montgomery.ErrOutOfMemory)
+	full.Store(false)
+	r.holds(x.Exp(ctx, x, montgomery.Ints(ys...)), x, r.each(expMod, xs, ys))
+}
+
 // Each driver call of each step fails in turn, or cancels the step.
 func TestAStepThatFailsLeavesItsReceiver(t *testing.T) {
 	var (

@@ -31,6 +31,9 @@ type Choice struct {
 // batches so far, would have paid for the set-up. Whatever batches follow, that
 // loses at most the set-up's time once more.
 func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
+	if !e.opened() {
+		return Choice{}, errNotOpened
+	}
 	strategy := e.config.Strategy
 	if e.gpu == nil {
 		plan, err := e.cpu.Plan(shape, strategy)

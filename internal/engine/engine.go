@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,9 @@ const (
 
 // ErrClosed is the result of a call that came after Close, or was ended by it.
 var ErrClosed = errors.New("the engine is closed")
+
+// errNotOpened is the result of a call on a nil or zero Engine.
+var errNotOpened = fmt.Errorf("%w: it did not come from Open", ErrClosed)
 
 // concurrentGroups bounds the groups of one job that run at once. A mixed batch
 // has many small groups, none of which fills a GPU.
@@ -86,8 +90,15 @@ func Open(config Config) (*Engine, error) {
 	return e, nil
 }
 
+func (e *Engine) opened() bool { return e != nil && e.life != nil }
+
 // Close ends the calls in progress, waits for them, and releases the GPUs.
-func (e *Engine) Close() error { return e.closing() }
+func (e *Engine) Close() error {
+	if !e.opened() {
+		return nil
+	}
+	return e.closing()
+}
 
 func (e *Engine) close() error {
 	e.end()
@@ -101,7 +112,12 @@ func (e *Engine) close() error {
 }
 
 // Limits returns the bounds on the engine's input.
-func (e *Engine) Limits() batch.Limits { return e.config.Limits }
+func (e *Engine) Limits() batch.Limits {
+	if !e.opened() {
+		return batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits}
+	}
+	return e.config.Limits
+}
 
 // Run computes every valid item of a job and returns the others. After an error
 // any slot of the job's output may or may not have been written.
@@ -118,6 +134,9 @@ func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Fail
 
 // call runs f while the engine is open, under a context that Close cancels.
 func (e *Engine) call(ctx context.Context, f func(context.Context) error) error {
+	if !e.opened() {
+		return errNotOpened
+	}
 	if !e.running.TryRLock() {
 		return ErrClosed
 	}
@@ -212,6 +231,9 @@ type Stats struct {
 
 // Stats returns the counters.
 func (e *Engine) Stats() Stats {
+	if !e.opened() {
+		return Stats{}
+	}
 	s := Stats{GPUItems: e.gpuItems.Load(), CPUItems: e.cpuItems.Load(), HostItems: e.hostItems.Load(), Fallbacks: e.fallbacks.Load()}
 	if e.gpu != nil {
 		s.Stats = e.gpu.Stats()

@@ -64,8 +64,9 @@ func (s *stream) expKernel(shape batch.Shape) (*kernel, error) {
 func (s *stream) expScratch(p *program) (chunk int, base cuda.Ptr, err error) {
 	err = fmt.Errorf("the memory limit is %d bytes", s.card.limit)
 	for room := max(4*s.Size().Room, min(p.layout(1).end, int(s.card.limit))); ; room = p.layout(chunk).end - 1 {
-		if chunk > 1 {
-			room = max(room/2, p.layout(1).end)
+		// A few small items take no more than one does. Below that, only a narrower window saves memory.
+		if least := p.layout(1).end; chunk > 0 && room >= least {
+			room = max(room/2, least)
 		}
 		if chunk = p.fit(room); chunk == 0 {
 			cause := fmt.Errorf("%s needs %d bytes at the least: %w", p.kernel.Name, p.layout(1).end, err)
