@@ -2,12 +2,12 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/montgpu/montgpu/gpuaes"
 )
@@ -102,18 +102,47 @@ func (j aesJob) whole(overhead int64) (message []byte, err error) {
 	if j.size > most {
 		return nil, tooLong
 	}
-	source := io.MultiReader(io.LimitReader(j.in, most+1), bytes.NewReader(make([]byte, gpuaes.TagSize)))
+	// A file fits the first piece. Those of a pipe are joined at the end.
+	var pieces [][]byte
+	source, size, total := io.LimitReader(j.in, most+1), j.size+1, int64(0)
 	if j.size < 0 {
-		message, err = io.ReadAll(source)
-	} else {
-		buffer := bytes.NewBuffer(make([]byte, 0, j.size+gpuaes.TagSize+bytes.MinRead))
-		_, err = buffer.ReadFrom(source)
-		message = buffer.Bytes()
+		size = int64(min(j.piece, 64<<10))
 	}
-	if n := len(message) - gpuaes.TagSize; err == nil && int64(n) <= most {
-		return message[:n], nil
+	for ended := false; !ended; size = min(2*size, int64(j.piece)) {
+		piece, err := allocate(size + gpuaes.TagSize)
+		if err != nil {
+			return nil, err
+		}
+		n, err := io.ReadFull(source, piece[:size])
+		if ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !ended {
+			return nil, err
+		}
+		pieces, total = append(pieces, piece[:n]), total+int64(n)
 	}
-	return nil, cmp.Or(err, tooLong)
+	if total > most {
+		return nil, tooLong
+	} else if len(pieces) == 1 {
+		return pieces[0], nil
+	}
+	if message, err = allocate(total + gpuaes.TagSize); err != nil {
+		return nil, err
+	}
+	for _, piece := range pieces {
+		message = append(message, piece...)
+	}
+	return message, nil
+}
+
+// allocate returns an empty slice of that capacity. The Go runtime cannot recover
+// from a lack of memory, so the system is asked first.
+func allocate(size int64) ([]byte, error) {
+	// The runtime takes memory in steps of 64 MiB, and needs one more to align them.
+	const small, slack = 1 << 20, 128 << 20
+	if size > math.MaxInt-slack || size > small && !canMap(int(size+slack)) {
+		return nil, withHint(errors.New("GCM holds its message in memory, and there is not enough"),
+			"a file takes half as much as a pipe; or split the input, and give each part its own IV")
+	}
+	return make([]byte, 0, size), nil
 }
 
 func sealGCM(ctx context.Context, j aesJob) error {

@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/montgpu/montgpu/internal/arenas"
 )
 
 func main() { os.Exit(run()) }

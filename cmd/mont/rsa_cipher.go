@@ -109,8 +109,9 @@ func newRSAEncryptCommand() *cobra.Command {
 		Use:   "encrypt --key FILE [FILE]",
 		Short: "Encrypt one message a line",
 		Long: `Encrypt the messages in FILE or standard input, one a line in base64, and write
-the ciphertexts one a line in base64. The key may be a public key or a certificate.`,
-		Example: `  printf hello | base64 | mont rsa encrypt --key public.pem
+the ciphertexts one a line in base64. The key may be a public key or a certificate.
+Base64 that is wrapped over several lines is several messages: use 'base64 -w0'.`,
+		Example: `  printf hello | base64 -w0 | mont rsa encrypt --key public.pem
   mont rsa encrypt --key certificate.pem --binary secret.txt -o secret.bin`,
 	}
 	f := addRSACipherFlags(cmd, "take the whole input as one message, and write the raw ciphertext")

@@ -42,7 +42,8 @@ func newRSASignCommand() *cobra.Command {
 		Use:   "sign --key FILE [FILE]",
 		Short: "Hash and sign one message a line",
 		Long: `Hash and sign the messages in FILE or standard input, one a line in base64, and
-write the signatures one a line in base64. PSS's salt is as long as the hash.`,
+write the signatures one a line in base64. PSS's salt is as long as the hash.
+Base64 that is wrapped over several lines is several messages: use 'base64 -w0'.`,
 		Example: `  mont rsa sign --key key.pem messages.txt -o signatures.txt
   mont rsa sign --key key.pem --padding pkcs1 --binary release.tar -o release.sig`,
 	}

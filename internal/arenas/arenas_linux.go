@@ -1,4 +1,4 @@
-package main
+package arenas
 
 /*
 #include <malloc.h>
