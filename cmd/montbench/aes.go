@@ -21,6 +21,8 @@ import (
 const (
 	maxAESKiB = 4 << 20
 	oneCore   = "one core"
+	// aesNote begins the lines that this suite adds about the machine.
+	aesNote = "AES: "
 )
 
 var (
@@ -120,12 +122,12 @@ func (a *aesSuite) runBackend(ctx context.Context, name string) error {
 		found, err = aesgpu.FindOpenCL(0)
 	}
 	if !a.named && (err != nil || !found.GPU) {
-		a.report.Machine = append(a.report.Machine, fmt.Sprintf("AES: %s has no GPU, and is left out", name))
+		a.report.Machine = append(a.report.Machine, fmt.Sprintf(aesNote+"%s has no GPU, and is left out", name))
 		return nil
 	} else if err != nil {
 		return err
 	}
-	a.report.Machine = append(a.report.Machine, fmt.Sprintf("AES: %s runs on %s", name, found.Name))
+	a.report.Machine = append(a.report.Machine, fmt.Sprintf(aesNote+"%s runs on %s", name, found.Name))
 	row := report.Row{Series: name, Role: report.Forced, Device: "CPU"}
 	if found.GPU {
 		row.Device = "GPU"

@@ -9,8 +9,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/montgpu/montgpu/internal/arenas"
 )
 
 func main() { os.Exit(run()) }
@@ -39,6 +42,24 @@ func failed(err error) error {
 		return nil
 	}
 	return failure{err}
+}
+
+// unlessStuck runs work, but leaves it behind if it goes on for long after an interrupt.
+// Other libraries cannot be cancelled, and crypto/rsa takes minutes over a long key.
+func unlessStuck(ctx context.Context, work func() error) (ended bool, err error) {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return true, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return true, err
+	case <-time.After(2 * time.Second):
+		return false, nil
+	}
 }
 
 // run returns the exit status: 1 when the work failed, and 2 for a wrong call.

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/internal/output"
 )
 
 const standardOutput = "-"
@@ -73,8 +74,12 @@ func (o *outputs) check() error {
 		if info, err := os.Stat(filepath.Dir(d.path)); err != nil || !info.IsDir() {
 			return fmt.Errorf("cannot write %s: there is no folder %s", d.path, filepath.Dir(d.path))
 		}
-		if info, err := os.Stat(d.path); err == nil && info.IsDir() {
-			return fmt.Errorf("cannot write %s: it is a folder", d.path)
+		if d.path != standardOutput {
+			file, err := output.Create(d.path, 0o666)
+			if err != nil {
+				return err
+			}
+			file.Discard()
 		}
 	}
 	return nil
@@ -89,11 +94,36 @@ func (o *outputs) write(r *report.Report) error {
 		if err == nil && d.path == standardOutput {
 			_, err = content.WriteTo(os.Stdout)
 		} else if err == nil {
-			err = os.WriteFile(d.path, content.Bytes(), 0o666)
+			err = replace(d.path, content.Bytes())
 		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// replace leaves a file as it was unless all the content is written.
+func replace(path string, content []byte) error {
+	file, err := output.Create(path, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+// maxFileBytes bounds a file that verify or render reads.
+const maxFileBytes = 64 << 20
+
+// checkSize refuses a file over the limit without reading it.
+func checkSize(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > maxFileBytes {
+		return fmt.Errorf("%s is over the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return nil
 }
 
 func newRenderCommand() *cobra.Command {
@@ -130,21 +160,26 @@ func newRenderCommand() *cobra.Command {
 func readReports(paths []string) (*report.Report, error) {
 	var whole *report.Report
 	for _, path := range paths {
-		content, err := os.ReadFile(path)
+		if err := checkSize(path); err != nil {
+			return nil, err
+		}
+		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		r, err := report.Read(bytes.NewReader(content))
+		r, err := report.Read(io.LimitReader(file, maxFileBytes))
+		file.Close()
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", path, err)
 		case whole == nil:
 			whole = r
 			continue
-		case !slices.Equal(whole.Machine, r.Machine):
+		case !slices.Equal(hardware(whole), hardware(r)):
 			return nil, fmt.Errorf("%s and %s come from different machines, so their rows cannot share a table", paths[0], path)
 		}
 		whole.Command += "; " + r.Command
+		whole.Machine = append(whole.Machine, slices.DeleteFunc(r.Machine, func(line string) bool { return slices.Contains(whole.Machine, line) })...)
 		for _, row := range r.Rows {
 			at := slices.IndexFunc(whole.Rows, func(old report.Row) bool {
 				return old.Panel == row.Panel && old.Count == row.Count && old.Series == row.Series
@@ -157,4 +192,9 @@ func readReports(paths []string) (*report.Report, error) {
 		}
 	}
 	return whole, nil
+}
+
+// hardware returns the lines about a machine that do not depend on the suite or its flags.
+func hardware(r *report.Report) []string {
+	return slices.DeleteFunc(slices.Clone(r.Machine), func(line string) bool { return strings.HasPrefix(line, aesNote) })
 }

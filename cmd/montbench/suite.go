@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -25,6 +28,8 @@ type session struct {
 	budget measure.Budget
 	report report.Report
 	bar    *progressbar.ProgressBar
+	// sofar is a copy of the report, which may be read while the suite runs.
+	sofar atomic.Pointer[report.Report]
 }
 
 var defaultBudget = measure.Budget{Time: 200 * time.Millisecond, Limit: 3 * time.Second}
@@ -51,12 +56,17 @@ func newSuite(cmd *cobra.Command, budget measure.Budget, run func(context.Contex
 			Date:    time.Now().UTC().Truncate(time.Second), Machine: describeMachine(),
 		}
 		s.bar = newProgressBar()
-		err := run(cmd.Context(), s)
-		_ = s.bar.Clear()
-		if len(s.report.Rows) == 0 {
-			return err
+		s.sofar.Store(&report.Report{})
+		ctx, r := cmd.Context(), &s.report
+		ended, err := unlessStuck(ctx, func() error { return run(ctx, s) })
+		if !ended {
+			r = s.sofar.Load()
 		}
-		return errors.Join(err, failed(errors.Join(out.write(&s.report), s.failures(), context.Cause(cmd.Context()))))
+		_ = s.bar.Clear()
+		if len(r.Rows) == 0 {
+			return cmp.Or(failed(context.Cause(ctx)), err, errors.New("the flags leave nothing to measure"))
+		}
+		return errors.Join(err, failed(errors.Join(out.write(r), failures(r), context.Cause(ctx))))
 	}
 	return cmd
 }
@@ -79,12 +89,15 @@ func (s *session) announce(row report.Row) {
 // add adds a finished row, such as one whose Note says why it was left out.
 func (s *session) add(row report.Row) {
 	s.report.Rows = append(s.report.Rows, row)
+	sofar := s.report
+	sofar.Rows = slices.Clone(sofar.Rows)
+	s.sofar.Store(&sofar)
 	_ = s.bar.Add(1)
 }
 
-func (s *session) failures() error {
+func failures(r *report.Report) error {
 	var errs []error
-	for _, row := range s.report.Rows {
+	for _, row := range r.Rows {
 		if row.Failed {
 			errs = append(errs, fmt.Errorf("%v, %d %s, %s: %s", row.Panel, row.Count, row.Unit, row.Series, row.Note))
 		}

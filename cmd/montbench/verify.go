@@ -46,7 +46,7 @@ func newVerifyCommand() *cobra.Command {
 		if err := within("--goroutines", []int{s.goroutines}, 1, 1<<16); err != nil {
 			return err
 		}
-		return withLineup(*strategies, func(all, chosen lineup) error {
+		verify := func(all, chosen lineup) error {
 			if !*soaking {
 				return failed(verifyFiles(cmd.Context(), paths, chosen))
 			}
@@ -57,7 +57,12 @@ func newVerifyCommand() *cobra.Command {
 				return errors.New("--strategies names no engine to soak")
 			}
 			return failed(s.run(cmd.Context()))
-		})
+		}
+		ended, err := unlessStuck(cmd.Context(), func() error { return withLineup(*strategies, verify) })
+		if !ended {
+			return failed(context.Cause(cmd.Context()))
+		}
+		return err
 	}
 	return cmd
 }
@@ -65,7 +70,10 @@ func newVerifyCommand() *cobra.Command {
 func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
 	files := make([][]vectors.Case, len(paths))
 	for i, path := range paths {
-		var err error
+		err := checkSize(path)
+		if err != nil {
+			return err
+		}
 		if files[i], err = vectors.ReadFile(path); errors.Is(err, vectors.ErrNoCases) {
 			fmt.Fprintf(os.Stderr, "montbench: skipping %v\n", err)
 		} else if err != nil {
