@@ -72,7 +72,7 @@ func (r record) cases() ([]Case, error) {
 				numbers[i] = big.NewInt(-1)
 			} else if !ok {
 				return nil, fmt.Errorf("the %s record has no %s", kind.result, name)
-			} else if numbers[i], err = parseNumber(text, 16); err != nil {
+			} else if numbers[i], err = parseNumber(text); err != nil {
 				return nil, fmt.Errorf("%s %w", name, err)
 			}
 		}

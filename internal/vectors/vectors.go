@@ -3,7 +3,6 @@
 package vectors
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,7 @@ import (
 
 const (
 	maxFileBytes = 64 << 20
-	// maxDigits bounds the cost of parsing a number. No operand has more, even in decimal.
+	// maxDigits bounds the cost of parsing a number. No operand has more.
 	maxDigits = batch.MaxOperandBits / 3
 )
 
@@ -62,34 +61,21 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	var text bytes.Buffer
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	if _, err := text.ReadFrom(io.LimitReader(decoded, maxFileBytes+1)); err != nil {
-		return "", err
-	}
-	if text.Len() > maxFileBytes {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if len(text) > maxFileBytes {
 		return "", fmt.Errorf("%s: over the limit of %d MiB", path, maxFileBytes>>20)
 	}
-	return text.String(), nil
+	return string(text), err
 }
 
-// parseNumber reads a signed number in the given base, or in hex after 0x.
-func parseNumber(text string, base int) (*big.Int, error) {
-	digits, negative := strings.CutPrefix(strings.TrimSpace(text), "-")
-	if len(digits) > maxDigits {
+// parseNumber reads a signed number in hex.
+func parseNumber(text string) (*big.Int, error) {
+	if len(text) > maxDigits {
 		return nil, fmt.Errorf("is over the limit of %d bits", batch.MaxOperandBits)
 	}
-	if hex, ok := strings.CutPrefix(strings.ToLower(digits), "0x"); ok {
-		digits, base = hex, 16
-	}
-	z, ok := new(big.Int).SetString(digits, base)
-	switch {
-	case !ok && base == 10 && strings.Contains(strings.ToUpper(digits), "E+"):
-		return nil, fmt.Errorf("is %.24q, which a spreadsheet has rounded", text)
-	case !ok || strings.Contains(digits, "-"):
-		return nil, fmt.Errorf("is %.24q, not a whole number in base %d", text, base)
-	case negative:
-		z.Neg(z)
+	z, ok := new(big.Int).SetString(strings.TrimSpace(text), 16)
+	if !ok {
+		return nil, fmt.Errorf("is %.24q, not a whole number in base 16", text)
 	}
 	return z, nil
 }

@@ -22,9 +22,9 @@ var files = []struct{ name, text, want string }{
 	{"signs.txt", "ModInv = 1\nA = --1\nM = 3\n", `A is "--1", not a whole number in base 16`},
 	{"huge.txt", "ModInv = 1\nM = 3\nA = " + strings.Repeat("f", maxDigits+1), "A is over the limit of 1048576 bits"},
 	{"plain.CSV", "case,Result,Base, exponent,modulus\n,,,,\n\"a, b\",2,010,-0x1F, 7\n", "3: op 0 10 -31 7 2;"},
-	{"semicolons.csv", "base;exponent;modulus;result\n", "line 1: no column is named base"},
-	{"short.csv", "base,exponent,modulus,result\n1,2,3\n", "line 2: the row has no result"},
-	{"rounded.csv", "base,exponent,modulus,result\n1,2,1.23457E+22,1\n", `line 2: the modulus is "1.23457E+22", which a spreadsheet has rounded`},
+	{"semicolons.csv", "Powers\n\nbase;exponent;modulus;result\n2;3;5;3\n", "4: op 0 2 3 5 3;"},
+	{"short.csv", "base,exponent,modulus,result\n1,2,3\n", "line 2: expected base, exponent, modulus, result, but the row has 3"},
+	{"rounded.csv", "base,exponent,modulus,result\n1,2,1.23457E+22,1\n", "line 2: modulus is 1.23457E+22: scientific notation, in which a spreadsheet rounds"},
 }
 
 func TestReadFile(t *testing.T) {
