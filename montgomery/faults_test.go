@@ -182,6 +182,20 @@ func TestAnotherCardServesOnceOneIsLost(t *testing.T) {
 	b.check(t, e)
 }
 
+func TestALostCardIsAFaultBesideOneThatCannotServe(t *testing.T) {
+	old := emulator.Small()
+	old.Major, old.Minor = 7, 0
+	for _, cards := range [][]emulator.Card{{emulator.Hopper(), old}, {old, emulator.Hopper()}} {
+		driver := emulator.New(t, cards...)
+		failAt(driver, "Launch", 1, &cuda.Error{Code: cuda.CodeLaunchFailed})
+		e := openOn(t, driver, montgomery.Config{Strategy: montgomery.Fine})
+		for range 2 {
+			newBatch(3, 256, 2).check(t, e)
+		}
+		assert.EqualValues(t, 2, e.Stats().Fallbacks)
+	}
+}
+
 func TestOutOfMemoryIsMetWithSmallerChunks(t *testing.T) {
 	card := emulator.Hopper()
 	card.Memory = 20 << 10

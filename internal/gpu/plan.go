@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -73,7 +74,10 @@ func (b *Backend) assign(s batch.Shape, strategy batch.Strategy) (posts []post, 
 	for _, c := range b.cards {
 		kernel, cardErr := c.choose(s, strategy)
 		if cardErr != nil {
-			err = cardErr
+			// A card that could serve but for a fault is what matters, since the CPU may take its place.
+			if err == nil || errors.Is(err, batch.ErrUnsupported) {
+				err = cardErr
+			}
 			continue
 		}
 		posts = append(posts, post{c, kernel})
