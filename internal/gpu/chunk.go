@@ -23,10 +23,8 @@ const packBytes = 128 << 10
 // them, only if it succeeds.
 func (p *program) runChunk(ctx context.Context, l *lane, room int, items []int, watch *stopwatch) error {
 	chunk, places := p.run.group.Subset(items), p.layout(len(items))
-	if l.memorySize < places.end || len(l.staging) < places.scratch {
-		if err := l.await(p.run.leave, func() error { return l.reserve(places.end, places.scratch, room) }); err != nil {
-			return err
-		}
+	if err := l.awaitBuffers(p.run.leave, places.end, places.scratch, room); err != nil {
+		return err
 	}
 	secret := chunk.Op == batch.ModExpSecret
 	if secret {
@@ -142,7 +140,7 @@ func (p *program) compute(ctx context.Context, l *lane, places layout, n int, wa
 		}
 		q.download(places.out, places.scratch)
 		if p.run.group.Op == batch.ModExpSecret {
-			q.zero(places.end)
+			q.zero(0, places.end)
 		}
 	})
 	return q.err

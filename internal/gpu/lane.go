@@ -132,6 +132,14 @@ func (l *lane) await(leave <-chan struct{}, f func() error) error {
 	}
 }
 
+// awaitBuffers is reserve under await. Both sizes are positive.
+func (l *lane) awaitBuffers(leave <-chan struct{}, memory, staging, room int) error {
+	if l.memorySize >= memory && len(l.staging) >= staging {
+		return nil
+	}
+	return l.await(leave, func() error { return l.reserve(memory, staging, room) })
+}
+
 // reserve gives the lane buffers of at least the given sizes, and at most `room`.
 func (l *lane) reserve(memory, staging, room int) (err error) {
 	gpu := l.card.context

@@ -64,7 +64,7 @@ func (b *Backend) PlanWalks(k *kernels.TaskKernel, n int) (block, setup time.Dur
 // Walk advances walks that have reached [small.WholeBlocks] until about `leave` are not
 // done, and tells `stopped` how many have ended. Each walk can go on after an error.
 func (b *Backend) Walk(ctx context.Context, k *kernels.TaskKernel, all []*small.Walk, leave int, stopped func(walks int)) error {
-	r := &taskRun{family: rhoFamily, kernel: k, set: &walks{all, limbsOf(k)}, chunkBytes: 4 * chunkBytes, leave: leave, stopped: stopped}
+	r := &taskRun{family: rhoFamily, kernel: k, set: &walks{all, limbsOf(k)}, chunkBytes: 4 * chunkBytes, unfinished: leave, stopped: stopped}
 	return b.runTasks(ctx, r, indices(len(all)))
 }
 

@@ -66,6 +66,18 @@ func (r *run) decline(item int) {
 // left returns the items that have no result, once the workers have ended.
 func (r *run) left() []int { return slices.Concat(append(r.waiting, r.declined)...) }
 
+// forsaken reports whether the caller has left. It then stops the watch in the
+// background, since that may have to wait for the driver.
+func (r *run) forsaken(watch *stopwatch) bool {
+	select {
+	case <-r.leave:
+		watch.card.background.Go(func() { _, _ = watch.stop(nil) })
+		return true
+	default:
+		return false
+	}
+}
+
 // serve works on a run until no item is waiting, and returns for how long kernels ran.
 func (c *card) serve(ctx context.Context, k *kernels.Kernel, r *run) (time.Duration, error) {
 	loaded, err := c.ready(ctx, k)
@@ -95,13 +107,10 @@ func (c *card) serveWith(ctx context.Context, k *kernel, r *run) (time.Duration,
 		workers = min(workers, ceilDiv(r.group.Count, chunk))
 		watch.overlapping = watch.overlapping || workers > 1
 		err := concurrently(ctx, workers, func(ctx context.Context, _ int) error { return p.work(ctx, pool, room, chunk, watch) })
-		select {
-		case <-r.leave:
-			c.background.Go(func() { _, _ = watch.stop(nil) }) // it may have to wait for the driver
+		if r.forsaken(watch) {
 			return 0, context.Canceled
-		default:
 		}
-		if !errors.Is(device.Classify(c.Ordinal, err), device.ErrOutOfMemory) {
+		if !c.outOfMemory(err) {
 			return watch.stop(err)
 		}
 		if err := errors.Join(c.bulk.release(), c.express.release()); err != nil {

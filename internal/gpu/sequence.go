@@ -29,9 +29,9 @@ func (q *sequence) download(from, to int) {
 	q.then(func() error { return l.card.context.Download(l.stream, l.staging[from:to], l.memory+cuda.Ptr(from)) })
 }
 
-func (q *sequence) zero(end int) {
+func (q *sequence) zero(from, to int) {
 	l := q.lane
-	q.then(func() error { return l.card.context.Zero(l.stream, l.memory, end) })
+	q.then(func() error { return l.card.context.Zero(l.stream, l.memory+cuda.Ptr(from), to-from) })
 }
 
 func (q *sequence) launch(launches ...cuda.Launch) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
@@ -102,9 +103,9 @@ func (w *taskWorker) nextChunk() (*taskChunk, error) {
 	return c, nil
 }
 
-// runChunk unpacks a chunk only if it succeeds. Either way it leaves the lane idle.
+// runChunk unpacks a chunk only if it succeeds.
 func (w *taskWorker) runChunk(ctx context.Context, l *lane, c *taskChunk) error {
-	if err := l.reserve(c.end(), c.list(1), w.room); err != nil {
+	if err := l.awaitBuffers(w.leave, c.end(), c.list(1), w.room); err != nil {
 		return err
 	}
 	c.staging = l.staging
@@ -120,67 +121,80 @@ func (w *taskWorker) runChunk(ctx context.Context, l *lane, c *taskChunk) error 
 	if err != nil {
 		return err
 	}
-	if err := w.compute(ctx, l, c); err != nil {
-		return l.abandon(err, false)
+	if err := w.await(ctx, l, c); err != nil {
+		return err
 	}
 	return parallel.For(context.Background(), len(c.tasks), taskGrain, func() func(lo, hi int) {
 		return func(lo, hi int) { w.set.unpack(c, lo, hi) }
 	})
 }
 
-// compute takes a packed chunk through the GPU. Each pass over the list makes the next list of its survivors.
-func (w *taskWorker) compute(ctx context.Context, l *lane, c *taskChunk) (err error) {
-	gpu, k, pending := w.card.context, w.kernel, len(c.tasks)
+// await has a packed chunk computed. The lane's work may outlast it, but then neither
+// looks at the set nor reports progress.
+func (w *taskWorker) await(ctx context.Context, l *lane, c *taskChunk) error {
 	plan := w.plan
 	if plan == nil {
-		plan = new(w.machine.Pick(w.set.lengths(c.tasks), pending))
+		plan = new(w.machine.Pick(w.set.lengths(c.tasks), len(c.tasks)))
 	}
-	then := func(f func() error) {
-		if err == nil {
-			err = f()
-		}
+	var reporting sync.Mutex
+	stopped := w.stopped
+	defer func() {
+		reporting.Lock()
+		defer reporting.Unlock()
+		stopped = nil
+	}()
+	return l.await(w.leave, func() error {
+		return w.compute(ctx, l, c, *plan, func(tasks int) {
+			reporting.Lock()
+			defer reporting.Unlock()
+			if stopped != nil {
+				stopped(tasks)
+			}
+		})
+	})
+}
+
+// compute takes a packed chunk through the GPU, and leaves the lane idle. Each pass over the
+// list makes the next list of its survivors.
+func (w *taskWorker) compute(ctx context.Context, l *lane, c *taskChunk, plan sched.Plan, stopped func(tasks int)) error {
+	q, k, pending := &sequence{lane: l}, w.kernel, len(c.tasks)
+	at := func(offset int) uint64 { return uint64(l.memory) + uint64(offset) }
+	launch := func(f cuda.Function, workers int, args ...uint64) {
+		q.launch(cuda.Launch{Function: f, Blocks: ceilDiv(workers*k.Lanes, k.Threads), Threads: k.Threads, Args: args})
 	}
-	at := func(offset int) cuda.Ptr { return l.memory + cuda.Ptr(offset) }
-	launch := func(f cuda.Function, workers int, args ...uint64) error {
-		return gpu.Launch(l.stream, cuda.Launch{Function: f, Blocks: ceilDiv(workers*k.Lanes, k.Threads), Threads: k.Threads, Args: args})
-	}
-	counters := l.staging[c.counters():][:placeBytes]
+	counters := l.staging[c.counters():c.list(0)]
 	clear(counters)
 
-	then(func() error { return w.watch.start(l) })
-	then(func() error { return gpu.Upload(l.stream, l.memory, l.staging[:c.list(1)]) })
-	then(func() error { return gpu.Record(l.stream, l.began) })
+	q.then(func() error { return w.watch.start(l) })
+	q.upload(c.list(1))
+	q.record(l.began)
 	if w.family.prepares {
-		then(func() error {
-			return launch(w.loaded.prepare, pending, uint64(l.memory), uint64(at(c.list(0))), uint64(pending))
-		})
+		launch(w.loaded.prepare, pending, at(0), at(c.list(0)), uint64(pending))
 	}
-	for pass := 0; err == nil && (pass == 0 || pending > w.leave); pass++ {
+	for pass := 0; q.err == nil && (pass == 0 || pending > w.unfinished); pass++ {
 		if pass > 0 {
-			then(func() error { return gpu.Zero(l.stream, at(c.counters()), placeBytes) })
+			q.zero(c.counters(), c.list(0))
 		}
-		for first := 0; err == nil && first < pending; {
-			shape := w.machine.Launch(*plan, pending, pending-first)
-			then(ctx.Err)
-			then(func() error {
-				return launch(w.loaded.run, shape.Workers, uint64(l.memory), uint64(at(c.list(pass%2)+4*first)), uint64(at(c.list(1-pass%2))),
-					uint64(at(c.counters())), uint64(shape.Tasks), uint64(plan.Schedule), uint64(plan.Refill), uint64(shape.Steps))
-			})
-			then(func() error { return gpu.Record(l.stream, l.ended) })
-			then(func() error { return gpu.Download(l.stream, counters, at(c.counters())) })
-			then(func() error {
-				return l.wait(min(plan.Time, time.Duration(shape.Steps)*w.machine.StepTime(shape.Workers)))
-			})
+		for first := 0; q.err == nil && first < pending; {
+			shape := w.machine.Launch(plan, pending, pending-first)
+			q.then(ctx.Err)
+			launch(w.loaded.run, shape.Workers, at(0), at(c.list(pass%2)+4*first), at(c.list(1-pass%2)),
+				at(c.counters()), uint64(shape.Tasks), uint64(plan.Schedule), uint64(plan.Refill), uint64(shape.Steps))
+			q.record(l.ended)
+			q.download(c.counters(), c.list(0))
+			q.wait(min(plan.Time, time.Duration(shape.Steps)*w.machine.StepTime(shape.Workers)))
 			first += shape.Tasks
 		}
-		survivors := int(binary.LittleEndian.Uint32(counters))
-		if w.stopped != nil && err == nil {
-			w.stopped(pending - survivors)
+		if q.err == nil {
+			survivors := int(binary.LittleEndian.Uint32(counters))
+			stopped(pending - survivors)
+			pending = survivors
 		}
-		pending = survivors
 	}
-	then(func() error { return w.watch.lap(l) })
-	then(func() error { return gpu.Download(l.stream, l.staging[:c.counters()], l.memory) })
-	then(func() error { return l.wait(0) })
-	return err
+	q.then(func() error { return w.watch.lap(l) })
+	q.download(0, c.counters())
+	if q.wait(0); q.err != nil {
+		return l.abandon(q.err, false)
+	}
+	return nil
 }

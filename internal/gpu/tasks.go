@@ -55,8 +55,8 @@ type taskRun struct {
 	chunkBytes int
 	// plan, if not nil, takes the place of the model's pick.
 	plan *sched.Plan
-	// leave is how many tasks of a chunk may be unpacked before they are done.
-	leave int
+	// unfinished is how many tasks of a chunk may be unpacked before they are done.
+	unfinished int
 	// stopped, if not nil, is told how many tasks each launch has ended.
 	stopped func(tasks int)
 
@@ -100,6 +100,7 @@ func (b *Backend) cardsFor(k *kernels.TaskKernel, n int) (cards []*card, err err
 
 // runTasks runs some tasks of a set. After an error, r.left() has those that were not unpacked.
 func (b *Backend) runTasks(ctx context.Context, r *taskRun, tasks []int) error {
+	r.leave = ctx.Done()
 	r.enqueue(tasks)
 	cards, err := b.cardsFor(r.kernel, len(tasks))
 	if err != nil {
@@ -142,7 +143,10 @@ func (c *card) serveTasks(ctx context.Context, k taskKernel, r *taskRun, most in
 	w.watch = &stopwatch{card: c, overlapping: workers > 1}
 	for {
 		err := concurrently(ctx, workers, func(ctx context.Context, _ int) error { return w.work(ctx) })
-		short := errors.Is(device.Classify(c.Ordinal, err), device.ErrOutOfMemory) && w.room > r.record+r.scratch
+		if err != nil && r.forsaken(w.watch) {
+			return context.Canceled
+		}
+		short := c.outOfMemory(err) && w.room > r.record+r.scratch
 		if short {
 			err = errors.Join(c.bulk.release(), c.express.release())
 		}

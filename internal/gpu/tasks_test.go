@@ -212,6 +212,7 @@ func TestTasksAreStoredOrLeftAfterAnyFailure(t *testing.T) {
 		countdown.Store(call / 2)
 		left, err := b.RunPowers(ctx, g)
 		stop()
+		b.cards[0].background.Wait()
 		assert.Equal(t, err == nil, len(left) == 0)
 		reached := countdown.Swap(0) <= 0
 		if len(left) > 0 {
@@ -222,6 +223,36 @@ func TestTasksAreStoredOrLeftAfterAnyFailure(t *testing.T) {
 			assert.Greater(t, call, int64(10))
 			return
 		}
+	}
+}
+
+func TestCancelledTasksDoNotWaitForAStuckDriver(t *testing.T) {
+	for _, stuckIn := range []string{"Alloc", "Launch", "Wait"} {
+		var armed atomic.Bool
+		driver, stuck := emulator.New(t, emulator.Hopper()), make(chan struct{})
+		ctx, cancel := context.WithCancel(t.Context())
+		driver.Hook = func(call string, _ int) error {
+			if call == stuckIn && armed.Load() {
+				cancel()
+				<-stuck
+			}
+			return nil
+		}
+		devices, _ := driver.Devices()
+		b, k := New(driver, devices, 0), kernels.Fitting(kernels.Power, 256)
+		_, err := b.cards[0].readyForTasks(ctx, powerFamily, k)
+		require.NoError(t, err)
+		require.NoError(t, b.cards[0].bulk.release())
+
+		armed.Store(true)
+		g, _ := unevenPowers(t, 256, 20, 40)
+		r := &taskRun{family: powerFamily, kernel: k, set: &powers{g, k.Bits / 8}, chunkBytes: chunkBytes}
+		r.stopped = func(int) { t.Error("progress was reported after the call had returned") }
+		require.Equal(t, context.Canceled, b.runTasks(ctx, r, g.Items), stuckIn)
+		close(stuck)
+		require.NoError(t, b.Close())
+		assert.ElementsMatch(t, g.Items, r.left())
+		assert.Equal(t, make([]*big.Int, g.Count), g.Job.Out.Ints)
 	}
 }
 
