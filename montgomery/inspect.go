@@ -2,6 +2,7 @@ package montgomery
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -63,7 +64,7 @@ type Plan struct {
 	Strategy Strategy
 	// Kernel names the code that would run. It is for people, and may change.
 	Kernel string
-	// Estimate is the predicted time, without one-time set-up.
+	// Estimate is the predicted time, without one-time set-up, and at most the longest Duration.
 	Estimate time.Duration
 	// Provisional says that more such batches may come to run in another way: the
 	// engine is putting off a set-up that has not paid yet, or has still to time them.
@@ -86,13 +87,29 @@ func (e *Engine) Plan(s Shape) (Plan, error) {
 	case s.ExponentBits > e.core().Limits().Exponent:
 		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.core().Limits().Exponent)
 	}
+	count := s.plannable()
 	choice, err := e.core().Choose(batch.Shape{
-		Op: batch.Op(s.Operation), Count: s.Count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits, OneModulus: s.OneModulus || s.Count == 1,
+		Op: batch.Op(s.Operation), Count: count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits, OneModulus: s.OneModulus || s.Count == 1,
 	})
 	if err != nil {
 		return Plan{}, err
 	}
-	return Plan{Backend(choice.Backend), Strategy(choice.Strategy), choice.Kernel, choice.Time, choice.Provisional}, nil
+	estimate := time.Duration(math.MaxInt64)
+	if scaled := float64(choice.Time) * (float64(s.Count) / float64(count)); scaled < math.MaxInt64 {
+		estimate = time.Duration(scaled)
+	}
+	return Plan{Backend(choice.Backend), Strategy(choice.Strategy), choice.Kernel, estimate, choice.Provisional}, nil
+}
+
+// plannable returns Count, or about a year's items for one core if that is fewer. More would
+// be run in the same way, and overflow the cost models' Durations.
+func (s Shape) plannable() int {
+	const mostBitProducts, overheadBits = 1 << 66, 256
+	side := float64(s.ModulusBits + overheadBits)
+	if most := mostBitProducts / (side * side * float64(s.ExponentBits+overheadBits)); most < float64(s.Count) {
+		return int(most)
+	}
+	return s.Count
 }
 
 // Stats counts what an engine has done since it was opened, and what it holds.

@@ -1,8 +1,10 @@
 package montgomery_test
 
 import (
+	"math"
 	"math/big"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -118,6 +120,26 @@ func TestAutoDoesNotStartAGPUForASmallBatch(t *testing.T) {
 	opened := failAt(driver, "Open", 0, nil)
 	newBatch(10, 1024, 1024).check(t, openOn(t, driver, montgomery.Config{}))
 	assert.Zero(t, opened.Load())
+}
+
+func TestPlanNeverExpectsMoreItemsSooner(t *testing.T) {
+	for _, e := range []*montgomery.Engine{openCPU(t, montgomery.Config{}), openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Auto))} {
+		for _, shape := range []montgomery.Shape{
+			{Operation: montgomery.OpModMul, ModulusBits: 1},
+			{ModulusBits: 2048, ExponentBits: 2048, OneModulus: true},
+			{Operation: montgomery.OpModExpSecret, ModulusBits: montgomery.MaxModulusBits, ExponentBits: 1 << 20},
+		} {
+			var last time.Duration
+			for shift := 42; shift >= 0; shift -= 6 {
+				shape.Count = math.MaxInt >> shift
+				plan, err := e.Plan(shape)
+				require.NoError(t, err)
+				require.GreaterOrEqual(t, plan.Estimate, max(1, last), "%+v", shape)
+				last = plan.Estimate
+			}
+			assert.Greater(t, last, 100*365*24*time.Hour, "%+v", shape)
+		}
+	}
 }
 
 func TestPlanRefusesWhatIsNoBatch(t *testing.T) {
