@@ -8,3 +8,8 @@ package batch
 //
 //go:noescape
 func reverseAVX2(dst *byte, src *byte, n int, width int)
+
+// reversePastCacheAVX2 is reverseAVX2 with stores that skip the cache. dst is aligned to 32 bytes.
+//
+//go:noescape
+func reversePastCacheAVX2(dst *byte, src *byte, n int, width int)

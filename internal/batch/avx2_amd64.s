@@ -4,6 +4,10 @@
 
 #include "textflag.h"
 
+DATA descending<>+0(SB)/8, $0x08090a0b0c0d0e0f
+DATA descending<>+8(SB)/8, $0x0001020304050607
+GLOBL descending<>(SB), RODATA|NOPTR, $16
+
 // func reverseAVX2(dst *byte, src *byte, n int, width int)
 // Requires: AVX, AVX2, MMX+
 TEXT ·reverseAVX2(SB), NOSPLIT, $0-32
@@ -21,9 +25,9 @@ number:
 
 step:
 	PREFETCHT1 2048(CX)(SI*1)
-	PREFETCHT0 1024(AX)
 	VPERMQ     $0x4e, -32(CX)(SI*1), Y1
 	VPSHUFB    Y0, Y1, Y1
+	PREFETCHT0 1024(AX)
 	VMOVDQU    Y1, (AX)
 	ADDQ       $0x20, AX
 	SUBQ       $0x20, SI
@@ -36,6 +40,34 @@ number_done:
 	VZEROUPPER
 	RET
 
-DATA descending<>+0(SB)/8, $0x08090a0b0c0d0e0f
-DATA descending<>+8(SB)/8, $0x0001020304050607
-GLOBL descending<>(SB), RODATA|NOPTR, $16
+// func reversePastCacheAVX2(dst *byte, src *byte, n int, width int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·reversePastCacheAVX2(SB), NOSPLIT, $0-32
+	MOVQ           dst+0(FP), AX
+	MOVQ           src+8(FP), CX
+	MOVQ           width+24(FP), DX
+	MOVQ           n+16(FP), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 descending<>+0(SB), Y0
+	CMPQ           CX, BX
+	JGE            number_done
+
+number:
+	MOVQ DX, SI
+
+step:
+	PREFETCHT1 2048(CX)(SI*1)
+	VPERMQ     $0x4e, -32(CX)(SI*1), Y1
+	VPSHUFB    Y0, Y1, Y1
+	VMOVNTDQ   Y1, (AX)
+	ADDQ       $0x20, AX
+	SUBQ       $0x20, SI
+	JNZ        step
+	ADDQ       DX, CX
+	CMPQ       CX, BX
+	JLT        number
+
+number_done:
+	SFENCE
+	VZEROUPPER
+	RET

@@ -8,13 +8,15 @@ package batch
 
 // LoadAll fills the slots from a column.
 func (g *Group) LoadAll(slots []byte, c *Column, lo, hi int) bool {
-	return copyReversed(slots, g.consecutive(c, lo, hi), c.Width)
+	return copyReversed(slots, g.consecutive(c, lo, hi), c.Width, g.large(c))
 }
 
 // StoreAll stores results from the slots.
 func (g *Group) StoreAll(slots []byte, lo, hi int) bool {
-	return copyReversed(g.consecutive(&g.Job.Out, lo, hi), slots, g.Job.Out.Width)
+	return copyReversed(g.consecutive(&g.Job.Out, lo, hi), slots, g.Job.Out.Width, g.large(&g.Job.Out))
 }
+
+func (g *Group) large(c *Column) bool { return g.Count*c.Width >= 1<<20 }
 
 func (g *Group) consecutive(c *Column, lo, hi int) []byte {
 	first := g.Items[lo]

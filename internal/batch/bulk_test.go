@@ -14,13 +14,15 @@ import (
 func TestBulkCopiesAreRightOrDoNothing(t *testing.T) {
 	const count = 6
 	source := rand.NewChaCha8([32]byte{})
-	for width := 1; width <= 136; width++ {
+	for trial := range 4 * 136 {
+		// A large group's stores skip the cache, if they are aligned.
+		width, groupCount, misaligned := 1+trial/4, trial%2<<20, trial/2%2
 		in := batch.Column{Data: make([]byte, count*width), Width: width}
 		_, _ = source.Read(in.Data)
-		out := batch.Column{Data: make([]byte, count*width), Width: width}
-		g := &batch.Group{Job: &batch.Job{Out: out}, Items: []int{0, 2, 3, 4}}
+		out := batch.Column{Data: make([]byte, 4096)[misaligned:][:count*width], Width: width}
+		g := &batch.Group{Shape: batch.Shape{Count: groupCount}, Job: &batch.Job{Out: out}, Items: []int{0, 2, 3, 4}}
 
-		slots := make([]byte, 4*width)
+		slots := make([]byte, 4096)[misaligned:][:4*width]
 		assert.False(t, g.LoadAll(slots, &in, 0, 4), "the items are not consecutive")
 		assert.False(t, g.LoadAll(slots, &in, 1, 4), "the slots are wider than the numbers")
 		want := make([]byte, len(slots))

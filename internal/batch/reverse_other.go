@@ -2,4 +2,4 @@
 
 package batch
 
-func copyReversed(_, _ []byte, _ int) bool { return false }
+func copyReversed(_, _ []byte, _ int, _ bool) bool { return false }

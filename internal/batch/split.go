@@ -47,26 +47,25 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 		return Split{}, err
 	}
 	all := firstItems(j.Len())
-	if j.uniform() {
-		if split := j.splitRange(all, 0, 1, limits); len(split.Groups) == 1 {
-			split.Groups[0].Items, split.Groups[0].Count = all, len(all)
+	if j.M.Shared() {
+		if split, ok := j.splitAlike(all, 0, len(all), limits); ok {
 			return split, nil
 		}
 	}
 	parts := make([]Split, (j.Len()+splitGrain-1)/splitGrain)
 	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) { parts[lo/splitGrain] = j.splitRange(all, lo, hi, limits) }
+		return func(lo, hi int) {
+			part, ok := j.splitAlike(all, lo, hi, limits)
+			if !ok {
+				part = j.splitRange(all, lo, hi, limits)
+			}
+			parts[lo/splitGrain] = part
+		}
 	})
 	if err != nil {
 		return Split{}, err
 	}
 	return merge(parts, all), nil
-}
-
-// uniform reports whether the first item stands for all, so that the others need not be read.
-func (j *Job) uniform() bool {
-	fits := func(c *Column) bool { return c.packed() && 8*c.Width <= MaxOperandBits }
-	return j.Len() > 1 && j.M.Shared() && fits(&j.X) && fits(&j.Y) && (j.Op == ModMul || j.Y.Shared())
 }
 
 // invertBases computes the inverses for the valid items that have a negative exponent.

@@ -8,13 +8,28 @@ import (
 
 // reverseAVX2 reads each number backwards, which hides the stream from the processor's own prefetching.
 func reverseAVX2() {
-	const step, readAhead, writeAhead = 32, 2048, 1024
-	function("reverseAVX2", "(dst, src *byte, n, width int)",
-		"reverseAVX2 copies n bytes, and reverses each run of `width`, which is a multiple of 32 and divides n.")
+	const signature = "(dst, src *byte, n, width int)"
 	order := GLOBL("descending", RODATA|NOPTR)
 	DATA(0, U64(0x08090a0b0c0d0e0f))
 	DATA(8, U64(0x0001020304050607))
 
+	function("reverseAVX2", signature,
+		"reverseAVX2 copies n bytes, and reverses each run of `width`, which is a multiple of 32 and divides n.")
+	reverse(order, func(v Op, to Mem) {
+		const writeAhead = 1024
+		PREFETCHT0(to.Offset(writeAhead))
+		VMOVDQU(v, to)
+	})
+	leave()
+
+	function("reversePastCacheAVX2", signature, "reversePastCacheAVX2 is reverseAVX2 with stores that skip the cache. dst is aligned to 32 bytes.")
+	reverse(order, func(v Op, to Mem) { VMOVNTDQ(v, to) })
+	SFENCE()
+	leave()
+}
+
+func reverse(order Mem, store func(v Op, to Mem)) {
+	const step, readAhead = 32, 2048
 	dst, src, width := argument("dst"), argument("src"), argument("width")
 	end, shuffle := sum(src, argument("n")), YMM()
 	VBROADCASTI128(order, shuffle)
@@ -22,14 +37,12 @@ func reverseAVX2() {
 		left, v := duplicate(width), YMM()
 		Label("step")
 		PREFETCHT1(Mem{Base: src, Index: left, Scale: 1, Disp: readAhead})
-		PREFETCHT0(Mem{Base: dst, Disp: writeAhead})
 		VPERMQ(U8(0x4e), Mem{Base: src, Index: left, Scale: 1, Disp: -step}, v)
 		VPSHUFB(shuffle, v, v)
-		VMOVDQU(v, Mem{Base: dst})
+		store(v, Mem{Base: dst})
 		ADDQ(U8(step), dst)
 		SUBQ(U8(step), left)
 		JNZ(LabelRef("step"))
 		ADDQ(width, src)
 	})
-	leave()
 }

@@ -1,0 +1,30 @@
+package batch
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestSplittingAlikeItemsAtOnceChangesNothing(t *testing.T) {
+	const count, width = 5, 32
+	random, taken := rand.New(rand.NewPCG(1, 1)), 0
+	for range 2000 {
+		column := func(n int) Column { return Column{Data: make([]byte, n*width), Width: width} }
+		j := &Job{Op: Op(random.IntN(3)), X: column(count), Y: column(1), M: column(count), Out: column(count)}
+		for i := range count {
+			m := j.M.bytes(i)
+			m[0], m[width-1] = byte(0xff>>random.IntN(9)), byte(min(random.IntN(16), 1))
+		}
+		all, limits := Indices(count), Limits{Modulus: 8*width - random.IntN(3), Exponent: 8}
+		if got, ok := j.splitAlike(all, 1, count, limits); ok {
+			require.NotEqual(t, ModExpSecret, j.Op, "it looks at the moduli")
+			want := j.splitRange(all, 1, count, limits)
+			want.Groups[0].Count = count - 1
+			require.Equal(t, want, got)
+			taken++
+		}
+	}
+	require.Greater(t, taken, 100)
+}
