@@ -1,22 +1,22 @@
 // Base extension: the bytes of a warp's 16 values times a constant matrix, on the tensor cores.
 //
-// A group is the 16 columns that make one residue for each of a task's four lanes:
-// a column for each byte of a weight. The first matrix has G groups, and the second
-// G + 1. They are taken in parts of CHUNK groups, to bound the registers for sums.
+// A group makes one residue for each of a task's four lanes. A matrix is taken in
+// parts of CHUNK groups, to bound the registers for sums.
 //
 // Build flags: PRIMES, WARPS, CHUNK (even), WGMMA, and STREAM: whether the matrices pass
-// through two buffers in shared memory, for want of room to stay there.
+// through two buffers in shared memory, for want of room to stay there. If they do not,
+// a block may have fewer warps, in fours.
 #pragma once
 
-#include "rns.cuh"
+#include "tables.cuh"
 
-constexpr int K = PRIMES, G = K / 4, PAIRS = pairsOf(K), THREADS = 32 * WARPS;
-constexpr int TILE_BYTES = 256 * PAIRS, GROUP_BYTES = 2 * TILE_BYTES;
+constexpr int THREADS = 32 * WARPS;
 constexpr int PARTS = (G + CHUNK - 1) / CHUNK, LAST_PART = CHUNK * (PARTS - 1);
-constexpr int PRIME_BYTES = 2 * K * sizeof(Prime), MATRIX_BYTES = (2 * G + 1) * GROUP_BYTES;
 constexpr int BUFFER_BYTES = (G - LAST_PART == CHUNK ? CHUNK + 1 : CHUNK) * GROUP_BYTES;
-static_assert(K % 4 == 0 && CHUNK % 2 == 0 && WARPS % 4 == 0 && PRIME_BYTES % 128 == 0);
+static_assert(CHUNK % 2 == 0 && WARPS % 4 == 0 && PRIME_BYTES % 128 == 0);
 static_assert(SHARED == PRIME_BYTES + (STREAM ? 2 * BUFFER_BYTES : MATRIX_BYTES));
+
+DEVICE int blockThreads() { return STREAM ? THREADS : blockDim.x; }
 
 // A lane's residues in one base, for its two tasks. This is the layout of both an
 // A operand and a result, so nothing is ever shuffled.
@@ -36,13 +36,13 @@ struct Part {
   using Sums = uint32_t[8 * GROUPS];
 };
 
-// Returns the sum of a group's four columns, each weighted by its byte, for one task.
-// A column's sum is at most 892*255*K. The top bytes of the weights are below 64,
-// so the high pair fits a word; the low pair does up to K = 73.
-DEVICE uint64_t join(const uint32_t* group, int row) {
+// Returns the sum of a group's four columns, each weighted by its byte, for one task, plus
+// an addend of at most 892*K. A column's sum is at most 892*255*K. The top bytes of the weights
+// are below 64, so the high pair fits a word; the low pair does up to K = 73, with the addend.
+DEVICE uint64_t join(const uint32_t* group, int row, uint32_t addend = 0) {
   const uint32_t *low = group + 2 * row, *high = low + 4;
   uint32_t spilt = K <= 73 ? 0 : low[1] >> 8;
-  uint32_t lowPair = low[0] + ((K <= 73 ? low[1] : low[1] & 0xff) << 8), highPair = high[0] + (high[1] << 8) + spilt;
+  uint32_t lowPair = low[0] + addend + ((K <= 73 ? low[1] : low[1] & 0xff) << 8), highPair = high[0] + (high[1] << 8) + spilt;
   // Written with a shift, this becomes a multiplication, and the multiplier is what is scarce.
   ptx::Chain chain;
   uint32_t word = chain.add(lowPair, __byte_perm(highPair, 0, 0x1044));
@@ -91,7 +91,7 @@ class Extension {
   template <int Bytes>
   DEVICE void copy(int place, int offset) {
 #pragma unroll 4
-    for (int i = 16 * threadIdx.x; i < Bytes; i += 16 * THREADS) ptx::copyAsync(ptx::sharedMemory() + place + i, tables + offset + i);
+    for (int i = 16 * threadIdx.x; i < Bytes; i += 16 * blockThreads()) ptx::copyAsync(ptx::sharedMemory() + place + i, tables + offset + i);
   }
 
   template <class P>

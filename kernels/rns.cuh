@@ -2,7 +2,7 @@
 // builds its tables; this is how the kernels see them.
 //
 // Bases A and B have K primes each, just below 2^30, with products MA and MB.
-// A value x is kept as x mod p in A and as x*2^32/MA mod p in B. A residue may be
+// A value x is kept as -x/(2^32 MB) mod p in A and as x*2^32/MA mod p in B. A residue may be
 // anything below 2p, so it is below 2^31 and its four bytes add up to at most 892.
 #pragma once
 
@@ -10,7 +10,7 @@
 
 struct alignas(16) Prime {
   uint32_t p, negInv;  // negInv is -1/p mod 2^32
-  uint32_t wrap;       // in A, -MB*2^32 mod p
+  uint32_t unit;       // 2^(32W + 32) mod p
   uint32_t scale;      // turns x/2^(32W), times this over 2^32, into x's residue
 
   // Returns v/2^32 mod p, below v/2^32 + p. No branch or address depends on v.

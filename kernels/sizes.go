@@ -21,14 +21,14 @@ type Kernel struct {
 	Bits   int
 	// Tasks is the number of tasks in a block.
 	Tasks int
-	// Residues is the number of primes in each base, for Tensor. Folded says that
-	// its matrices are made for one modulus.
-	Residues int
-	Folded   bool
+	// Residues is the number of primes in each base, if it multiplies residues. Folded says that its
+	// matrices are made for one modulus, and Streams that they pass through shared memory in parts.
+	Residues        int
+	Folded, Streams bool
 }
 
-// All lists the kernels. Within a family they are in order of size, and among
-// those of one size the first that can serve is the best.
+// All lists the kernels. Within a family they are in order of size. Among those of one size the
+// first that can serve is the best, except that Fine's residues pay only with a long exponent.
 var All = []*Kernel{
 	lanes(256, 1, 8), lanes(512, 1, 8), lanes(768, 1, 6), lanes(1024, 1, 4),
 	coarse(1536), coarse(2048), coarse(2560), coarse(3072), coarse(3584), coarse(4096), coarse(6144), coarse(8192),
@@ -38,8 +38,8 @@ var All = []*Kernel{
 	lanes(5120, 16, 5), lanes(6144, 16, 4), lanes(8192, 16, 4),
 	lanes(12288, 32, 4), lanes(16384, 32, 4), lanes(24576, 32, 2), lanes(32768, 32, 2),
 
-	fine(256, 2, 2), fine(512, 2, 2), fine(1024, 4, 2), fine(1536, 4, 2), fine(2048, 4, 2), fine(2560, 4, 2),
-	fine(3072, 4, 2), fine(4096, 4, 2), fine(5120, 4, 1), fine(6144, 4, 1), fine(8192, 2, 1),
+	fine(256, 2, 2), fineRNS(512, 20), fine(512, 2, 2), fineRNS(1024, 36), fine(1024, 4, 2),
+	fine(1536, 4, 2), fine(2048, 4, 2), fine(2560, 4, 2), fine(3072, 4, 2), fine(4096, 4, 2), fine(5120, 4, 1), fine(6144, 4, 1), fine(8192, 2, 1),
 	fine(12288, 2, 0), fine(16384, 2, 0), fine(24576, 1, 0), fine(32768, 1, 0),
 
 	tensor(512, 20, folded, 16, 6), tensor(512, 20, wgmma, 16, 6), tensor(512, 20, mma, 8, 6),
@@ -50,7 +50,7 @@ var All = []*Kernel{
 	tensor(4096, 140, folded, 8, 6), tensor(4096, 140, wgmma, 8, 6), tensor(4096, 140, mma, 8, 4),
 }
 
-// Convert is the module of convert.cu, which serves every Tensor kernel.
+// Convert is the module of convert.cu, which serves every kernel that has residues.
 var Convert = listed(&Module{Name: "convert", Source: "convert.cu", Capability: 80, Flags: "THREADS=128 MAX_K=140", Threads: 128})
 
 // lanes gives a task n lanes, with registers for at least so many blocks on a multiprocessor.
@@ -86,6 +86,15 @@ func fine(bits, splits, held int) *Kernel {
 	}}
 }
 
+// fineRNS has k primes in a base, and a warp for every eleven.
+func fineRNS(bits, k int) *Kernel {
+	shared := 128 * ceilDiv(k, 16) // fine_rns.cu asserts it
+	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Residues: k, Module: Module{
+		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(k, 11), Shared: shared,
+		Flags: fmt.Sprintf("PRIMES=%d SHARED=%d", k, shared),
+	}}
+}
+
 // A Tensor kernel's variants.
 type variant string
 
@@ -108,7 +117,7 @@ func tensor(bits, k int, v variant, warps, chunk int) *Kernel {
 	if stream {
 		shared = primeBytes + 2*(chunk+flag(groups%chunk == 0))*groupBytes
 	}
-	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Module: Module{
+	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Streams: stream, Module: Module{
 		Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: capability, Threads: 32 * warps, Shared: shared,
 		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d STREAM=%d SHARED=%d",
 			k, warps, chunk, flag(v != mma), flag(v == folded), flag(stream), shared),

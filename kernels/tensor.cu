@@ -5,7 +5,8 @@
 //      q = sum(byte*weight) is -x*y/N mod MA, and at most 892*K*MA;
 //   2. in B, r = (x*y + q*N)/MA, with q from the first matrix;
 //   3. in A, r again, from the second matrix. Its extra group adds up the weights as
-//      30-bit fractions of MB, which tells how often their sum wraps past MB.
+//      30-bit fractions of MB, which tells how often their sum wraps past MB. A's residues
+//      are so scaled that adding this count takes the wraps off.
 //
 // Values stay below (892*K + 1)*N, provided that MA is (892*K + 1)^2 times N.
 // No branch or address depends on a task's numbers, a public exponent's digits aside.
@@ -14,17 +15,10 @@
 // Build flags: those of extension.cuh, BLOCKS and FOLDED. Folded matrices hold -1/N
 // and N, so they serve one modulus. Otherwise these are applied residue by residue.
 #include "extension.cuh"
-#include "schedule.cuh"
-
-constexpr int SLOT = 16 * PAIRS;  // words in a value
 
 class Tensor {
  public:
-  // convert.cu leaves R in entry 0, and R^2 parked.
-  struct Seed {
-    static constexpr int SQUARINGS = 0;
-    static DEVICE void sow(Tensor& tensor, const Batch& batch) { tensor.set({Factor::ENTRY, batch.parked()}); }
-  };
+  using Seed = ConvertedSeed;
   static constexpr bool SHORT = false;
 
   static DEVICE bool idle(const Batch&) { return false; }
@@ -76,18 +70,13 @@ class Tensor {
   Residues a = {}, b = {};
   const uint2* y[2];  // this lane's first pair of the factor, for each task
 
-  static DEVICE int warp() { return blockIdx.x * WARPS + threadIdx.x / 32; }
+  static DEVICE int warp() { return (blockIdx.x * blockThreads() + threadIdx.x) / 32; }
   DEVICE Task<SLOT> task(int row) const { return {batch, 16 * warp() + 8 * row + int(threadIdx.x % 32 / 4)}; }
 
-  // convert.cu leaves x in entry 1 and a second factor in entry 0. The residues of 1 follow the matrices.
   DEVICE void aim(Factor factor) {
-    if (factor.kind == Factor::X || factor.kind == Factor::Y) factor = {Factor::ENTRY, factor.kind == Factor::X};
     if (factor.kind == Factor::DIGIT && batch.secret) scan(factor.index), factor = {Factor::ENTRY, batch.parked()};
 #pragma unroll
-    for (int row = 0; row < 2; row++) {
-      const uint32_t* value = factor.kind == Factor::ONE ? batch.constants + (PRIME_BYTES + MATRIX_BYTES) / 4 : task(row).find(factor);
-      y[row] = reinterpret_cast<const uint2*>(value) + threadIdx.x % 4;
-    }
+    for (int row = 0; row < 2; row++) y[row] = reinterpret_cast<const uint2*>(findConverted(task(row), factor)) + threadIdx.x % 4;
   }
 
   // Copies the entry that a secret digit names to the parked slot, which is free during a launch.
@@ -214,7 +203,7 @@ class Tensor {
       Prime prime = Extension::prime(0, P::FIRST + i);
 #pragma unroll
       for (int row = 0; row < 2; row++) {
-        a[P::FIRST + i][row] = prime.reduce(join(sums + 8 * i, row) + uint64_t(wraps[row]) * prime.wrap);
+        a[P::FIRST + i][row] = prime.reduce(join(sums + 8 * i, row, wraps[row]));
       }
     }
     if constexpr (Index + 1 < 2 * PARTS) extendToA<Index + 1>(wraps);

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/conformance"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/emulator"
@@ -59,6 +60,43 @@ func TestConformanceOnGPU(t *testing.T) {
 			conform(t, openOn(t, device.CUDA{}, onCUDA(strategy)), o)
 		})
 	}
+}
+
+// slowClock has the cost model take a GPU for so slow that only its multiplications count.
+// Fine then works on residues whatever the exponent, and launches are cut short.
+type slowClock struct{ device.Driver }
+
+func (d slowClock) Devices() ([]cuda.Device, error) {
+	devices, err := d.Driver.Devices()
+	for i := range devices {
+		devices[i].ClockKHz /= 1000
+	}
+	return devices, err
+}
+
+func TestConformanceOfFineOnResidues(t *testing.T) {
+	run := func(t *testing.T, driver device.Driver, o conformance.Options) {
+		e := openOn(t, slowClock{driver}, onCUDA(montgomery.Fine))
+		plan, err := e.Plan(montgomery.Shape{Operation: montgomery.OpModMul, Count: 1, ModulusBits: 512})
+		require.NoError(t, err)
+		require.Equal(t, "fine-512-rns", plan.Kernel)
+		conform(t, e, o)
+	}
+	t.Run("emulator", func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("takes too long for -short")
+		}
+		t.Parallel()
+		run(t, emulator.New(t, emulator.Hopper()), conformance.Options{Sizes: []int{512, 1024}, MaxExponentBits: 12, Items: 5})
+	})
+	t.Run("GPU", func(t *testing.T) {
+		needGPU(t)
+		o := conformance.Options{MaxModulusBits: 1024, AllClasses: true}
+		if testing.Short() {
+			o.MaxExponentBits, o.Items = 12, 5
+		}
+		run(t, device.CUDA{}, o)
+	})
 }
 
 // The sizes are chosen so that every branch that a build flag selects is compiled at least once.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/need"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -61,7 +62,7 @@ func TestEvenModuliAndInversesAreCountedAsTheHosts(t *testing.T) {
 
 // A general system's primes are 2^30 - 2^16 and below, from the largest down, and a
 // folded one skips those that divide its modulus.
-func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
+func TestResiduesServeModuliThatTheirPrimesDivide(t *testing.T) {
 	const base = 20 // primes, at 512 bits
 	var primes []*big.Int
 	for p := int64(1<<30 - 1<<16 - 1); len(primes) < 4*base; p -= 2 {
@@ -82,18 +83,43 @@ func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
 		product(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16),
 	})
 	check := func(t *testing.T, driver device.Driver) {
-		e := openOn(t, driver, onCUDA(montgomery.Tensor))
-		b.check(t, e)
-		for _, m := range b.m[3:5] {
-			testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
+		for _, strategy := range []montgomery.Strategy{montgomery.Tensor, montgomery.Fine} {
+			e := openOn(t, slowClock{driver}, onCUDA(strategy))
+			b.check(t, e)
+			for _, m := range b.m[3:5] {
+				testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
+			}
+			assert.Zero(t, e.Stats().CPUItems)
 		}
-		assert.Zero(t, e.Stats().CPUItems)
 	}
 	t.Run("emulator", func(t *testing.T) { check(t, emulator.New(t, emulator.Hopper())) })
 	t.Run("GPU", func(t *testing.T) {
 		needGPU(t)
 		check(t, device.CUDA{})
 	})
+}
+
+// A block takes 64 more tasks each time that a batch passes 64 more for each multiprocessor.
+func TestTensorsBlocksGrowWithTheBatch(t *testing.T) {
+	check := func(t *testing.T, driver device.Driver, sizes ...int) {
+		devices, err := device.Find(driver, nil)
+		need.Or(t, "gpu", err)
+		e := openOn(t, driver, onCUDA(montgomery.Tensor))
+		for _, bits := range sizes {
+			for step := 1; step <= 3; step++ {
+				b := newBatch(64*step*devices[0].Multiprocessors+1, bits, 2)
+				b.check(t, e)
+				testBatch{b.x, b.y, b.m[:1]}.check(t, e)
+			}
+		}
+	}
+	t.Run("emulator", func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("takes too long for -short")
+		}
+		check(t, emulator.New(t, emulator.Hopper()), 512)
+	})
+	t.Run("GPU", func(t *testing.T) { check(t, device.CUDA{}, 512, 1024, 1536, 2048) })
 }
 
 func TestAutoFollowsTheShapeOfABatch(t *testing.T) {
@@ -113,6 +139,25 @@ func TestAutoFollowsTheShapeOfABatch(t *testing.T) {
 		assert.Equal(t, c.want, plan.Strategy, "%+v", c)
 		assert.Positive(t, plan.Estimate)
 	}
+}
+
+func TestAutoDoesNotPutOffWhatAnotherEngineHasSetUp(t *testing.T) {
+	h100 := emulator.Hopper()
+	h100.Multiprocessors = 132
+	driver := emulator.New(t, h100)
+	e, other := openOn(t, driver, onCUDA(montgomery.Auto)), openOn(t, driver, onCUDA(montgomery.Coarse))
+	b := newBatch(1, 256, 2)
+	b.check(t, e)
+	strategy := func() montgomery.Strategy {
+		plan, err := e.Plan(montgomery.Shape{Count: 200_000, ModulusBits: 256, ExponentBits: 2048})
+		require.NoError(t, err)
+		return plan.Strategy
+	}
+	assert.NotEqual(t, montgomery.Coarse, strategy())
+	b.check(t, other)
+	assert.Equal(t, montgomery.Coarse, strategy())
+	require.NoError(t, other.Close())
+	assert.NotEqual(t, montgomery.Coarse, strategy())
 }
 
 func TestAutoDoesNotStartAGPUForASmallBatch(t *testing.T) {

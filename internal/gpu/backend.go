@@ -47,8 +47,8 @@ func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strate
 }
 
 func (b *Backend) runWhole(ctx context.Context, g *batch.Group, strategy batch.Strategy) (left []int, err error) {
-	// Tensor declines an item whose modulus is divisible by one of its primes, and
-	// the next attempt has other primes.
+	// A kernel on residues declines an item whose modulus is divisible by one of its
+	// primes, and the next attempt has other primes.
 	for attempt := 0; g.Count > 0; attempt++ {
 		posts, err := b.assign(g.Shape, strategy)
 		if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
@@ -78,20 +77,6 @@ func (c *card) obstacle(m *kernels.Module) error {
 		return l.err
 	}
 	return c.lost
-}
-
-// setupTime predicts how long setUp would take.
-func (c *card) setupTime(m *kernels.Module) time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if l := c.loads[m]; l != nil && l.ready {
-		return 0
-	}
-	wait := compileTime + time.Duration(m.Size())*compileTimePerByte
-	if len(c.loads) == 0 {
-		wait += contextTime
-	}
-	return wait
 }
 
 // setUp starts the card, and has `prepare` find a module's functions and test them,
@@ -170,6 +155,7 @@ func (c *card) function(m *kernels.Module, name string) (cuda.Function, error) {
 			return 0, err
 		}
 		c.modules[m] = module
+		c.countLoad(m, 1)
 	}
 	return c.context.Function(module, name, m.Shared)
 }
@@ -185,7 +171,8 @@ func (c *card) close() error {
 	if c.bulk != nil {
 		errs = append(errs, c.releaseStore(), c.bulk.release(), c.express.release())
 	}
-	for _, module := range c.modules {
+	for m, module := range c.modules {
+		c.countLoad(m, -1)
 		errs = append(errs, c.context.Unload(module))
 	}
 	if errs = append(errs, c.context.Close()); c.lost != nil {

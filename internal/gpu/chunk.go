@@ -100,7 +100,7 @@ func allOnes(number []big.Word) bool {
 // lets the CPU take over a batch that overwrites its own operands.
 func (p *program) unpack(staging []byte, places layout, chunk *batch.Group) {
 	var stored atomic.Int64
-	mayDecline := p.tensor() && !p.fitted || p.primes != nil
+	mayDecline := p.residues() && !p.fitted || p.primes != nil
 	_ = parallel.For(context.Background(), chunk.Count, ceilDiv(packBytes, p.width), func() func(lo, hi int) {
 		access := chunk.Access()
 		return func(lo, hi int) {

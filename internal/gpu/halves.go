@@ -22,7 +22,7 @@ func lowDigits(expBits, window int) int {
 
 // halvingSaves returns what two blocks an item would save, after the product's cost.
 func halvingSaves(d cuda.Device, k *kernels.Kernel, s batch.Shape) time.Duration {
-	if k.Family != kernels.Fine || s.Op != batch.ModExp || 2*s.Count > d.Multiprocessors {
+	if k.Family != kernels.Fine || k.Residues > 0 || s.Op != batch.ModExp || 2*s.Count > d.Multiprocessors {
 		return 0
 	}
 	spared := lowDigits(s.ExpBits, bestWindow(k, s)) - 2*seedSteps(k)

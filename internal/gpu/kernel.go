@@ -17,7 +17,7 @@ import (
 type kernel struct {
 	*kernels.Kernel
 	run                     cuda.Function
-	prepare, encode, decode cuda.Function // for Tensor
+	prepare, encode, decode cuda.Function // for residues
 	// wave is how many tasks the card runs at once.
 	wave int
 	crt  *crt // set only in the copy that one call of Roots has
@@ -30,7 +30,7 @@ func (c *card) ready(ctx context.Context, k *kernels.Kernel) (*kernel, error) {
 		if loaded.run, err = c.function(&k.Module, "run"); err != nil {
 			return nil, err
 		}
-		if k.Family == kernels.Tensor {
+		if k.Residues > 0 {
 			for name, f := range map[string]*cuda.Function{"prepare": &loaded.prepare, "encode": &loaded.encode, "decode": &loaded.decode} {
 				if *f, err = c.function(kernels.Convert, name); err != nil {
 					return nil, err

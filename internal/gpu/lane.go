@@ -33,6 +33,20 @@ type pool struct {
 
 	mu   sync.Mutex
 	idle []*lane
+	// largest is the most that any chunk has needed. Every lane grows to it when next
+	// borrowed, so that a steady load stops allocating soon, and not lane by lane.
+	largest buffers
+}
+
+// buffers is a lane's bytes on the device and in pinned memory.
+type buffers struct{ memory, staging int }
+
+// level returns the buffers that a lane is to have for a need, within `room`.
+func (p *pool) level(need buffers, room int) buffers {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.largest = buffers{max(p.largest.memory, need.memory), max(p.largest.staging, need.staging)}
+	return buffers{min(p.largest.memory, room), min(p.largest.staging, room)}
 }
 
 func newPools(c *card, limit int64) (bulk, express *pool) {
@@ -55,7 +69,7 @@ func (p *pool) borrow(ctx context.Context) (*lane, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 {
-		return &lane{card: p.card, urgent: p.urgent}, nil
+		return &lane{card: p.card, pool: p, urgent: p.urgent}, nil
 	}
 	l := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
@@ -88,13 +102,14 @@ func (p *pool) release() error {
 	for _, l := range p.idle {
 		errs = append(errs, l.release())
 	}
-	p.idle = nil
+	p.idle, p.largest = nil, buffers{}
 	return errors.Join(errs...)
 }
 
 // lane is a stream with the buffers for one chunk. It makes each part when first asked to.
 type lane struct {
 	card   *card
+	pool   *pool // nil if it is not lent
 	urgent bool
 
 	stream cuda.Stream
@@ -132,12 +147,13 @@ func (l *lane) await(leave <-chan struct{}, f func() error) error {
 	}
 }
 
-// awaitBuffers is reserve under await. Both sizes are positive.
+// awaitBuffers is reserve under await, for a pool's lane. Both sizes are positive, and within `room`.
 func (l *lane) awaitBuffers(leave <-chan struct{}, memory, staging, room int) error {
-	if l.memorySize >= memory && len(l.staging) >= staging {
+	want := l.pool.level(buffers{memory, staging}, room)
+	if l.memorySize >= want.memory && len(l.staging) >= want.staging {
 		return nil
 	}
-	return l.await(leave, func() error { return l.reserve(memory, staging, room) })
+	return l.await(leave, func() error { return l.reserve(want.memory, want.staging, room) })
 }
 
 // reserve gives the lane buffers of at least the given sizes, and at most `room`.

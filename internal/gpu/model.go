@@ -12,10 +12,6 @@ import (
 // The cost model. Its constants are fitted to an H100, and it scales them by a
 // card's clock and number of multiprocessors.
 const (
-	contextTime = 500 * time.Millisecond
-	// What the driver takes over a module's PTX, with nothing in its cache.
-	compileTime        = 100 * time.Millisecond
-	compileTimePerByte = 5 * time.Microsecond
 	// callTime is the cost of a chunk that does nothing.
 	callTime = 35 * time.Microsecond
 	// hostRate is how many bytes a second are packed, copied and unpacked.
@@ -38,6 +34,9 @@ func speedOf(d cuda.Device, k *kernels.Kernel) speed {
 	}
 	switch k.Family {
 	case kernels.Fine:
+		if residues := float64(k.Residues); residues > 0 {
+			return speed{520 + 0.147*residues*residues*tensorSlowdown, 25 + 0.29*residues*residues*tensorSlowdown}
+		}
 		latency := 1050 + 3.5*w + 0.04*w*w*tensorSlowdown
 		if k.Threads > 256 { // registers leave room for one such block
 			return speed{latency, 1.07 * latency}
@@ -52,7 +51,7 @@ func speedOf(d cuda.Device, k *kernels.Kernel) speed {
 		if !k.Folded {
 			share *= 1.3
 		}
-		return speed{share * float64(k.Tasks), share}
+		return speed{share * float64(min(taskStep(k)*11/8, k.Tasks)), share}
 	case kernels.Coarse:
 		if k.Bits > 1024 { // the operands do not fit in registers
 			return speed{13.5 * w * w, 0.083 * w * w}
@@ -63,11 +62,25 @@ func speedOf(d cuda.Device, k *kernels.Kernel) speed {
 	return speed{500 + w*(20+12*w/lanes), 2 + w*(0.066*w+0.13*lanes)}
 }
 
+// taskStep returns the least that a kernel's blocks can differ by, in tasks. Tensor's may have
+// any number of warpgroups, unless the warps share the streaming of the matrices.
+func taskStep(k *kernels.Kernel) int {
+	if k.Family == kernels.Tensor && !k.Streams {
+		return 4 * 16
+	}
+	return k.Tasks
+}
+
+// blockTasks returns how many of n tasks a block takes: as few as spread them over the card.
+func blockTasks(d cuda.Device, k *kernels.Kernel, n int) int {
+	return min(taskStep(k)*ceilDiv(n, taskStep(k)*d.Multiprocessors), k.Tasks)
+}
+
 // multiplications returns the time of one multiplication for each of n tasks.
 func multiplications(d cuda.Device, k *kernels.Kernel, n int) time.Duration {
 	s := speedOf(d, k)
 	// Work comes in whole blocks, and a multiprocessor's four schedulers wait for the busiest.
-	unit := k.Tasks
+	unit := blockTasks(d, k, n)
 	if k.Family == kernels.Coarse {
 		unit = 4 * 32
 	}
@@ -81,7 +94,7 @@ func multiplications(d cuda.Device, k *kernels.Kernel, n int) time.Duration {
 
 // seedSteps returns the multiplications with which a kernel enters and leaves Montgomery form.
 func seedSteps(k *kernels.Kernel) int {
-	if k.Family == kernels.Tensor {
+	if k.Residues > 0 {
 		return 2
 	}
 	return bits.TrailingZeros(uint(k.Bits)) + 3
@@ -116,17 +129,22 @@ func predict(d cuda.Device, k *kernels.Kernel, s batch.Shape) time.Duration {
 		count += 1<<window + (ceilDiv(s.ExpBits, window)-1)*(window+1)
 	}
 	device := time.Duration(count)*multiplications(d, k, s.Count) - halvingSaves(d, k, s)
-	if k.Family == kernels.Tensor {
+	if k.Residues > 0 {
 		// Conversion is done by single threads, in time that grows with the square of the size.
 		square, perItem := float64(k.Residues*k.Residues), 1.45
 		if k.Folded {
 			perItem = 0.5
 		}
-		fixed += callTime + time.Duration(80*square)
+		fixed += callTime/2 + time.Duration(35*square)
+		if !s.OneModulus {
+			fixed += time.Duration(60 * square)
+		}
 		device += time.Duration(perItem * square * float64(s.Count) / float64(d.Multiprocessors))
 	}
 	host := time.Duration(float64(s.Count) * float64(3*k.Bits/8) / hostRate * float64(time.Second))
-	return fixed + max(device, host) + min(device, host, time.Millisecond)
+	// The shorter of the two is hidden behind the longer, but for the pipeline's ends and some contention.
+	shorter := min(device, host)
+	return fixed + max(device, host) + min(shorter, time.Millisecond+shorter/8)
 }
 
 // bestWindow returns the digit size that needs the least work, or 0 for ModMul.

@@ -101,13 +101,17 @@ func (c *card) choose(s batch.Shape, strategy batch.Strategy) (*kernels.Kernel, 
 		return nil, fmt.Errorf("%w: the %s strategy can hide only one modulus in a batch", batch.ErrUnsupported, strategy)
 	}
 	largest := 0
-	for _, k := range kernels.All {
+	for i, k := range kernels.All {
 		if k.Family != families[strategy] || !k.RunsOn(c.Capability(), c.SharedPerBlock) || k.Folded && !s.OneModulus {
 			continue
 		}
-		if largest = k.Bits; k.Bits >= s.ModBits {
-			return k, c.obstacle(&k.Module)
+		if largest = k.Bits; k.Bits < s.ModBits {
+			continue
 		}
+		if k.Family == kernels.Fine && k.Residues > 0 && predict(c.Device, kernels.All[i+1], s) < predict(c.Device, k, s) {
+			continue
+		}
+		return k, c.obstacle(&k.Module)
 	}
 	if largest == 0 {
 		return nil, fmt.Errorf("%w: the %s strategy needs compute capability 8.0, and %s has %d.%d",

@@ -18,6 +18,8 @@ const (
 	// A chunk is as many waves as stay within these, and at least one.
 	chunkTime  = 20 * time.Millisecond
 	chunkBytes = 16 << 20
+	// constantsRun is how many tasks' constants are interleaved, as kernels/rns.cuh says.
+	constantsRun = 16
 )
 
 // program is a kernel set up for one run: the sizes and arguments that all its chunks share.
@@ -26,7 +28,7 @@ type program struct {
 	kernel *kernel
 	run    *run
 
-	// For Tensor: the size of its system, and the tables unless they are secret.
+	// For residues: the size of their system, and the tables unless they are secret.
 	// A system that is fitted to the one modulus serves it for certain.
 	size   rns.Size
 	system *rns.System
@@ -55,7 +57,7 @@ func (c *card) newProgram(k *kernel, r *run) *program {
 	if scansInTensor(k.Kernel, g.Shape) {
 		p.window = scanWindow
 	}
-	if p.tensor() {
+	if p.residues() {
 		p.chooseSystem()
 	}
 	if k.crt != nil {
@@ -64,7 +66,7 @@ func (c *card) newProgram(k *kernel, r *run) *program {
 	return p
 }
 
-func (p *program) tensor() bool { return p.kernel.Family == kernels.Tensor }
+func (p *program) residues() bool { return p.kernel.Residues > 0 }
 
 func (p *program) chooseSystem() {
 	k, g := p.kernel, p.run.group
@@ -78,13 +80,16 @@ func (p *program) chooseSystem() {
 	}
 }
 
-// packSystem writes Tensor's tables, once the modulus has been packed.
+// packSystem writes the residues' tables, once the modulus has been packed.
 func (p *program) packSystem(staging []byte, l layout) {
 	tables, n, prepared := staging[l.tables:], slot(staging, l.m, p.width, 0), p.run.group.Job.Systems
 	switch {
-	case !p.tensor():
+	case !p.residues():
 	case p.system != nil:
 		copy(tables, p.system.Tables)
+		if p.oneM && !p.fitted {
+			p.system.Powers(tables[p.size.Layout().Powers:][:2*p.width], n)
+		}
 	case prepared != nil:
 		prepared.Fit(tables, p.size, p.kernel.Folded, n)
 	default:
@@ -114,7 +119,7 @@ func (p *program) stepTime(n int) time.Duration {
 // `scratch`: what lies before `out` is uploaded, and from there on downloaded.
 type layout struct {
 	m, x, y, out, scratch     int
-	tables, powers, constants int // for Tensor
+	tables, powers, constants int // for residues
 	table, end                int
 	crt                       *crtLayout
 }
@@ -147,19 +152,21 @@ func (p *program) layout(n int) (l layout) {
 
 // placeOperands places all that is uploaded, but for x.
 func (p *program) placeOperands(a *arena, l *layout, n int) {
-	if p.tensor() {
+	if p.residues() {
 		l.tables = a.place(p.size.Layout().End)
 	}
 	l.m, l.y = a.place(p.width*copies(p.oneM, n)), a.place(p.yWidth*copies(p.oneY, n))
 }
 
 func (p *program) placeScratch(a *arena, l *layout, n int) {
-	padded, slot := p.kernel.Tasks*ceilDiv(n, p.kernel.Tasks), p.width
-	if p.tensor() {
+	// The last block is filled out, whatever its size.
+	step := taskStep(p.kernel.Kernel)
+	padded, slot := step*ceilDiv(n, step)+p.kernel.Tasks-step, p.width
+	if p.residues() {
 		slot = 4 * rns.SlotWords(p.kernel.Residues)
 		l.powers = a.place(2 * p.width * copies(p.oneM, n))
 		if !p.kernel.Folded {
-			l.constants = a.place(slot * padded)
+			l.constants = a.place(slot * constantsRun * ceilDiv(padded, constantsRun))
 		}
 	}
 	l.table = a.place(slot * padded * (p.entries() + 1))
@@ -217,18 +224,19 @@ func (p *program) launches(base cuda.Ptr, l layout, n, first, last int) []cuda.L
 	if g.SecretExponent() {
 		secret = 1
 	}
-	// Tensor reads a modulus only through its constants, and folded not at all.
+	// Residues need a modulus only through its constants, and with folded matrices not at all.
 	moduli := at(l.m)
-	if p.tensor() {
+	if p.residues() {
 		if moduli = at(l.constants); k.Folded {
 			moduli = 0
 		}
 	}
-	launches := []cuda.Launch{{Function: k.run, Blocks: ceilDiv(n, k.Tasks), Threads: k.Threads, Shared: k.Shared, Args: []uint64{
+	tasks := blockTasks(p.card.Device, k.Kernel, n)
+	launches := []cuda.Launch{{Function: k.run, Blocks: ceilDiv(n, tasks), Threads: k.Threads * tasks / k.Tasks, Shared: k.Shared, Args: []uint64{
 		at(l.x), at(l.y), moduli, at(l.out), at(l.table), at(l.tables), uint64(n), xStride, yStride, mStride,
 		uint64(p.window), uint64(p.digits()), uint64(g.MinModBits), secret, uint64(first), uint64(last),
 	}}}
-	if !p.tensor() {
+	if !p.residues() {
 		return launches
 	}
 
@@ -248,12 +256,13 @@ func (p *program) launches(base cuda.Ptr, l layout, n, first, last int) []cuda.L
 		// A thread that encodes several tasks of one modulus works out its constants once.
 		run := min(8, ceilDiv(n, 1024))
 		powers := at(l.tables + system.Powers)
-		prepares, count := !p.fitted || g.Op == batch.ModMul, copies(p.oneM, n)
+		// A fitted system's powers are not reduced as far as ModMul needs.
+		prepares, count := !p.oneM || p.fitted && g.Op == batch.ModMul, copies(p.oneM, n)
 		if prepares {
 			powers = at(l.powers)
 		}
 		launches = slices.Insert(launches, 0, convert(k.encode, 2*k.Residues*ceilDiv(n, run), at(l.table), moduli, at(l.x), factors, at(l.m), powers,
-			primes, at(l.tables+system.Units), uint64(n), xStride, yStride, mStride, slots, uint64(run)))
+			primes, uint64(n), xStride, yStride, mStride, slots, uint64(run)))
 		if prepares {
 			launches = slices.Insert(launches, 0, convert(k.prepare, count, powers, at(l.m), radix, uint64(count)))
 		}

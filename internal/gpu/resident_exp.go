@@ -9,7 +9,6 @@ import (
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/internal/rns"
-	"github.com/montgpu/montgpu/kernels"
 )
 
 // Exp runs the kernels of batches, with their bases and results left in z.
@@ -19,7 +18,7 @@ func (s *stream) Exp(z resident.Span, g *batch.Group) error {
 		return err
 	}
 	r := &run{group: g}
-	if k.Family == kernels.Tensor && !k.Folded {
+	if k.Residues > 0 && !k.Folded {
 		_, _, n := g.Access().Ints(0)
 		r.attempt = rns.FirstAttempt(k.Residues, n)
 	}

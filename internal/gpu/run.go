@@ -18,7 +18,7 @@ import (
 // run is one pass over a group, which any number of cards share.
 type run struct {
 	group *batch.Group
-	// attempt picks Tensor's primes.
+	// attempt picks the primes, for residues.
 	attempt int
 	// leave, if not nil, is closed when the caller no longer wants the results.
 	leave <-chan struct{}

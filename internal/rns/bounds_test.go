@@ -70,7 +70,7 @@ func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
 				gpu.Synchronize(stream),
 			))
 			joined, reduced := binary.LittleEndian.Uint64(host), binary.LittleEndian.Uint64(host[8:])
-			assert.Equal(t, column*0x010101+topColumn<<24, joined, kernel.Name)
+			assert.Equal(t, column*0x010101+topColumn<<24+uint64(byteSum*kernel.Residues), joined, kernel.Name)
 			assert.Equal(t, (joined+residue*residue)%uint64(p), p.mul(reduced, p.word()), kernel.Name)
 			assert.LessOrEqual(t, reduced, residue, kernel.Name)
 		}

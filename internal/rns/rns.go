@@ -1,16 +1,18 @@
 // Package rns builds the tables of the Tensor strategy's residue number system.
 // kernels/rns.cuh defines the representation and kernels/tensor.cu the arithmetic.
 //
-// Write S for 2^32, and t for S/MA modulo a prime of B.
+// Write S for 2^32, s for -1/(S·MB) modulo a prime of A, and t for S/MA modulo a prime of B.
+// A holds x·s, and B holds x·t.
 //
 // By the Chinese remainder theorem, byte b of a residue u modulo p contributes
 // the weight (c·256^b·p/M mod p)·M/p to a number congruent to c·u. A matrix has a
 // row for each such byte, and holds its weight modulo each prime of the other base.
 //
-// The first matrix takes u = xy/S in A to q = -xy/N, so c is -S/N. B holds x·t
-// and wants (xy + qN)·t²/S, so its entries are the weights times N·t².
-// The second takes r·t in B back to r, so c is 1/t. The kernel's reduction divides
-// by S, so its entries are the weights times S.
+// The first matrix takes u = xy·s²/S in A to q = -xy/N, so c is -S/(N·s²). B
+// wants (xy + qN)·t²/S, so its entries are the weights times N·t².
+// The second takes r·t in B back to r·s, so c is 1/t. The kernel's reduction divides
+// by S, so its entries are the weights times S·s. That is -1/MB, so each MB by
+// which the weights' sum exceeds r takes 1 off an entry's sum, and needs no multiplication.
 //
 // Tables that are not folded leave -1/N and N to the kernel, which spends one
 // more reduction on each: S then stands in the place of both.
@@ -25,17 +27,21 @@ import (
 )
 
 // System is the tables for one pair of bases, as the kernels read them.
-type System struct{ Tables []byte }
+type System struct {
+	Tables []byte
+	// radix is a general system's MA.
+	radix *big.Int
+}
 
 // Size is the number of primes in each base, and the length of a number.
 type Size struct{ K, Bits int }
 
 // Layout places a system's tables, by byte offset. The primes come first, and
-// convert.cu alone reads what lies from Units on: its arguments of these names.
-// A general system has no powers.
+// convert.cu alone reads what lies from Radix on: its arguments of these names.
+// A general system has no powers of its own.
 type Layout struct {
-	first, second, one        int
-	Units, Radix, Powers, End int
+	first, second, one int
+	Radix, Powers, End int
 }
 
 // Layout returns the layout of every system of this size.
@@ -44,8 +50,7 @@ func (s Size) Layout() (l Layout) {
 	l.first = 2 * k * primeBytes
 	l.second = l.first + k/2*tileBytes(k)
 	l.one = l.second + (k+4)/2*tileBytes(k)
-	l.Units = l.one + 4*SlotWords(k)
-	l.Radix = l.Units + 4*2*k
+	l.Radix = l.one + 4*SlotWords(k)
 	l.Powers = l.Radix + 4*(4+k)*k
 	l.End = l.Powers + 2*s.Bits/8
 	return l
@@ -56,7 +61,7 @@ const primeBytes = 16
 // Folded returns the system of 2k primes for one odd modulus, of up to `length` bits, that is no secret.
 func Folded(k, length int, n *big.Int) *System {
 	size := Size{k, length}
-	s, words := &System{make([]byte, size.Layout().End)}, make([]big.Word, size.Bits/bits.UintSize)
+	s, words := &System{Tables: make([]byte, size.Layout().End)}, make([]big.Word, size.Bits/bits.UintSize)
 	copy(words, n.Bits())
 	Fit(s.Tables, size, true, words)
 	return s
@@ -82,9 +87,19 @@ func Fit(tables []byte, size Size, folded bool, n []big.Word) {
 // from the rest, so a modulus fails no more attempts than it has such factors.
 func General(k, length, attempt int) *System {
 	size := Size{k, length}
-	s := &System{make([]byte, size.Layout().End)}
-	build(s.Tables, size, candidates()[attempt*k:][:2*k], prime.word, prime.word)
+	primes := candidates()[attempt*k:][:2*k]
+	s := &System{make([]byte, size.Layout().End), new(big.Int).SetBits(newBase(primes[:k]).product)}
+	build(s.Tables, size, primes, prime.word, prime.word)
 	return s
+}
+
+// Powers fills the halves of `to` with MA and MA² modulo n, for a general system. It takes variable time.
+func (s *System) Powers(to []byte, n []big.Word) {
+	clear(to)
+	modulus := new(big.Int).SetBits(n)
+	power := new(big.Int).Mod(s.radix, modulus)
+	putNumber(to, 1, power.Bits())
+	putNumber(to[len(to)/2:], 1, power.Mod(power.Mul(power, power), modulus).Bits())
 }
 
 // build takes the primes of A and B, and the factors that stand for N in B and for -S/N in A.
@@ -95,25 +110,27 @@ func build(tables []byte, size Size, primes []prime, modulus, quotient func(prim
 	defer a.wipe()
 	defer b.wipe()
 	t := func(p prime) uint64 { return p.mul(p.word(), p.inverse(p.of(a.product))) }
+	unscale := func(p prime) uint64 { return p.negate(p.mul(p.of(b.product), p.word())) } // 1/s
 	for i, p := range primes {
-		residueOfOne, wrap := uint64(1), p.negate(p.mul(p.of(b.product), p.word()))
-		if i >= k {
+		var residueOfOne uint64
+		if i < k {
+			residueOfOne = p.inverse(unscale(p))
+		} else {
 			residueOfOne = t(p)
 		}
 		unit := p.pow(p.word(), uint64(size.Bits/32+1))
-		put(tables[i*primeBytes:], uint64(p), uint64(p.negatedInverse()), wrap, p.mul(unit, residueOfOne))
+		put(tables[i*primeBytes:], uint64(p), uint64(p.negatedInverse()), unit, p.mul(unit, residueOfOne))
 		put(tables[l.one+4*residueWord(i/k, i%k, k):], residueOfOne)
-		put(tables[l.Units+4*i:], unit)
 	}
 
 	first, second, digits := matrix{tables[l.first:], tileBytes(k)}, matrix{tables[l.second:], tileBytes(k)}, make([]uint64, 4*k)
 	defer clear(digits)
-	weigh(digits, a, quotient)
+	weigh(digits, a, func(p prime) uint64 { return p.mul(quotient(p), p.pow(unscale(p), 2)) })
 	first.extend(a, b, digits, func(q prime) uint64 { return q.mul(modulus(q), q.pow(t(q), 2)) })
 	weigh(digits, b, func(p prime) uint64 { return p.inverse(t(p)) })
-	second.extend(b, a, digits, prime.word)
+	second.extend(b, a, digits, func(q prime) uint64 { return q.negate(q.inverse(q.of(b.product))) })
 	second.countWraps(b, digits)
-	writeRadix(tables[l.Radix:], a)
+	writeRadix(tables[l.Radix:], a, unscale)
 }
 
 // weigh sets each row's digit to its weight, as a multiple of M/p.
@@ -164,8 +181,8 @@ func (m matrix) set(row, entry int, value uint64) {
 	m.bytes[at], m.bytes[at+16] = byte(value>>16), byte(value>>24)
 }
 
-// writeRadix writes convert.cu's Radix.
-func writeRadix(to []byte, a base) {
+// writeRadix writes convert.cu's Radix. `unscale` gives what turns a residue into the value's own.
+func writeRadix(to []byte, a base, unscale func(prime) uint64) {
 	k, squared := len(a.primes), make([]big.Word, 2*len(a.product))
 	defer clear(squared)
 	copy(squared, a.product)
@@ -175,7 +192,7 @@ func writeRadix(to []byte, a base) {
 	putNumber(to, 1, a.product)
 	putNumber(to[4*k:], 1, squared)
 	for i, p := range a.primes {
-		put(to[4*(3*k+i):], p.mul(a.inverses[i], p.word()))
+		put(to[4*(3*k+i):], p.mul(p.mul(a.inverses[i], unscale(p)), p.word()))
 		putNumber(to[4*(4*k+i):], k, a.cofactors[i])
 	}
 }
