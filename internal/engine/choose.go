@@ -36,11 +36,11 @@ func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
 	}
 	strategy := e.config.Strategy
 	if e.gpu == nil {
-		plan, err := e.cpu.Plan(shape, strategy)
+		choice, err := e.chooseOnCPU(shape, strategy)
 		if err != nil {
 			return Choice{}, fmt.Errorf("%w; no GPU is in use: %w", err, e.noGPU)
 		}
-		return Choice{Backend: CPU, Plan: plan}, nil
+		return choice, nil
 	}
 
 	forgone := time.Duration(e.forgone.Load())
@@ -48,14 +48,14 @@ func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
 	_, fault := errors.AsType[*device.Fault](err)
 	choice := Choice{Backend: CUDA, Plan: plan}
 	if e.config.Backend == Either && (strategy == batch.Auto || fault) {
-		onCPU, cpuErr := e.cpu.Plan(shape, batch.Auto)
-		if err != nil {
-			return Choice{Backend: CPU, Plan: onCPU, fault: err}, cpuErr
+		onCPU, cpuErr := e.chooseOnCPU(shape, batch.Auto)
+		if onCPU.fault = err; err != nil {
+			return onCPU, cpuErr
 		}
 		choice = e.expect(CUDA, shape, plan)
-		ideal, _ = e.experience.correct(CUDA, shape, ideal)
-		if rival := e.expect(CPU, shape, onCPU); rival.Time <= choice.Cost(forgone) {
-			choice = rival
+		ideal, _ = e.experience.correct(choice.way(), shape, ideal)
+		if onCPU.Time <= choice.Cost(forgone) {
+			choice = onCPU
 		}
 	}
 	choice.forgoes = max(0, choice.Time-ideal)
@@ -63,12 +63,43 @@ func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
 	return choice, err
 }
 
+// chooseOnCPU starts with the model's choice. The other strategy takes over only where
+// it promises clearly more, as when Fine's cores prove slow to wake.
+func (e *Engine) chooseOnCPU(shape batch.Shape, strategy batch.Strategy) (Choice, error) {
+	const clearly = 0.95
+	plan, err := e.cpu.Plan(shape, strategy)
+	if err != nil || strategy != batch.Auto {
+		return Choice{Backend: CPU, Plan: plan}, err
+	}
+	other, unserved := e.cpu.Plan(shape, batch.Coarse+batch.Fine-plan.Strategy)
+	if unserved != nil && e.gpu == nil {
+		return Choice{Backend: CPU, Plan: plan}, nil
+	}
+	choice := e.expect(CPU, shape, plan)
+	if unserved == nil && !choice.Provisional {
+		if rival := e.expect(CPU, shape, other); float64(rival.Time) < clearly*float64(choice.Time) {
+			return rival, nil
+		}
+	}
+	return choice, nil
+}
+
 // expect returns a back end's plan as a choice, with the time that experience suggests.
 func (e *Engine) expect(backend Backend, shape batch.Shape, plan batch.Plan) Choice {
 	choice, known := Choice{Backend: backend, Plan: plan, modelled: plan.Time}, false
-	choice.Time, known = e.experience.correct(backend, shape, plan.Time)
+	choice.Time, known = e.experience.correct(choice.way(), shape, plan.Time)
 	choice.Provisional = !known
 	return choice
+}
+
+func (c Choice) way() way {
+	switch {
+	case c.Backend == CUDA:
+		return onGPU
+	case c.Strategy == batch.Fine:
+		return fineOnCPU
+	}
+	return coarseOnCPU
 }
 
 // timed carries out a choice, and learns from its time if nothing else ran meanwhile.
@@ -78,7 +109,7 @@ func (e *Engine) timed(shape batch.Shape, choice Choice, run func() error) error
 	defer e.ended.Add(1)
 	err := run()
 	if err == nil && alone && e.begun.Load() == number && choice.modelled > 0 && choice.Setup == 0 {
-		e.experience.learn(choice.Backend, shape, choice.modelled, time.Since(start))
+		e.experience.learn(choice.way(), shape, choice.modelled, time.Since(start))
 	}
 	return err
 }

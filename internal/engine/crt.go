@@ -31,11 +31,7 @@ func (e *Engine) Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wro
 }
 
 func (e *Engine) roots(ctx context.Context, g *batch.Group, key *batch.CRT, choice Choice) (wrong []int, err error) {
-	// A forced strategy is the GPU's if there is one.
-	strategy := e.config.Strategy
-	if e.gpu != nil {
-		strategy = batch.Auto
-	}
+	strategy := choice.Strategy
 	if choice.Backend == CUDA {
 		if wrong, err = e.gpu.Roots(ctx, g, key, choice.Strategy); err == nil {
 			e.gpuItems.Add(int64(g.Count))
@@ -43,6 +39,7 @@ func (e *Engine) roots(ctx context.Context, g *batch.Group, key *batch.CRT, choi
 		if !e.fallsBack(err, g.Count) {
 			return wrong, err
 		}
+		strategy = batch.Auto
 	}
 	if wrong, err = e.cpu.Roots(ctx, g, key, strategy); err == nil {
 		e.cpuItems.Add(int64(g.Count))

@@ -10,14 +10,14 @@ import (
 )
 
 // The cost models know the arithmetic, but not what this machine takes to wake a
-// thread or to move memory, nor which of its cores are real. That often decides between
-// CPU and GPU, so the engine times its batches and corrects the models by what it sees.
+// thread or to move memory, nor which of its cores are real. That often decides the
+// way to run a batch, so the engine times its batches and corrects the models by what it sees.
 const (
 	// Disturbances only ever add time, so the lower quartile of the latest runs counts.
 	timedRuns = 16
 	// Cores and cards are slow to wake, so fewer runs count only if they took this long together.
 	leastRuns, leastTime = 3, 20 * time.Millisecond
-	// A back end that has been passed over this often gets another chance.
+	// A way that has been passed over this often gets another chance.
 	patience = 200
 )
 
@@ -27,9 +27,19 @@ type experience struct {
 	records map[situation]*record
 }
 
-// situation is a back end with a shape, to within a factor of two.
+// way is what has its own record. The GPU's strategies share one, since they share the host's costs.
+type way int
+
+const (
+	onGPU way = iota
+	coarseOnCPU
+	fineOnCPU
+	ways
+)
+
+// situation is a way with a shape, to within a factor of two.
 type situation struct {
-	backend                 Backend
+	way                     way
 	op                      batch.Op
 	count, modBits, expBits int
 	oneModulus              bool
@@ -42,17 +52,17 @@ type record struct {
 	total            time.Duration
 }
 
-func situationOf(backend Backend, s batch.Shape) situation {
+func situationOf(w way, s batch.Shape) situation {
 	scale := func(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
-	return situation{backend, s.Op, scale(s.Count), scale(s.ModBits), scale(s.ExpBits), s.OneModulus}
+	return situation{w, s.Op, scale(s.Count), scale(s.ModBits), scale(s.ExpBits), s.OneModulus}
 }
 
 // correct returns the time to expect where the model predicts `modelled`, and
 // whether that rests on experience.
-func (e *experience) correct(backend Backend, s batch.Shape, modelled time.Duration) (time.Duration, bool) {
+func (e *experience) correct(w way, s batch.Shape, modelled time.Duration) (time.Duration, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r := e.records[situationOf(backend, s)]
+	r := e.records[situationOf(w, s)]
 	if r == nil || r.runs < leastRuns || r.runs < timedRuns && r.total < leastTime {
 		return modelled, false
 	}
@@ -63,13 +73,13 @@ func (e *experience) correct(backend Backend, s batch.Shape, modelled time.Durat
 }
 
 // learn takes note of a run that had the engine to itself.
-func (e *experience) learn(backend Backend, s batch.Shape, modelled, took time.Duration) {
+func (e *experience) learn(w way, s batch.Shape, modelled, took time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.records == nil {
 		e.records = map[situation]*record{}
 	}
-	own, rival := situationOf(backend, s), situationOf(CUDA+CPU-backend, s)
+	own := situationOf(w, s)
 	r := e.records[own]
 	if r == nil {
 		r = &record{}
@@ -77,9 +87,12 @@ func (e *experience) learn(backend Backend, s batch.Shape, modelled, took time.D
 	}
 	r.ratios[r.runs%timedRuns] = float64(took) / float64(max(modelled, 1))
 	r.runs, r.total, r.passedOver = r.runs+1, r.total+took, 0
-	if r = e.records[rival]; r != nil {
-		if r.passedOver++; r.passedOver > patience {
-			delete(e.records, rival)
+	for other := range ways {
+		rival := situationOf(other, s)
+		if r = e.records[rival]; r != nil && other != w {
+			if r.passedOver++; r.passedOver > patience {
+				delete(e.records, rival)
+			}
 		}
 	}
 }
