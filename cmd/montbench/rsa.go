@@ -177,11 +177,11 @@ func (r *rsaRun) engineDecryption(ctx context.Context, c *contender, key *batchr
 	s := &sweep{grid: &grid{settle: r.settle}, session: r.session, all: r.all}
 	if c.role == report.Automatic && len(ciphertexts) > rsaChunk {
 		// The engine never sees so long a batch, so it is a chunk that it must settle on.
-		settled, err := s.settleAuto(ctx, c, r.primeShape(rsaChunk), r.decryption(ciphertexts[:rsaChunk], decrypt))
+		plan, err := s.settleAuto(ctx, c, r.primeShape(rsaChunk), r.decryption(ciphertexts[:rsaChunk], decrypt))
 		if err != nil && ctx.Err() == nil {
 			return failedRSARow(row, err)
 		}
-		if settled {
+		if !plan.Provisional {
 			c = &contender{name: c.name, engine: c.engine}
 		}
 	}

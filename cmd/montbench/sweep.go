@@ -120,14 +120,16 @@ func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, sha
 		prepare := task.Prepare
 		task.Prepare = func(ctx context.Context) (err error) {
 			if err = prepare(ctx); err == nil {
-				settled, err = s.settleAuto(ctx, c, shape, task)
+				plan, err = s.settleAuto(ctx, c, shape, task)
+				settled = !plan.Provisional
 			}
 			return err
 		}
 	}
 	fallbacks := c.engine.Stats().Fallbacks
 	row = s.budget.Row(ctx, row, task)
-	if now, err := c.engine.Plan(shape); err == nil {
+	// A settled engine gives the loser another chance now and then, and may be doing so now.
+	if now, err := c.engine.Plan(shape); err == nil && !settled {
 		plan = now
 	}
 	row.Device, row.Kernel, row.Estimate = "GPU", plan.Kernel, plan.Estimate
@@ -145,20 +147,18 @@ func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, sha
 }
 
 // settleAuto brings an automatic engine to its steady state: it runs the batch,
-// untimed, for as long as the engine calls its plan provisional.
-func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, task measure.Task) (bool, error) {
+// untimed, for as long as the engine calls its plan provisional, and returns the last plan.
+func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, task measure.Task) (montgomery.Plan, error) {
 	for start := time.Now(); ; {
-		if plan, err := c.engine.Plan(shape); err != nil || !plan.Provisional {
-			return true, err
-		}
-		if time.Since(start) >= s.settle {
-			return false, nil
+		plan, err := c.engine.Plan(shape)
+		if err != nil || !plan.Provisional || time.Since(start) >= s.settle {
+			return plan, err
 		}
 		if err := task.Run(ctx); err != nil {
-			return false, err
+			return plan, err
 		}
 		if _, err := task.Check(); err != nil {
-			return false, err
+			return plan, err
 		}
 	}
 }

@@ -89,7 +89,8 @@ func (b Budget) sample(ctx context.Context, row *report.Row, task Task) error {
 			return err
 		}
 	}
-	if row.KernelTime.Median() == 0 {
+	// Parts of a call that ran side by side add up to more than the call took, which says nothing.
+	if kernel := row.KernelTime.Median(); kernel == 0 || kernel > row.Time.Median() {
 		row.KernelTime = nil
 	}
 	return nil

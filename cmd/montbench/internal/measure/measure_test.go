@@ -48,6 +48,11 @@ func TestRow(t *testing.T) {
 		require.Len(t, measure(sleeper(900*ms, 0)).Time, minRuns)
 		require.Len(t, measure(sleeper(2, 0)).Time, maxRuns)
 
+		sideBySide := sleeper(10*ms, 0)
+		half := sideBySide.KernelTime
+		sideBySide.KernelTime = func() time.Duration { return 3 * half() }
+		require.Nil(t, measure(sideBySide).KernelTime)
+
 		for wrongAt := 1; wrongAt <= 6; wrongAt++ {
 			require.Equal(t, report.Row{Note: "FAILED: wrong", Failed: true}, measure(sleeper(10*ms, wrongAt)))
 		}
