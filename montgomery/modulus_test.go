@@ -331,6 +331,14 @@ func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
 			check(t, emulator.New(t, emulator.Small()), strategy, 3, awkward)
 		})
 	}
+	longer := new(big.Int).Mul(awkward, prime127)
+	t.Run("gpu/fine on residues", func(t *testing.T) {
+		needGPU(t)
+		check(t, slowClock{device.CUDA{}}, montgomery.Fine, 5, longer, hardModulus(1024))
+	})
+	t.Run("emulator/fine on residues", func(t *testing.T) {
+		check(t, slowClock{emulator.New(t, emulator.Hopper())}, montgomery.Fine, 3, longer)
+	})
 }
 
 // On a card this slow, a launch takes one wave of items through one digit.

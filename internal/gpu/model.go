@@ -73,7 +73,7 @@ func taskStep(k *kernels.Kernel) int {
 
 // blockTasks returns how many of n tasks a block takes: as few as spread them over the card.
 func blockTasks(d cuda.Device, k *kernels.Kernel, n int) int {
-	return min(taskStep(k)*ceilDiv(n, taskStep(k)*d.Multiprocessors), k.Tasks)
+	return min(taskStep(k)*ceilDiv(max(n, 1), taskStep(k)*d.Multiprocessors), k.Tasks)
 }
 
 // multiplications returns the time of one multiplication for each of n tasks.
