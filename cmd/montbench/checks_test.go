@@ -3,6 +3,7 @@ package main
 import (
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -49,11 +50,22 @@ func TestWorkloadRefusesWrongAndStaleResults(t *testing.T) {
 	require.ErrorContains(t, err, "item 99")
 }
 
+func TestSoakDrawsNothingLargerThanItsPeaks(t *testing.T) {
+	random, peaks := rand.New(rand.NewPCG(1, 1)), peakShapes()
+	for range 2000 {
+		drawn := drawShape(random)
+		require.True(t, slices.ContainsFunc(peaks, func(peak montgomery.Shape) bool {
+			return peak.ModulusBits == drawn.ModulusBits && peak.ExponentBits == drawn.ExponentBits && peak.Count >= drawn.Count
+		}), "%+v", drawn)
+	}
+}
+
 func TestSoakSeesOneWrongResult(t *testing.T) {
 	c, random, numbers := cpuContender(t), rand.New(rand.NewPCG(1, 1)), bigref.NewGenerator(1)
 	for range 30 {
-		b, err := drawBatch(random, numbers, c)
+		shape, estimate, err := cutDown(drawShape(random), c, false)
 		require.NoError(t, err)
+		b := drawBatch(random, numbers, shape, estimate, false)
 		if b.cancelAfter > 0 {
 			continue
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/montgomery"
 )
 
 const soakSamples = 12
@@ -51,7 +52,7 @@ func (s *soak) run(parent context.Context) error {
 	defer cancel()
 	callers, ctx := errgroup.WithContext(timed)
 	for id := range s.goroutines {
-		callers.Go(func() error { return s.caller(ctx, uint64(id)) })
+		callers.Go(func() error { return s.caller(ctx, id) })
 	}
 	s.watch(ctx)
 	err := callers.Wait()
@@ -117,20 +118,25 @@ func (s *soak) onCore(ctx context.Context, f func()) bool {
 	}
 }
 
-func (s *soak) caller(ctx context.Context, id uint64) error {
-	random := rand.New(rand.NewPCG(s.seed, id))
+func (s *soak) caller(ctx context.Context, id int) error {
+	random := rand.New(rand.NewPCG(s.seed, uint64(id)))
 	numbers := bigref.NewGenerator(random.Uint64())
-	for ctx.Err() == nil {
-		c := s.engines[random.IntN(len(s.engines))]
-		var (
-			b   *soakBatch
-			err error
-		)
-		if !s.onCore(ctx, func() { b, err = drawBatch(random, numbers, c) }) {
-			break
+	// An engine keeps buffers for the largest batch so far. One caller gives it those early, so that later growth means a leak.
+	var peaks []montgomery.Shape
+	if id < len(s.engines) {
+		peaks = peakShapes()
+	}
+	for n := 0; ctx.Err() == nil; n++ {
+		c, shape, peak := s.engines[random.IntN(len(s.engines))], drawShape(random), n < len(peaks)
+		if peak {
+			c, shape = s.engines[id], peaks[n]
 		}
-		if err == nil {
+		shape, estimate, err := cutDown(shape, c, peak)
+		var b *soakBatch
+		if err == nil && s.onCore(ctx, func() { b = drawBatch(random, numbers, shape, estimate, peak) }) {
 			err = s.call(ctx, c, b)
+		} else if errors.Is(err, montgomery.ErrUnsupported) {
+			continue
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

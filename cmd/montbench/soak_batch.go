@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
@@ -14,8 +13,12 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// soakSizes has the common sizes more than once. One batch in 64 is at 8192 bits instead.
+// soakSizes has the common sizes more than once. One batch in 64 has the rare size instead.
 var soakSizes = []int{256, 512, 1024, 1024, 1536, 2048, 2048, 2048, 3072, 4096}
+
+const soakRareSize, soakCountBits = 8192, 13
+
+func soakExponents(modulusBits int) [4]int { return [...]int{17, 64, 256, modulusBits} }
 
 // soakBatch repeats a few hard items many times over, so that an oracle on the
 // CPU can vouch for every result of a batch that loads a GPU.
@@ -42,51 +45,61 @@ func (b *soakBatch) String() string {
 	return fmt.Sprintf("%s of %d items of up to %d bits, form %s", op, b.count, b.bits, b.form)
 }
 
-// drawShape returns a random shape that c can serve, cut down to what it is
-// predicted to do quickly, and that prediction.
-func drawShape(random *rand.Rand, c *contender) (montgomery.Shape, time.Duration, error) {
+func drawShape(random *rand.Rand) montgomery.Shape {
+	shape := montgomery.Shape{
+		Operation:   []montgomery.Operation{montgomery.OpModExp, montgomery.OpModExp, montgomery.OpModMul, montgomery.OpModExpSecret}[random.IntN(4)],
+		ModulusBits: soakSizes[random.IntN(len(soakSizes))], Count: 1 + random.IntN(1<<random.IntN(soakCountBits+1)), OneModulus: random.IntN(2) == 0,
+	}
+	if random.IntN(64) == 0 {
+		shape.ModulusBits = soakRareSize
+	}
+	shape.ExponentBits = soakExponents(shape.ModulusBits)[random.IntN(4)]
+	return shape
+}
+
+// peakShapes returns the shapes that need the most memory: the most items, at each size and length of exponent.
+func peakShapes() (shapes []montgomery.Shape) {
+	for _, bits := range append(slices.Compact(slices.Clone(soakSizes)), soakRareSize) {
+		shapes = append(shapes, montgomery.Shape{Operation: montgomery.OpModMul, Count: 1 << soakCountBits, ModulusBits: bits})
+		for _, exponent := range soakExponents(bits) {
+			shapes = append(shapes, montgomery.Shape{Operation: montgomery.OpModExp, Count: 1 << soakCountBits, ModulusBits: bits, ExponentBits: exponent})
+		}
+	}
+	return shapes
+}
+
+// cutDown returns as much of a shape as c is predicted to do quickly, and that prediction.
+// A peak may take longer, so that it stays larger than what is drawn.
+func cutDown(shape montgomery.Shape, c *contender, peak bool) (montgomery.Shape, time.Duration, error) {
 	for {
-		shape := montgomery.Shape{
-			Operation:   []montgomery.Operation{montgomery.OpModExp, montgomery.OpModExp, montgomery.OpModMul, montgomery.OpModExpSecret}[random.IntN(4)],
-			ModulusBits: soakSizes[random.IntN(len(soakSizes))], Count: 1 + random.IntN(1<<random.IntN(14)), OneModulus: random.IntN(2) == 0,
+		plan, err := c.engine.Plan(shape)
+		quick := 50 * time.Millisecond
+		if plan.Backend == montgomery.CPU {
+			quick = 2 * time.Millisecond
 		}
-		if random.IntN(64) == 0 {
-			shape.ModulusBits = 8192
+		if peak {
+			quick *= 4
 		}
-		shape.ExponentBits = []int{17, 64, 256, shape.ModulusBits}[random.IntN(4)]
-		for {
-			plan, err := c.engine.Plan(shape)
-			if errors.Is(err, montgomery.ErrUnsupported) {
-				break
-			}
-			quick := 50 * time.Millisecond
-			if plan.Backend == montgomery.CPU {
-				quick = 2 * time.Millisecond
-			}
-			switch {
-			case err != nil || plan.Estimate <= quick || shape.Count == 1 && shape.ExponentBits <= 17:
-				return shape, plan.Estimate, err
-			case shape.Count > 1:
-				shape.Count /= 2
-			default:
-				shape.ExponentBits /= 2
-			}
+		switch {
+		case err != nil || plan.Estimate <= quick || shape.Count == 1 && shape.ExponentBits <= 17:
+			return shape, plan.Estimate, err
+		case shape.Count > 1:
+			shape.Count /= 2
+		default:
+			shape.ExponentBits /= 2
 		}
 	}
 }
 
-func drawBatch(random *rand.Rand, numbers *bigref.Generator, c *contender) (*soakBatch, error) {
-	shape, estimate, err := drawShape(random, c)
-	if err != nil {
-		return nil, err
-	}
+// drawBatch fills a shape with numbers. It may mix the sizes, and plan a cancellation, unless the shape is a peak.
+func drawBatch(random *rand.Rand, numbers *bigref.Generator, shape montgomery.Shape, estimate time.Duration, peak bool) *soakBatch {
 	b := &soakBatch{op: shape.Operation, form: []string{formInts, formPacked}[random.IntN(2)], bits: shape.ModulusBits, count: shape.Count}
 	if b.op == montgomery.OpModExpSecret {
 		b.form = formSecret
 	}
 	// The period is odd, so neighbours a warp or a block apart differ.
 	distinct := min(b.count, 3+2*random.IntN(6))
-	if random.IntN(8) == 0 {
+	if !peak && random.IntN(8) == 0 {
 		b.cancelAfter = 1 + time.Duration(random.Int64N(int64(2*estimate+time.Millisecond)))
 		if b.op != montgomery.OpModMul && random.IntN(4) == 0 {
 			// This one is surely in the middle of its work.
@@ -94,7 +107,7 @@ func drawBatch(random *rand.Rand, numbers *bigref.Generator, c *contender) (*soa
 			b.count = min(b.count, 256)
 		}
 	}
-	mixed := !shape.OneModulus && b.count > 1 && random.IntN(4) == 0
+	mixed := !peak && !shape.OneModulus && b.count > 1 && random.IntN(4) == 0
 	for i := range distinct {
 		if i == 0 || !shape.OneModulus {
 			bits := b.bits
@@ -110,7 +123,7 @@ func drawBatch(random *rand.Rand, numbers *bigref.Generator, c *contender) (*soa
 		}
 		b.x, b.y = append(b.x, numbers.Residue(m)), append(b.y, y)
 	}
-	return b, nil
+	return b
 }
 
 func (b *soakBatch) run(ctx context.Context, c *contender) (err error) {
