@@ -72,12 +72,13 @@ func TestEvenBatchesAreLeftAlone(t *testing.T) {
 }
 
 func TestAnUnevenGroupIsCutIntoBands(t *testing.T) {
-	job, groups := unevenJob(t, 2000, 1024, mostlyShort)
+	// The lengths are whole words apart, which is all that math/big gains by.
+	job, groups := unevenJob(t, 2000, 1024, func(i int) int { return 4 * mostlyShort(i) })
 	e := openForUneven(t, Config{Backend: CPU})
 	bands, err := e.runUneven(t.Context(), groups)
 	require.NoError(t, err)
 	require.Len(t, bands, 2)
-	assert.Equal(t, []int{40, 128, 1960, 68}, []int{bands[0].Count, bands[0].ExpBits, bands[1].Count, bands[1].ExpBits})
+	assert.Equal(t, []int{40, 512, 1960, 272}, []int{bands[0].Count, bands[0].ExpBits, bands[1].Count, bands[1].ExpBits})
 	runGroups(t, e, bands)
 	checkEvery(t, job, 7)
 }
