@@ -132,11 +132,12 @@ func (s *soak) caller(ctx context.Context, id int) error {
 			c, shape = s.engines[id], peaks[n]
 		}
 		shape, estimate, err := cutDown(shape, c, peak)
+		if errors.Is(err, montgomery.ErrUnsupported) {
+			continue
+		}
 		var b *soakBatch
 		if err == nil && s.onCore(ctx, func() { b = drawBatch(random, numbers, shape, estimate, peak) }) {
 			err = s.call(ctx, c, b)
-		} else if errors.Is(err, montgomery.ErrUnsupported) {
-			continue
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
