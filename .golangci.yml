@@ -23,10 +23,10 @@ linters:
             - {pkg: github.com/jedib0t, desc: only commands draw tables}
             - {pkg: gonum.org/v1/plot, desc: only commands plot}
         engine:
-          files: ["**/montgomery/*.go", "**/internal/{batch,cpu,device,engine,gpu,rns}/**", "!$test"]
+          files: ["**/montgomery/*.go", "**/internal/{batch,cpu,device,engine,gpu,num,resident}/**", "!$test"]
           deny:
             - {pkg: github.com/montgpu/montgpu/bigref, desc: the engine must not lean on its oracles}
-            - {pkg: github.com/montgpu/montgpu/internal/emulator, desc: the emulator is for tests only}
+            - {pkg: github.com/montgpu/montgpu/internal/testkit/emulator, desc: the emulator is for tests only}
             - {pkg: github.com/montgpu/montgpu/montgomery, desc: it is above the engine}
             - {pkg: github.com/montgpu/montgpu/gpuaes, desc: it is above the engine}
         bindings:

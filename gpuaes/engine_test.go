@@ -15,7 +15,7 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/aesgpu"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
 // autoSize is long enough for Auto to consider a GPU, and for every lane to be used again.

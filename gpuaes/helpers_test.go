@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 // testChunk is small so that tests reach every lane, and is no multiple of a

@@ -11,7 +11,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
 func TestCTROnDevice(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/montgpu/montgpu/internal/files/rows"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/rows"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/internal/files/rows"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/prime"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/internal/keyfile"
-	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/internal/files/keyfile"
+	"github.com/montgpu/montgpu/internal/files/rows"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/batchrsa"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/internal/files/rows"
 )
 
 // lostZeros is how many leading zero bytes a padded ciphertext may have lost to a

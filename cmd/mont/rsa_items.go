@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/internal/files/rows"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/internal/files/rows"
 )
 
 const verifyHint = "check the key, --hash and --padding; OpenSSL signs with --padding pkcs1 by default"

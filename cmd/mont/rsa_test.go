@@ -13,7 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 // TestRSAScripts runs testdata/rsa/*.txtar, with the test keys in $KEYS.
@@ -26,7 +26,7 @@ func TestRSAWithOpenSSL(t *testing.T) {
 }
 
 func runRSAScripts(t *testing.T, dir string) {
-	keys, err := filepath.Abs("../../internal/keyfile/testdata")
+	keys, err := filepath.Abs("../../testdata/keys")
 	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: dir, RequireExplicitExec: true,

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/montgpu/montgpu/internal/output"
+	"github.com/montgpu/montgpu/internal/files/output"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

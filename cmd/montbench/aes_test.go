@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/opencl"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
-	"github.com/montgpu/montgpu/internal/output"
+	"github.com/montgpu/montgpu/internal/files/output"
 )
 
 const standardOutput = "-"

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
-	"github.com/montgpu/montgpu/internal/vectors"
+	"github.com/montgpu/montgpu/internal/files/answers"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -68,13 +68,13 @@ func newVerifyCommand() *cobra.Command {
 }
 
 func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
-	files := make([][]vectors.Case, len(paths))
+	files := make([][]answers.Case, len(paths))
 	for i, path := range paths {
 		err := checkSize(path)
 		if err != nil {
 			return err
 		}
-		if files[i], err = vectors.ReadFile(path); errors.Is(err, vectors.ErrNoCases) {
+		if files[i], err = answers.ReadFile(path); errors.Is(err, answers.ErrNoCases) {
 			fmt.Fprintf(os.Stderr, "montbench: skipping %v\n", err)
 		} else if err != nil {
 			return err
@@ -87,7 +87,7 @@ func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
 			continue
 		}
 		for _, c := range chosen {
-			served := slices.DeleteFunc(slices.Clone(cases), func(k vectors.Case) bool { return !c.serves(k) })
+			served := slices.DeleteFunc(slices.Clone(cases), func(k answers.Case) bool { return !c.serves(k) })
 			lines, err := c.wrongLines(ctx, served)
 			if err != nil {
 				return fmt.Errorf("%s, %s: %w", paths[i], c.name, err)
@@ -117,7 +117,7 @@ func printMachine() {
 }
 
 // serves reports whether a case is within what a forced strategy can do.
-func (c *contender) serves(k vectors.Case) bool {
+func (c *contender) serves(k answers.Case) bool {
 	if c.engine == nil {
 		return k.M.BitLen() <= montgomery.MaxModulusBits
 	}
@@ -126,12 +126,12 @@ func (c *contender) serves(k vectors.Case) bool {
 }
 
 // wrongLines runs every case on big.Ints, and those without signs packed as well.
-func (c *contender) wrongLines(ctx context.Context, cases []vectors.Case) ([]int, error) {
+func (c *contender) wrongLines(ctx context.Context, cases []answers.Case) ([]int, error) {
 	var lines []int
 	for _, op := range []montgomery.Operation{montgomery.OpModExp, montgomery.OpModMul} {
 		for _, form := range []string{formInts, formPacked} {
 			var (
-				asked   []vectors.Case
+				asked   []answers.Case
 				x, y, m []*big.Int
 			)
 			for _, k := range cases {

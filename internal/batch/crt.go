@@ -4,8 +4,8 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/montgpu/montgpu/internal/nat"
-	"github.com/montgpu/montgpu/internal/rns"
+	"github.com/montgpu/montgpu/internal/num/nat"
+	"github.com/montgpu/montgpu/internal/num/rns"
 )
 
 // CRT is the secret half of an RSA key, prepared for the Chinese remainder theorem.

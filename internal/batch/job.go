@@ -7,7 +7,7 @@ import (
 	"math/big"
 	"sync"
 
-	"github.com/montgpu/montgpu/internal/rns"
+	"github.com/montgpu/montgpu/internal/num/rns"
 )
 
 // Op is the operation that a job applies to each item.

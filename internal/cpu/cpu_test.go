@@ -15,7 +15,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu/ifma"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 var opNames = map[batch.Op]string{batch.ModExp: "exp", batch.ModMul: "mul", batch.ModExpSecret: "secret"}

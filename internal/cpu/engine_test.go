@@ -9,9 +9,9 @@ import (
 	syscpu "golang.org/x/sys/cpu"
 
 	"github.com/montgpu/montgpu/bigref"
-	"github.com/montgpu/montgpu/internal/conformance"
 	"github.com/montgpu/montgpu/internal/cpu"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/conformance"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/cpu/mont"
-	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
 )

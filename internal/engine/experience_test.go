@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/emulator"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 func TestExperienceMovesWorkOffASlowCPUAndGivesItAnotherChance(t *testing.T) {

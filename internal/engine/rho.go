@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/small"
 	"github.com/montgpu/montgpu/kernels"
 )
 

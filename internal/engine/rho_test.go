@@ -11,8 +11,8 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
-	"github.com/montgpu/montgpu/internal/small"
+	"github.com/montgpu/montgpu/internal/num/small"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
 func TestWalksPassBetweenTheCPUAndTheGPU(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/rns"
+	"github.com/montgpu/montgpu/internal/num/rns"
 )
 
 // Backend runs groups on a set of GPUs. It is safe for concurrent use.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/rns"
+	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/kernels"
 )
 

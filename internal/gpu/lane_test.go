@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
 func TestLanesGrowTogetherWithinTheirRoom(t *testing.T) {

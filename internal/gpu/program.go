@@ -7,7 +7,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/rns"
+	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/kernels"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/internal/resident"
-	"github.com/montgpu/montgpu/internal/rns"
 )
 
 // Exp runs the kernels of batches, with their bases and results left in z.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/sched"
-	"github.com/montgpu/montgpu/internal/small"
 	"github.com/montgpu/montgpu/kernels"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
+	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/sched"
-	"github.com/montgpu/montgpu/internal/small"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/kernels"
 )
 

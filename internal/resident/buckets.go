@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 

@@ -18,9 +18,9 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
 	"github.com/montgpu/montgpu/internal/engine"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

@@ -11,7 +11,7 @@ import (
 	"filippo.io/bigmod"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

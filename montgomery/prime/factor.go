@@ -8,7 +8,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/montgpu/montgpu/internal/small"
+	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"math/big"
 
+	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/small"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/montgpu/montgpu/internal/small"
+	"github.com/montgpu/montgpu/internal/num/small"
 )
 
 // search finds the primes of one call. Many hunts go on together: in each pass every

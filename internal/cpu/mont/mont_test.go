@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/nat"
-	"github.com/montgpu/montgpu/internal/nat/nattest"
+	"github.com/montgpu/montgpu/internal/num/nat"
+	"github.com/montgpu/montgpu/internal/num/nat/nattest"
 )
 
 func power2(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }

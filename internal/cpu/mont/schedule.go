@@ -4,7 +4,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
 // The registers of a worker's machine.

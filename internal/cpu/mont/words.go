@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
 const wordBits = bits.UintSize

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/nat"
+	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
 // A seed of fewer bits than this saves less in division than it costs in squaring.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/emulator"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 func TestInstructionsMatchTheGPU(t *testing.T) {
@@ -41,7 +41,7 @@ func TestEveryProbeWritesSomething(t *testing.T) {
 // probe returns what each kernel of probe.cu makes of some seeded inputs, rich in boundary words.
 func probe(t *testing.T, driver device.Driver) map[string][]byte {
 	const threads, inBytes, outBytes, rounds = 128, 128 * 32, 128 * 64, 16
-	ptx, err := os.ReadFile("../../kernels/testdata/probe.ptx")
+	ptx, err := os.ReadFile("../../../kernels/testdata/probe.ptx")
 	require.NoError(t, err)
 	devices, err := device.Find(driver, nil)
 	require.NoError(t, err)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
 )
 

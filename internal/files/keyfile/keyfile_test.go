@@ -22,10 +22,10 @@ import (
 
 var sesame = []byte("sesame")
 
-// fixture returns one of the files that testdata/generate.sh makes.
+// fixture returns one of the files that testdata/keys/generate.sh makes.
 func fixture(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile("testdata/test-" + name)
+	data, err := os.ReadFile("../../../testdata/keys/test-" + name)
 	require.NoError(t, err)
 	return data
 }
@@ -194,7 +194,7 @@ func TestKeyDerivationParameters(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	names, err := filepath.Glob("testdata/test-*")
+	names, err := filepath.Glob("../../../testdata/keys/test-*")
 	require.NoError(f, err)
 	for _, name := range names {
 		file, err := os.ReadFile(name)

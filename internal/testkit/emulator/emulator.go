@@ -16,7 +16,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/need"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 // Card is an emulated GPU.

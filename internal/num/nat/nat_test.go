@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/internal/nat/nattest"
+	"github.com/montgpu/montgpu/internal/num/nat/nattest"
 )
 
 func TestDivisor(t *testing.T) {

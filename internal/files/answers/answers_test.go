@@ -1,4 +1,4 @@
-package vectors
+package answers
 
 import (
 	"fmt"

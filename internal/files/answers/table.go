@@ -1,4 +1,4 @@
-package vectors
+package answers
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/rows"
+	"github.com/montgpu/montgpu/internal/files/rows"
 )
 
 // parseTable reads exponentiations with their results, in any form that package rows can.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-//go:generate go run -C ../cpu/gen . -out ../../nat/adx_amd64.s -stubs ../../nat/adx_amd64.go -pkg nat
+//go:generate go run -C ../../cpu/gen . -out ../../num/nat/adx_amd64.s -stubs ../../num/nat/adx_amd64.go -pkg nat
 
 // AddMul adds x·y to as many words of z as x has, and returns the carry.
 func AddMul(z, x []big.Word, y big.Word) big.Word {

@@ -1,6 +1,6 @@
-// Package vectors reads files of known answers: BoringSSL's `Name = hex`
+// Package answers reads files of known answers: BoringSSL's `Name = hex`
 // records, and CSV tables of exponentiations.
-package vectors
+package answers
 
 import (
 	"errors"

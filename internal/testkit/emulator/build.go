@@ -15,7 +15,7 @@ import (
 	"sync"
 )
 
-const hostDir = "internal/emulator/host/"
+const hostDir = "internal/testkit/emulator/host/"
 
 var compiler = cmp.Or(os.Getenv("CXX"), "g++")
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/vectors"
+	"github.com/montgpu/montgpu/internal/files/answers"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -187,7 +187,7 @@ func (k *maker) longExponent() {
 func (o Options) publicVectors(folder string) ([]trial, error) {
 	var trials []trial
 	for _, name := range []string{"mod_exp_tests.txt", "mod_mul_tests.txt", "mod_inv_tests.txt"} {
-		cases, err := vectors.ReadFile(filepath.Join(folder, "boringssl", name))
+		cases, err := answers.ReadFile(filepath.Join(folder, "boringssl", name))
 		if err != nil {
 			return nil, err
 		}
