@@ -31,6 +31,8 @@ linters:
             - {pkg: github.com/montgpu/montgpu/gpuaes, desc: it is above the engine}
         bindings:
           files: ["**/{cuda,opencl,kernels}/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/montgpu/montgpu/kernels/internal]
           deny:
             - {pkg: github.com/montgpu/montgpu, desc: bindings and kernels are the lowest layer}
   exclusions:

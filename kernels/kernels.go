@@ -7,9 +7,11 @@ package kernels
 import (
 	"embed"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/montgpu/montgpu/kernels/internal/ptx"
 )
 
 //go:embed ptx
@@ -37,18 +39,29 @@ func (m *Module) RunsOn(capability, sharedPerBlock int) bool {
 }
 
 // PTX returns the compiled module.
-func (m *Module) PTX() ([]byte, error) { return compiled.ReadFile(m.path()) }
-
-// Size returns the length of the module's PTX.
-func (m *Module) Size() int64 {
-	info, err := fs.Stat(compiled, m.path())
+func (m *Module) PTX() ([]byte, error) {
+	file, err := compiled.ReadFile(m.path())
 	if err != nil {
-		return 0
+		return nil, err
 	}
-	return info.Size()
+	return ptx.Inflate(file)
 }
 
-func (m *Module) path() string { return "ptx/" + m.Name + ".ptx" }
+// Size returns the length of the module's PTX, or 0 if it has not been compiled.
+func (m *Module) Size() int64 { return sizes()[m.path()] }
+
+// sizes is kept because every plan for a kernel that is not loaded asks for one.
+var sizes = sync.OnceValue(func() map[string]int64 {
+	byPath := map[string]int64{}
+	for _, m := range Modules() {
+		if file, err := compiled.ReadFile(m.path()); err == nil {
+			byPath[m.path()] = ptx.Size(file)
+		}
+	}
+	return byPath
+})
+
+func (m *Module) path() string { return "ptx/" + m.Name + ".ptx.gz" }
 
 // Recipe returns the module's line for scripts/build-kernels: output,
 // architecture, source and flags.

@@ -6,6 +6,8 @@ package aes
 import (
 	"embed"
 	"fmt"
+
+	"github.com/montgpu/montgpu/kernels/internal/ptx"
 )
 
 //go:embed ptx aes.cl *.h
@@ -57,13 +59,19 @@ func (m Module) Flags() string {
 	return fmt.Sprintf("-DROUNDS=%d -DGROUP_SIZE=%d -DHASH_KEYS=%d", m, GroupSize, HashKeys)
 }
 
-func (m Module) path() string { return fmt.Sprintf("ptx/aes-%d.ptx", 32*(m-6)) }
+func (m Module) path() string { return fmt.Sprintf("ptx/aes-%d.ptx.gz", 32*(m-6)) }
 
 // Recipe returns the module's line for scripts/build-kernels.
 func (m Module) Recipe() string { return "aes/" + m.path() + " compute_70 aes/aes.cu " + m.Flags() }
 
 // PTX returns the module compiled for CUDA.
-func (m Module) PTX() ([]byte, error) { return files.ReadFile(m.path()) }
+func (m Module) PTX() ([]byte, error) {
+	file, err := files.ReadFile(m.path())
+	if err != nil {
+		return nil, err
+	}
+	return ptx.Inflate(file)
+}
 
 // OpenCL returns the source of every module in OpenCL C.
 func OpenCL() (string, error) {

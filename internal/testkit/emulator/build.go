@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 )
@@ -55,7 +55,7 @@ var blockRunner = sync.OnceValues(func() (library, error) {
 	if err != nil {
 		return library{}, err
 	}
-	return compile(texts, true, "-O3", hostDir+"block.cpp")
+	return compile(included(texts, hostDir+"block.cpp"), true, "-O3", hostDir+"block.cpp")
 })
 
 // build returns a kernel source compiled with the given flags.
@@ -64,8 +64,9 @@ func build(d *Driver, source string, flags []string) (library, error) {
 		return library{}, err
 	}
 	texts, _ := sources()
+	source = path.Join("kernels", source)
+	texts = included(texts, source, hostDir+"ptx.h")
 	if d.Rewrite != nil {
-		texts = maps.Clone(texts)
 		for name, text := range texts {
 			texts[name] = d.Rewrite(name, text)
 		}
@@ -76,7 +77,26 @@ func build(d *Driver, source string, flags []string) (library, error) {
 		args = append(args, "-fsanitize-coverage=trace-pc", "-fsanitize=kernel-address",
 			"--param=asan-instrumentation-with-call-threshold=0", "--param=asan-stack=0", "--param=asan-globals=0")
 	}
-	return compile(texts, false, slices.Concat(args, flags, []string{"-include", hostDir + "ptx.h", "-x", "c++", path.Join("kernels", source)})...)
+	return compile(texts, false, slices.Concat(args, flags, []string{"-include", hostDir + "ptx.h", "-x", "c++", source})...)
+}
+
+var includeLine = regexp.MustCompile(`#include "(.+)"`)
+
+// included returns some files and all that they include, so that a change to
+// another file does not have them compiled again.
+func included(texts map[string]string, files ...string) map[string]string {
+	found := map[string]string{}
+	for i := 0; i < len(files); i++ {
+		name := files[i]
+		if _, seen := found[name]; seen {
+			continue
+		}
+		found[name] = texts[name]
+		for _, match := range includeLine.FindAllStringSubmatch(texts[name], -1) {
+			files = append(files, path.Join(path.Dir(name), match[1]))
+		}
+	}
+	return found
 }
 
 var compiling sync.Map // a cached file's path to the func that makes it, once
