@@ -3,6 +3,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // ErrNoDriver says that the NVIDIA driver's library could not be opened.
@@ -40,12 +41,30 @@ func (e *Error) Error() string {
 // Sticky reports whether the error leaves the context unusable for the rest of
 // the process.
 func (e *Error) Sticky() bool {
-	const eccUncorrectable, illegalAddress, timeout, contextDestroyed, assertion, unknown = 214, 700, 702, 709, 710, 999
-	const firstHardwareTrap, lastHardwareTrap = 714, 718
-	switch e.Code {
-	case CodeDeinitialized, CodeInvalidContext, CodeLaunchFailed,
-		eccUncorrectable, illegalAddress, timeout, contextDestroyed, assertion, unknown:
-		return true
-	}
-	return e.Code >= firstHardwareTrap && e.Code <= lastHardwareTrap
+	return slices.Contains(stickyCodes, e.Code)
+}
+
+// stickyCodes are the errors after which cuda.h (up to CUDA 13.2) says to
+// restart the process, and those after which the context is gone or its memory
+// cannot be trusted.
+var stickyCodes = []Code{
+	CodeDeinitialized,
+	CodeInvalidContext,
+	214, // ECC_UNCORRECTABLE
+	220, // NVLINK_UNCORRECTABLE
+	226, // CONTAINED
+	700, // ILLEGAL_ADDRESS
+	702, // LAUNCH_TIMEOUT
+	709, // CONTEXT_IS_DESTROYED
+	710, // ASSERT
+	714, // HARDWARE_STACK_ERROR
+	715, // ILLEGAL_INSTRUCTION
+	716, // MISALIGNED_ADDRESS
+	717, // INVALID_ADDRESS_SPACE
+	718, // INVALID_PC
+	CodeLaunchFailed,
+	721, // TENSOR_MEMORY_LEAK
+	810, // MPS_CLIENT_TERMINATED
+	911, // EXTERNAL_DEVICE
+	999, // UNKNOWN
 }

@@ -28,14 +28,15 @@ var (
 
 // The kinds of [DeviceError]. The text of each says what to do.
 var (
-	ErrNoDriver     = device.ErrNoDriver
-	ErrDriverTooOld = device.ErrDriverTooOld
-	ErrNoDevice     = device.ErrNoDevice
-	ErrDeviceTooOld = device.ErrDeviceTooOld
-	ErrOutOfMemory  = device.ErrOutOfMemory // not even one item fits
-	ErrLaunch       = device.ErrLaunch      // a driver call failed; later ones may work
-	ErrContextLost  = device.ErrContextLost // the GPU is unusable until the program restarts
-	ErrSelfTest     = device.ErrSelfTest    // a kernel failed its known-answer test, and is not used
+	ErrNoDriver       = device.ErrNoDriver
+	ErrDriverTooOld   = device.ErrDriverTooOld
+	ErrNoDevice       = device.ErrNoDevice
+	ErrDeviceTooOld   = device.ErrDeviceTooOld
+	ErrDriverUnusable = device.ErrDriverUnusable // the driver is badly installed, or rejects a kernel
+	ErrOutOfMemory    = device.ErrOutOfMemory    // not even one item fits
+	ErrLaunch         = device.ErrLaunch         // a driver call failed; later ones may work
+	ErrContextLost    = device.ErrContextLost    // the GPU is unusable until the program restarts
+	ErrSelfTest       = device.ErrSelfTest       // a kernel failed its known-answer test, and is not used
 )
 
 // DeviceError is a failure of the driver or of a GPU. Its field Device is the
