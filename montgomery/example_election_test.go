@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log"
 	"math/big"
@@ -40,21 +39,34 @@ func (e election) verify(ctx context.Context, engine *montgomery.Engine, proofs 
 	defer m.Close()
 
 	// g and h are the same in every proof, so they get tables.
-	g, gErr := m.NewTable(ctx, montgomery.Ints(e.g), 256, 1<<20)
-	h, hErr := m.NewTable(ctx, montgomery.Ints(e.h), 256, 1<<20)
-	left, right := m.NewVector(), m.NewVector()
-	err = errors.Join(gErr, hErr,
-		left.Set(ctx, montgomery.Ints(a...)), right.ExpFixed(ctx, h, montgomery.Ints(c...)), right.Mul(ctx, left, right),
-		left.ExpFixed(ctx, g, montgomery.Ints(z...)))
-	first, firstErr := left.Equal(ctx, right)
+	g, err := m.NewTable(ctx, montgomery.Ints(e.g), 256, 1<<20)
+	if err != nil {
+		return nil, err
+	}
+	h, err := m.NewTable(ctx, montgomery.Ints(e.h), 256, 1<<20)
+	if err != nil {
+		return nil, err
+	}
+	var first, inGroup []bool
+	err = m.Chain(ctx, func(do *montgomery.Steps) {
+		left, right := do.NewVector(), do.NewVector()
+		do.Set(left, montgomery.Ints(a...))
+		do.ExpFixed(right, h, montgomery.Ints(c...))
+		do.Mul(right, left, right)
+		do.ExpFixed(left, g, montgomery.Ints(z...))
+		first = do.Equal(left, right)
 
-	// A share must lie in the group.
-	err = errors.Join(err, firstErr,
-		left.Set(ctx, montgomery.Ints(y...)), left.Exp(ctx, left, montgomery.Ints(e.q)), right.Set(ctx, montgomery.Ints(big.NewInt(1))))
-	inGroup, groupErr := left.Equal(ctx, right)
-
-	b, secondErr := engine.MultiExp(ctx, bases, exponents, []*big.Int{e.p})
-	if err = errors.Join(err, groupErr, secondErr); err != nil {
+		// A share must lie in the group.
+		do.Set(left, montgomery.Ints(y...))
+		do.Exp(left, left, montgomery.Ints(e.q))
+		do.Set(right, montgomery.Ints(big.NewInt(1)))
+		inGroup = do.Equal(left, right)
+	})
+	if err != nil {
+		return nil, err
+	}
+	b, err := engine.MultiExp(ctx, bases, exponents, []*big.Int{e.p})
+	if err != nil {
 		return nil, err
 	}
 	for i, pr := range proofs {

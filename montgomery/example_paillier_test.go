@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"log"
 	"math/big"
@@ -32,20 +31,29 @@ func (k paillier) encrypt(ctx context.Context, values []uint32) (montgomery.Pack
 	rand.Read(random.Data)
 	defer clear(random.Data)
 
-	c, t := k.NewVector(), k.NewVector()
-	return out, errors.Join(
-		c.Set(ctx, montgomery.Secret(plain)),
-		t.Set(ctx, montgomery.Ints(k.n)), c.Mul(ctx, c, t),
-		t.Set(ctx, montgomery.Ints(big.NewInt(1))), c.Add(ctx, c, t),
-		t.Set(ctx, montgomery.Secret(random)), t.Exp(ctx, t, montgomery.Ints(k.n)), c.Mul(ctx, c, t),
-		c.Bytes(ctx, out), c.Close(), t.Close())
+	return out, k.Chain(ctx, func(do *montgomery.Steps) {
+		c, t := do.NewVector(), do.NewVector()
+		do.Set(c, montgomery.Secret(plain))
+		do.Set(t, montgomery.Ints(k.n))
+		do.Mul(c, c, t)
+		do.Set(t, montgomery.Ints(big.NewInt(1)))
+		do.Add(c, c, t)
+		do.Set(t, montgomery.Secret(random))
+		do.Exp(t, t, montgomery.Ints(k.n))
+		do.Mul(c, c, t)
+		do.Bytes(c, out)
+	})
 }
 
 // decrypt takes the private d that is 0 mod φ(n) and 1 mod n, for which c^d is 1 + v·n.
 // That holds nothing but v, so math/big may divide it.
 func (k paillier) decrypt(ctx context.Context, d montgomery.Packed, c *montgomery.Vector) (values []*big.Int, err error) {
-	u, out := k.NewVector(), k.slots(c.Len())
-	err = errors.Join(u.Exp(ctx, c, montgomery.Secret(d)), u.Bytes(ctx, out), u.Close())
+	out := k.slots(c.Len())
+	err = k.Chain(ctx, func(do *montgomery.Steps) {
+		u := do.NewVector()
+		do.Exp(u, c, montgomery.Secret(d))
+		do.Bytes(u, out)
+	})
 	for i := range out.Len() {
 		v := new(big.Int).SetBytes(out.At(i))
 		values = append(values, v.Div(v, k.n))
@@ -81,10 +89,12 @@ func Example_paillier() {
 	check(sum.Set(ctx, montgomery.Ints(one)))
 	for client, update := range updates {
 		sent, err := key.encrypt(ctx, update)
-		check(errors.Join(err,
-			term.Set(ctx, montgomery.Public(sent)),
-			term.Exp(ctx, term, montgomery.Ints(big.NewInt(weights[client]))),
-			sum.Mul(ctx, sum, term)))
+		check(err)
+		check(key.Chain(ctx, func(do *montgomery.Steps) {
+			do.Set(term, montgomery.Public(sent))
+			do.Exp(term, term, montgomery.Ints(big.NewInt(weights[client])))
+			do.Mul(sum, sum, term)
+		}))
 	}
 
 	totals, err := key.decrypt(ctx, private, sum)

@@ -14,7 +14,8 @@ import (
 //
 // As with [big.Int], a step such as z.Mul(ctx, x, y) sets its receiver, which may also be an
 // operand. An operand of one item applies to every item; otherwise they must be equally long.
-// A step that returns an error leaves its receiver as it was.
+// A step that returns an error leaves its receiver as it was, so the next must not run:
+// [Modulus.Chain] sees to that.
 //
 // A bad item does not fail its step. It stays failed in all that is computed from it, and
 // [Vector.Ints], [Vector.Bytes], [Vector.Equal] and [Vector.Err] list it in a [*BatchError].

@@ -215,12 +215,18 @@ func paillierWork(in *opsInput) opsWork {
 		onEngine: func(context.Context, *montgomery.Engine) (opsStep, error) {
 			out := opsColumn{montgomery.Packed{Data: make([]byte, in.n*in.prepared.Width()), Width: in.prepared.Width()}}
 			return opsStep{results: picking(out.at), run: func(ctx context.Context, shift int) error {
-				c, t := in.prepared.NewVector(), in.prepared.NewVector()
-				return errors.Join(
-					t.Set(ctx, montgomery.Ints(n)), c.Set(ctx, montgomery.Secret(v.shifted(shift))), c.Mul(ctx, c, t),
-					t.Set(ctx, montgomery.Ints(one)), c.Add(ctx, c, t),
-					t.Set(ctx, montgomery.Secret(r.shifted(shift))), t.Exp(ctx, t, montgomery.Ints(n)), c.Mul(ctx, c, t),
-					c.Bytes(ctx, out.Packed), c.Close(), t.Close())
+				return in.prepared.Chain(ctx, func(do *montgomery.Steps) {
+					c, t := do.NewVector(), do.NewVector()
+					do.Set(t, montgomery.Ints(n))
+					do.Set(c, montgomery.Secret(v.shifted(shift)))
+					do.Mul(c, c, t)
+					do.Set(t, montgomery.Ints(one))
+					do.Add(c, c, t)
+					do.Set(t, montgomery.Secret(r.shifted(shift)))
+					do.Exp(t, t, montgomery.Ints(n))
+					do.Mul(c, c, t)
+					do.Bytes(c, out.Packed)
+				})
 			}}, nil
 		},
 	}
