@@ -38,6 +38,9 @@ func (g *Group) Access() *Access { return &Access{group: g, job: g.Job} }
 // M fills dst, of at least ModBits bits, with the modulus.
 func (a *Access) M(dst []big.Word, k int) { a.job.M.load(dst, a.group.Items[k]) }
 
+// Root fills dst, of at least half of ModBits bits, with the root of a Square group's modulus.
+func (a *Access) Root(dst []big.Word) { a.job.Root.load(dst, 0) }
+
 // X fills dst, of at least ModBits bits, with a number congruent to the base or
 // first factor, or to its inverse if the exponent is negative. The number may
 // be anything that fits dst: it is not always below the modulus.

@@ -32,6 +32,9 @@ type Job struct {
 	// tables for the job's one modulus, which are otherwise made for each chunk.
 	Public  Public
 	Systems *rns.Prepared
+	// Root, unless it is empty, holds the one packed number whose square is the job's one modulus.
+	// Split finds it for a public modulus. With a secret one it is as secret, and the caller's to give.
+	Root Column
 	// Out has a slot for each item. Its Ints start as nil.
 	Out Column
 	// Progress, if not nil, is told how many items are done, one call at a time.
@@ -67,7 +70,9 @@ type Shape struct {
 	ModBits, ExpBits int
 	// OneModulus and OneExponent say that every item has the same one.
 	OneModulus, OneExponent bool
-	Public                  Public
+	// Square says that the job has a Root.
+	Square bool
+	Public Public
 }
 
 // SecretExponent reports whether the exponents must be hidden.

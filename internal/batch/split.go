@@ -43,6 +43,9 @@ func (g *Group) kind() kind { return kindOf(g.ModBits, g.ExpBits, g.Even) }
 
 // Split validates every item and groups the good ones.
 func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
+	if err := j.studyModuli(ctx, limits); err != nil {
+		return Split{}, err
+	}
 	if err := j.invertBases(ctx, limits); err != nil {
 		return Split{}, err
 	}
@@ -124,7 +127,7 @@ func (j *Job) splitRange(all []int, lo, hi int, limits Limits) Split {
 
 func (j *Job) newGroup(modBits int, even bool) *Group {
 	g := &Group{Job: j, MinModBits: modBits, Even: even}
-	g.Shape = Shape{Op: j.Op, OneModulus: j.M.Shared(), OneExponent: j.Y.Shared(), Public: j.Public}
+	g.Shape = Shape{Op: j.Op, OneModulus: j.M.Shared(), OneExponent: j.Y.Shared(), Square: j.Root.Len() > 0, Public: j.Public}
 	if g.SecretModulus() {
 		g.MinModBits = 1
 	}
