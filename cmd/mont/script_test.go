@@ -4,12 +4,14 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -23,11 +25,14 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"st
 // TestScripts runs testdata/script/*.txtar. The condition [gpu] holds where
 // there is a usable GPU, and [race] under the race detector.
 func TestScripts(t *testing.T) {
+	testdata, err := filepath.Abs("../../testdata")
+	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
 		Cmds:                scriptCommands,
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("TESTDATA", testdata)
 			for _, name := range []string{"LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"} {
 				if value, ok := os.LookupEnv(name); ok {
 					env.Setenv(name, value)

@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"montbench": main}) }
@@ -14,9 +16,12 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"montbench": 
 // TestScripts runs testdata/script/*.txtar with any GPU hidden. Its command
 // `exits N ARGS...` runs montbench and requires that status.
 func TestScripts(t *testing.T) {
+	testdata, err := filepath.Abs("../../testdata")
+	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("TESTDATA", testdata)
 			env.Setenv("CUDA_VISIBLE_DEVICES", "-1")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
