@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu/cputest"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -43,6 +44,8 @@ func TestWelch(t *testing.T) {
 	require.InDelta(t, -2, statistic, 1e-9)
 }
 
+var timedOps = map[batch.Op]string{batch.ModExp: "ModExp", batch.ModExpSecret: "ModExpSecret"}
+
 // BenchmarkFixedAgainstRandom looks for a difference in time between the sparsest
 // 1024-bit operands and random ones, in an order drawn at random. A t beyond
 // ±4.5 shows one. ModExp is there to show that the method can.
@@ -57,10 +60,23 @@ func BenchmarkFixedAgainstRandom(b *testing.B) {
 	} {
 		e := openOn(b, device.CUDA{}, onCUDA(c.strategy))
 		for _, count := range []int{192, 25344} {
-			name := map[batch.Op]string{batch.ModExp: "ModExp", batch.ModExpSecret: "ModExpSecret"}[c.op]
-			b.Run(fmt.Sprintf("%s/%v/%d", name, c.strategy, count), func(b *testing.B) { fixedAgainstRandom(b, e, c.op, count) })
+			b.Run(fmt.Sprintf("%s/%v/%d", timedOps[c.op], c.strategy, count), func(b *testing.B) { fixedAgainstRandom(b, e, c.op, count) })
 		}
 	}
+}
+
+// BenchmarkFixedAgainstRandomOnCPU does the same with each multiplier. IFMA takes its fine kernel for one item.
+func BenchmarkFixedAgainstRandomOnCPU(b *testing.B) {
+	cputest.Each(b, func(b *testing.B) {
+		e, err := montgomery.Open(montgomery.Config{Backend: montgomery.CPU})
+		require.NoError(b, err)
+		defer e.Close()
+		for _, op := range []batch.Op{batch.ModExpSecret, batch.ModExp} {
+			for _, count := range []int{1, 8} {
+				b.Run(fmt.Sprintf("%s/%d", timedOps[op], count), func(b *testing.B) { fixedAgainstRandom(b, e, op, count) })
+			}
+		}
+	})
 }
 
 func fixedAgainstRandom(b *testing.B, e *montgomery.Engine, op batch.Op, count int) {
@@ -98,9 +114,12 @@ func fixedAgainstRandom(b *testing.B, e *montgomery.Engine, op batch.Op, count i
 		b.Skip("too few calls: raise -benchtime")
 	}
 	for name, t := range map[string]timings{"kernels": onGPU, "call": onHost} {
+		if slices.Max(t[1]) == 0 {
+			continue // no GPU took part
+		}
 		statistic, difference := t.welch()
 		b.ReportMetric(statistic, "t-"+name)
 		b.ReportMetric(1e6*difference, "µs-apart-"+name)
+		b.ReportMetric(1e6*slices.Min(t[1]), "µs-"+name)
 	}
-	b.ReportMetric(1e6*slices.Min(onGPU[1]), "µs-kernels")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -36,12 +37,12 @@ func BenchmarkPlan(b *testing.B) {
 				}
 				for _, c := range []struct{ items, moduli int }{{1, 1}, {32, 1}, {32, 32}} {
 					b.Run(fmt.Sprintf("%s/%d/%d/%dof%d", s.name, modBits, expBits, c.moduli, c.items), func(b *testing.B) {
-						s.kernel.need(b)
+						s.needs.need(b)
 						rng, yBits := rand.New(rand.NewPCG(1, 1)), expBits
 						if s.op == batch.ModMul {
 							yBits = modBits
 						}
-						g := groupOf(s.op, random(rng, c.items, modBits), random(rng, c.items, yBits), random(rng, c.moduli, modBits))
+						g := s.kernel.group(s.op, random(rng, c.items, modBits), random(rng, c.items, yBits), random(rng, c.moduli, modBits))
 						o := s.kernel.offer(g.Shape)
 						best := Race(b, func() { _ = o.run(b.Context(), g) })[0]
 						b.ReportMetric(best/float64(c.items), "ns/item")
@@ -51,5 +52,35 @@ func BenchmarkPlan(b *testing.B) {
 				}
 			}
 		}
+	}
+}
+
+// BenchmarkThreads reports what the second thread of each core adds to a kernel's rate.
+func BenchmarkThreads(b *testing.B) {
+	host := hostTopology()
+	if host.threads == host.cores {
+		b.Skipf("the %d cores have no hyperthreads", host.cores)
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, s := range servings {
+		if s.op != batch.ModExp {
+			continue
+		}
+		b.Run(s.name, func(b *testing.B) {
+			s.needs.need(b)
+			const bits = 2048
+			rng, items := rand.New(rand.NewPCG(1, 1)), 8*host.threads*s.kernel.lanes
+			g := s.kernel.group(s.op, random(rng, items, bits), random(rng, 1, bits), random(rng, 1, bits))
+			on := func(threads int) func() {
+				return func() {
+					runtime.GOMAXPROCS(threads)
+					_ = s.kernel.offer(g.Shape).run(b.Context(), g)
+				}
+			}
+			best := Race(b, on(host.cores), on(host.threads))
+			o := s.kernel.offer(g.Shape)
+			b.ReportMetric(best[0]/best[1]-1, "gain")
+			b.ReportMetric(best[1]/(o.time*o.slowness()), "measured/predicted")
+		})
 	}
 }

@@ -1,5 +1,5 @@
-// Package cpu is the back end that needs no GPU. It has four kernels: math/big,
-// a portable Montgomery one, and a coarse and a fine one on AVX-512 IFMA.
+// Package cpu is the back end that needs no GPU. Its kernels are math/big, a
+// portable Montgomery one, a coarse one on AVX2 or AVX-512 IFMA, and a fine one on IFMA.
 package cpu
 
 import (
@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/ifma"
+	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
@@ -18,10 +18,22 @@ import (
 const grainTime = 40e3
 
 // Backend runs groups on all cores. It is safe for concurrent use.
-type Backend struct{ ifma bool }
+// The zero value has the portable kernels alone.
+type Backend struct {
+	vectors *vectorKernels
+	fine    *kernel
+	// vectorsOnly leaves the portable kernels nothing but even moduli.
+	vectorsOnly bool
+}
 
 // New returns the fastest back end that this processor can run.
-func New() *Backend { return &Backend{ifma: ifma.Available()} }
+func New() *Backend {
+	b := forced.Load()
+	for i := 0; b == nil; i++ {
+		b, _ = Multipliers[i].backend()
+	}
+	return b
+}
 
 // Plan says how the back end would run a group of odd moduli, and how long that
 // would take. A strategy that cannot serve gives [batch.ErrUnsupported].
@@ -49,29 +61,43 @@ func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strate
 // choose compares the kernels' times on the reference processor, so a shape gets
 // the same kernel on every call with the same GOMAXPROCS.
 func (b *Backend) choose(s batch.Shape, strategy batch.Strategy) (offer, error) {
-	portable := mathBig
-	if s.Op == batch.ModExpSecret || s.ModBits <= foldingBits && tooLongForExp(s.ModBits, s.ExpBits) {
-		portable = portableMont
-	}
 	switch {
 	case strategy != batch.Auto && strategy != batch.Coarse && strategy != batch.Fine:
 		return offer{}, fmt.Errorf("%w: a CPU has no %s strategy", batch.ErrUnsupported, strategy)
-	case !b.ifma && strategy == batch.Fine:
+	case strategy == batch.Fine && b.fine == nil:
 		return offer{}, fmt.Errorf("%w: on a CPU the %s strategy needs AVX-512 IFMA", batch.ErrUnsupported, strategy)
-	case !b.ifma:
-		return portable.offer(s), nil
 	case strategy == batch.Fine:
-		return ifmaFine.offer(s), nil
+		return b.fine.offer(s), nil
+	case b.vectors == nil:
+		return portable(s), nil
 	}
-	// A task to a core is coarse too, and is taken where it beats both IFMA kernels.
-	perCore, coarse, fine := portable.offer(s), ifmaCoarse.offer(s), ifmaFine.offer(s)
+	coarse := b.vectors.offer(s)
+	best := coarse
+	if b.fine != nil {
+		best = faster(best, b.fine.offer(s))
+	}
+	// An item to a core is coarse too, and is taken where it beats every vector kernel.
+	if !b.vectorsOnly {
+		best = faster(best, portable(s))
+	}
+	if strategy == batch.Coarse && best.strategy != batch.Coarse {
+		return coarse, nil
+	}
+	return best, nil
+}
+
+// portable returns the best offer that gives each item a core's ordinary multiplier.
+func portable(s batch.Shape) offer {
 	switch {
-	case perCore.time < min(coarse.time, fine.time):
-		return perCore, nil
-	case strategy == batch.Auto && fine.time < coarse.time:
-		return fine, nil
+	case s.Op == batch.ModMul:
+		return mathBig.offer(s)
+	case s.Op == batch.ModExpSecret:
+		return portableMont.offer(s)
+	// Without assembly of its own, the Montgomery kernel beats only math/big's interruptible loop.
+	case nat.HasADX() || s.ModBits <= foldingBits && tooLongForExp(s.ModBits, s.ExpBits):
+		return faster(mathBig.offer(s), portableMont.offer(s))
 	}
-	return coarse, nil
+	return mathBig.offer(s)
 }
 
 // An offer is a kernel's way to run a shape.
@@ -85,9 +111,20 @@ type offer struct {
 
 func (k *kernel) offer(s batch.Shape) offer {
 	start, pass := k.cost(s)
-	passes, together := ceilDiv(s.Count, k.lanes), int(grainTime/pass)+1
-	rounds := ceilDiv(ceilDiv(passes, together), runtime.GOMAXPROCS(0))
-	return offer{k, together * k.lanes, start + pass*float64(min(passes, rounds*together))}
+	passes := ceilDiv(s.Count, k.lanes)
+	together := int(grainTime/pass) + 1
+	grains := ceilDiv(passes, together)
+	busy := max(min(grains, runtime.GOMAXPROCS(0)), 1)
+	alone := start + pass*float64(min(passes, ceilDiv(grains, busy)*together))
+	return offer{k, together * k.lanes, alone * float64(busy) / hostTopology().capacity(busy, k.threadGain)}
+}
+
+// faster returns the first offer unless the second takes less time.
+func faster(first, second offer) offer {
+	if second.time < first.time {
+		return second
+	}
+	return first
 }
 
 func (o offer) run(ctx context.Context, g *batch.Group) error {

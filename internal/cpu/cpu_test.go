@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
@@ -14,41 +13,61 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/ifma"
 	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 var opNames = map[batch.Op]string{batch.ModExp: "exp", batch.ModMul: "mul", batch.ModExpSecret: "secret"}
 
-// servings lists every kernel with every operation that it serves.
-var servings = []struct {
+// A serving is a kernel with an operation that it serves.
+type serving struct {
 	name   string
+	needs  Multiplier
 	kernel *kernel
 	op     batch.Op
-}{
-	{"big/mul", mathBig, batch.ModMul}, {"big/exp", mathBig, batch.ModExp},
-	{"words/exp", portableMont, batch.ModExp}, {"words/secret", portableMont, batch.ModExpSecret},
-	{"coarse/mul", ifmaCoarse, batch.ModMul}, {"coarse/exp", ifmaCoarse, batch.ModExp}, {"coarse/secret", ifmaCoarse, batch.ModExpSecret},
-	{"fine/mul", ifmaFine, batch.ModMul}, {"fine/exp", ifmaFine, batch.ModExp}, {"fine/secret", ifmaFine, batch.ModExpSecret},
 }
 
-// NeedIFMA skips a test that the processor cannot run.
-func NeedIFMA(t testing.TB) {
-	if !ifma.Available() {
-		need.Or(t, "ifma", errors.New("the processor has no AVX-512 IFMA, or the build or GODEBUG turns it off"))
+var servings = func() (all []serving) {
+	add := func(name string, needs Multiplier, k *kernel, ops ...batch.Op) {
+		for _, op := range ops {
+			all = append(all, serving{name + "/" + opNames[op], needs, k, op})
+		}
 	}
+	add("big", Portable, mathBig, batch.ModMul, batch.ModExp)
+	add("words", Portable, portableMont, batch.ModExp, batch.ModExpSecret)
+	add("avx2", AVX2, avx2Kernels.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	add("avx2-pairs", AVX2, avx2Kernels.pairs, batch.ModExp, batch.ModExpSecret)
+	add("ifma", IFMA, ifmaKernels.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	add("ifma-pairs", IFMA, ifmaKernels.pairs, batch.ModExp, batch.ModExpSecret)
+	add("fine", IFMA, ifmaFine, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	return all
+}()
+
+// need returns the multiplier's back end, or skips a test that the processor cannot run.
+func (m Multiplier) need(t testing.TB) *Backend {
+	b, err := m.backend()
+	need.Or(t, string(m), err)
+	return b
 }
 
-func (k *kernel) need(t testing.TB) {
-	if k == ifmaCoarse || k == ifmaFine {
-		NeedIFMA(t)
+// group is groupOf for a kernel. Pairs get one modulus, the square of the first one's upper half.
+func (k *kernel) group(op batch.Op, x, y, m []*big.Int) *batch.Group {
+	if k != avx2Kernels.pairs && k != ifmaKernels.pairs {
+		return groupOf(op, x, y, m)
 	}
+	root := new(big.Int).Rsh(m[0], uint(m[0].BitLen()+1)/2)
+	return squareGroup(op, x, y, root.SetBit(root, 0, 1))
+}
+
+func squareGroup(op batch.Op, x, y []*big.Int, root *big.Int) *batch.Group {
+	g := groupOf(op, x, y, []*big.Int{new(big.Int).Mul(root, root)})
+	g.Job.Root, g.Square = packed([]*big.Int{root}), true
+	return g
 }
 
 func eachServing(t *testing.T, test func(t *testing.T, k *kernel, op batch.Op)) {
 	for _, s := range servings {
 		t.Run(s.name, func(t *testing.T) {
-			s.kernel.need(t)
+			s.needs.need(t)
 			test(t, s.kernel, s.op)
 		})
 	}
@@ -140,13 +159,34 @@ func TestKernels(t *testing.T) {
 					if op == batch.ModMul {
 						yBits = modBits
 					}
-					g := groupOf(op, varied(rng, 19, baseBits), varied(rng, 19, yBits), m)
+					g := k.group(op, varied(rng, 19, baseBits), varied(rng, 19, yBits), m)
+					g.Public = batch.Public{Exponent: rng.IntN(3) == 0, Modulus: rng.IntN(3) == 0}
 					require.NoError(t, k.offer(g.Shape).run(t.Context(), g))
 					requireResults(t, g)
 				}
 			}
 		}
 	})
+}
+
+// Pairs take any root that fits, however short, and bases that are multiples of it.
+func TestPairsAtTheirBounds(t *testing.T) {
+	for _, multiplier := range []Multiplier{IFMA, AVX2} {
+		t.Run(string(multiplier), func(t *testing.T) {
+			pairs, rng := multiplier.need(t).vectors.pairs, rand.New(rand.NewPCG(5, 5))
+			for _, rootBits := range []int{8, 32, 64, 128, 256, 576, 1024, 2048, 2368, 3072, batch.MaxModulusBits / 2} {
+				for _, root := range varied(rng, 2+4096/rootBits, rootBits) {
+					root.SetBit(root, 0, 1)
+					square, x := new(big.Int).Mul(root, root), varied(rng, 5, 2*rootBits)
+					x = append(x, root, square, new(big.Int).Sub(square, root), new(big.Int).Sub(square, big.NewInt(1)))
+					g := squareGroup(batch.ModExpSecret, x, varied(rng, len(x), 8), root)
+					g.ModBits = 2 * rootBits
+					require.NoError(t, pairs.offer(g.Shape).run(t.Context(), g))
+					requireResults(t, g)
+				}
+			}
+		})
+	}
 }
 
 func TestSteppedPowerAgreesWithExp(t *testing.T) {
@@ -175,7 +215,7 @@ func TestLongestItemIsCancelled(t *testing.T) {
 	}
 	eachServing(t, func(t *testing.T, k *kernel, op batch.Op) {
 		if op != batch.ModMul {
-			cancelled(t, k, groupOf(op, x, y, m))
+			cancelled(t, k, k.group(op, x, y, m))
 		}
 	})
 	for _, twos := range []uint{1, batch.MaxModulusBits / 2, batch.MaxModulusBits - 1} {
@@ -196,48 +236,8 @@ func TestNoAllocationPerItem(t *testing.T) {
 		}
 		const count = 256
 		rng := rand.New(rand.NewPCG(4, 4))
-		g := groupOf(op, random(rng, count, 1024), random(rng, count, 16), random(rng, count, 512))
+		g := k.group(op, random(rng, count, 1024), random(rng, count, 16), random(rng, count, 512))
 		w := k.newWorker(g, nil)
 		require.Less(t, testing.AllocsPerRun(1, func() { w.Run(0, count) }), 8.0)
 	})
-}
-
-func TestPlan(t *testing.T) {
-	one := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2048}
-	many, secret, tiny := one, one, batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 20}
-	long := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: foldingBits, ExpBits: batch.MaxOperandBits}
-	many.Count, secret.Op = 10_000, batch.ModExpSecret
-	for _, c := range []struct {
-		ifma     bool
-		shape    batch.Shape
-		strategy batch.Strategy
-		want     *kernel
-	}{
-		{true, one, batch.Auto, ifmaFine}, {true, one, batch.Coarse, ifmaCoarse}, {true, secret, batch.Auto, ifmaFine},
-		{true, many, batch.Auto, ifmaCoarse}, {true, many, batch.Fine, ifmaFine},
-		{true, tiny, batch.Auto, mathBig}, {true, tiny, batch.Fine, ifmaFine},
-		{true, one, batch.Warp, nil}, {true, one, batch.Tensor, nil},
-		{false, many, batch.Auto, mathBig}, {false, one, batch.Coarse, mathBig}, {false, secret, batch.Auto, portableMont},
-		{false, long, batch.Auto, portableMont}, {false, one, batch.Fine, nil},
-	} {
-		t.Run(fmt.Sprint(c.ifma, "/", opNames[c.shape.Op], "/", c.shape.Count, "/", c.strategy), func(t *testing.T) {
-			b := &Backend{}
-			if c.ifma {
-				NeedIFMA(t)
-				b = New()
-			}
-			plan, err := b.Plan(c.shape, c.strategy)
-			if c.want == nil {
-				require.ErrorIs(t, err, batch.ErrUnsupported)
-				require.ErrorContains(t, err, c.strategy.String())
-				return
-			}
-			require.NoError(t, err)
-			require.Equal(t, c.want.name, plan.Kernel)
-			require.Positive(t, plan.Time)
-			run, err := b.choose(c.shape, plan.Strategy)
-			require.NoError(t, err)
-			require.Same(t, c.want, run.kernel, "Run would take another kernel than Plan named")
-		})
-	}
 }

@@ -1,13 +1,9 @@
 package cpu
 
 import (
-	"math"
-	"math/big"
-	"math/bits"
-
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/ifma"
 	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/cpu/simd"
 )
 
 // A worker runs ranges of a group's items on one goroutine.
@@ -17,73 +13,40 @@ type worker interface {
 	Wipe()
 }
 
-// A kernel is one way to run items. Its costs are nanoseconds on the reference
-// processor, an AMD Zen 4 core. They are fitted to what BenchmarkPlan and
-// package ifma's BenchmarkMachine measure.
+// A kernel is one way to run items.
 type kernel struct {
-	name      string
-	strategy  batch.Strategy
-	lanes     int
-	newWorker func(g *batch.Group, cancelled <-chan struct{}) worker
-	// cost returns the time to start a worker, and that of a pass with an item in each lane.
+	name     string
+	strategy batch.Strategy
+	lanes    int
+	// threadGain is what a core's second thread adds to the work of its first.
+	threadGain float64
+	newWorker  func(g *batch.Group, cancelled <-chan struct{}) worker
+	// cost returns the time to start a worker, and that of a pass with an item in each lane,
+	// in nanoseconds on the reference processor.
 	cost func(batch.Shape) (start, pass float64)
 	// slowness returns this processor's time as a multiple of the reference's.
 	slowness func() float64
 }
 
 var (
-	mathBig = &kernel{"math/big", batch.Coarse, 1, newBigWorker, bigCost, bigSlowness}
+	mathBig = &kernel{
+		name: "math/big", strategy: batch.Coarse, lanes: 1, threadGain: 0.2,
+		newWorker: newBigWorker, cost: bigCost, slowness: bigSlowness,
+	}
+	portableMont = onMachine(kernel{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1, threadGain: 0.2}, mont.NewWords, wordsCosts)
+	ifmaFine     = onMachine(kernel{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1, threadGain: 0.2}, simd.NewFine, fineCosts)
 
-	portableMont = montKernel("portable Montgomery", batch.Coarse, mont.NewWords, 1, func(modBits int) machineCosts {
-		n := float64(batch.Words(modBits))
-		return machineCosts{mont.Costs{Mul: 1.05*n*n + 7*n + 15, Sqr: 0.8*n*n + 10*n + 15, Entry: 0.6*n + 3}, int(n) * bits.UintSize, 0}
-	})
-	ifmaCoarse = montKernel("AVX-512 IFMA coarse", batch.Coarse, ifma.NewCoarse, 8, func(modBits int) machineCosts {
-		limbs := ifma.CoarseLimbs(modBits)
-		n := float64(limbs)
-		return machineCosts{mont.Costs{Mul: 1.19*n*n + 8, Sqr: 0.89*n*n + 0.6*n + 10, Entry: 0.6 * n}, 52 * limbs, 0}
-	})
-	ifmaFine = montKernel("AVX-512 IFMA fine", batch.Fine, ifma.NewFine, 1, func(modBits int) machineCosts {
-		limbs := ifma.FineLimbs(modBits)
-		n := float64(limbs)
-		mul := 0.16*n*n + 3*n + 30
-		return machineCosts{mont.Costs{Mul: mul, Sqr: 0.118*n*n + 3*n + 35, Entry: 0.08*n + 1}, 52 * limbs, mul + 300}
-	})
+	ifmaKernels = newVectorKernels(simd.IFMA, 0.1, ifmaCosts)
+	avx2Kernels = newVectorKernels(simd.AVX2, 0.1, avx2Costs)
 )
 
-// machineCosts describes a [mont.Machine] of one size.
-type machineCosts struct {
-	mont.Costs
-	rBits   int
-	prepare float64
-}
-
-func (c machineCosts) forShape(s batch.Shape, lanes int) (start, pass float64) {
-	window, arithmetic := mont.Schedule(s, lanes, c.Costs)
-	words, used, secret := float64(batch.Words(s.ModBits)), float64(min(lanes, s.Count)), s.Op == batch.ModExpSecret
-	allocation, conversion := 700+2*words*float64(mont.Registers(window)*lanes), used*(50+7*words)
-
-	seedBits, squarings := mont.Seed(c.rBits, secret)
-	quotientWords := float64(batch.Words(c.rBits+seedBits)) - words + 1
-	division := 60 + quotientWords*(0.6*words+22)
-	if secret {
-		division = 200 + (quotientWords+8)*(3*words+10)
-	}
-	moduli := used*(division+4*words) + c.prepare + float64(squarings)*c.Sqr
-
-	if s.OneModulus {
-		return allocation + moduli, arithmetic + conversion
-	}
-	return allocation, moduli + arithmetic + conversion
-}
-
-func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, registers int) mont.Machine, lanes int, costs func(modBits int) machineCosts) *kernel {
-	k := &kernel{name: name, strategy: strategy, lanes: lanes}
+// onMachine completes a kernel with what follows from its machine.
+func onMachine(k kernel, newMachine func(modBits, registers int) mont.Machine, costs func(modBits int) machineCosts) *kernel {
 	k.newWorker = func(g *batch.Group, cancelled <-chan struct{}) worker {
-		window, _ := mont.Schedule(g.Shape, lanes, costs(g.ModBits).Costs)
+		window, _ := mont.Schedule(g.Shape, k.lanes, costs(g.ModBits).Costs)
 		return mont.NewWorker(g, newMachine(g.ModBits, mont.Registers(window)), window, cancelled)
 	}
-	k.cost = func(s batch.Shape) (start, pass float64) { return costs(s.ModBits).forShape(s, lanes) }
+	k.cost = func(s batch.Shape) (start, pass float64) { return costs(s.ModBits).forShape(s, k.lanes) }
 	k.slowness = gauge(func() float64 {
 		// A machine's time does not depend on its numbers, so zeros will do.
 		const modBits, products = 1024, 16
@@ -94,41 +57,37 @@ func montKernel(name string, strategy batch.Strategy, newMachine func(modBits, r
 			}
 		}) / (products * costs(modBits).Sqr)
 	})
-	return k
+	return &k
 }
 
-func bigCost(s batch.Shape) (start, pass float64) {
-	switch {
-	case s.Op == batch.ModMul:
-		return 300, 50 + bigMulModTime(s.ModBits)
-	case stepsSuit(s.ModBits, s.ExpBits):
-		return 300, 0.85 * float64(s.ExpBits+2) * bigMulModTime(s.ModBits)
+// vectorKernels have an item in each lane of a vector. That on pairs is for
+// exponentiations modulo a square.
+type vectorKernels struct {
+	set           *simd.InstructionSet
+	coarse, pairs *kernel
+}
+
+func newVectorKernels(set *simd.InstructionSet, threadGain float64, costs func(simd.Layout) machineCosts) *vectorKernels {
+	coarse := onMachine(
+		kernel{name: set.Name + " coarse", strategy: batch.Coarse, lanes: set.Lanes, threadGain: threadGain},
+		set.NewCoarse,
+		func(modBits int) machineCosts { return costs(set.Coarse(modBits)) })
+
+	pairs := *coarse
+	pairs.name = set.Name + " pairs"
+	pairCosts := func(modBits int) machineCosts { return costs(set.Pairs(mont.RootBits(modBits))).ofPairs() }
+	pairs.cost = func(s batch.Shape) (start, pass float64) { return pairCosts(s.ModBits).forShape(s, set.Lanes) }
+	pairs.newWorker = func(g *batch.Group, cancelled <-chan struct{}) worker {
+		window, _ := mont.Schedule(g.Shape, set.Lanes, pairCosts(g.ModBits).Costs)
+		m := set.NewPairs(mont.RootBits(g.ModBits), mont.PairRegisters(window))
+		return mont.NewPairWorker(g, m, window, cancelled)
 	}
-	return 300, bigExpTime(s.ModBits, s.ExpBits)
+	return &vectorKernels{set: set, coarse: coarse, pairs: &pairs}
 }
 
-func bigMulModTime(modBits int) float64 {
-	n := float64(batch.Words(modBits))
-	return 10 + 32*n + 1.2*n*n*min(1, math.Sqrt(math.Sqrt(64/n)))
-}
-
-// bigExpTime follows big.Int.Exp, which divides after each bit of a one-word
-// exponent, and otherwise takes five Montgomery products for four bits.
-func bigExpTime(modBits, expBits int) float64 {
-	if expBits <= bits.UintSize {
-		return 100 + 1.2*float64(expBits)*bigMulModTime(modBits)
+func (v *vectorKernels) offer(s batch.Shape) offer {
+	if s.Square && s.Op != batch.ModMul {
+		return faster(v.coarse.offer(s), v.pairs.offer(s))
 	}
-	n := float64(batch.Words(modBits))
-	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.04*n*n+6*n+20)
+	return v.coarse.offer(s)
 }
-
-var bigSlowness = gauge(func() float64 {
-	const modBits, products = 2048, 4
-	m := new(big.Int).Exp(big.NewInt(3), big.NewInt(1292), nil) // 2048 bits with no pattern
-	x, w := new(big.Int).Rsh(m, 1), new(bigWorker)
-	return fastest(func() {
-		for range products {
-			w.mod(&w.z, w.product.Mul(x, m), m)
-		}
-	}) / (products * bigMulModTime(modBits))
-})

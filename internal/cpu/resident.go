@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/ifma"
 	"github.com/montgpu/montgpu/internal/cpu/mont"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -30,8 +29,8 @@ type machine struct {
 // Machine returns one for odd moduli of up to modBits bits, which exponentiates by a strategy.
 func (b *Backend) Machine(modBits int, strategy batch.Strategy) resident.Machine {
 	m := &machine{backend: b, strategy: strategy, newMachine: mont.NewWords}
-	if b.ifma {
-		m.newMachine = ifma.NewCoarse
+	if b.vectors != nil {
+		m.newMachine = b.vectors.set.NewCoarse
 	}
 	sample := m.newMachine(modBits, 0)
 	m.lanes = sample.Lanes()

@@ -5,8 +5,8 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/ifma"
 	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/cpu/simd"
 )
 
 // horner returns the product of x[i]^(2^i) mod m. Each step needs the one before,
@@ -14,8 +14,8 @@ import (
 func horner(ctx context.Context, x []*big.Int, m *big.Int) (*big.Int, error) {
 	const product, factor, rSquare = mont.Reg(0), mont.Reg(1), mont.Reg(2)
 	newMachine := mont.NewWords
-	if ifma.Available() {
-		newMachine = ifma.NewFine
+	if simd.IFMA.Available() {
+		newMachine = simd.NewFine
 	}
 	machine, number := newMachine(m.BitLen(), 3), make([]big.Word, batch.Words(m.BitLen()))
 	load := func(z mont.Reg, x *big.Int) {

@@ -15,6 +15,11 @@ import (
 // A lane takes at most two terms below 2^52 for each limb of x, and two more, so
 // 64 bits suffice below 2047 limbs.
 
+const (
+	lanes       = 8
+	vectorBytes = 8 * lanes
+)
+
 // fineProduct is the state that passes from column to column. Positions are offsets in bytes.
 type fineProduct struct {
 	z, at, size Register
@@ -30,18 +35,18 @@ type fineColumn struct{ low, high []VecVirtual }
 
 func newFineProduct() fineProduct {
 	p := fineProduct{z: argument("z"), at: GP64(), size: scaled(argument("vectors"), vectorBytes), ripple: GP64()}
-	p.mask, p.high, p.carry = limbMask(), zero(), zero()
+	p.mask, p.high, p.carry = ifma.splat(1<<limbBits-1), ifma.zero(), ifma.zero()
 	XORQ(p.at, p.at)
 	XORQ(p.ripple, p.ripple)
 	return p
 }
 
-func newFineColumn() fineColumn { return fineColumn{zeros(2), zeros(2)} }
+func newFineColumn() fineColumn { return fineColumn{ifma.zeros(2), ifma.zeros(2)} }
 
 // tile adds the products of the first limbs of the vector at a with the vector
 // at b. The last len(masks) of those limbs count only in the lanes of their mask.
 func (c fineColumn) tile(a, b Register, limbs int, masks []OpmaskVirtual) {
-	upper, lower := loaded(vector(b, 0)), loaded(vector(b, -1))
+	upper, lower := ifma.loaded(ifma.vector(b, 0)), ifma.loaded(ifma.vector(b, -1))
 	for s := range limbs {
 		limb, moved := ZMM(), upper
 		VPBROADCASTQ(Mem{Base: a, Disp: 8 * s}, limb)
@@ -118,27 +123,27 @@ func (p fineProduct) store(total, high VecVirtual) {
 	VPSUBQ(p.mask, total, k, total) // adds one, modulo 2^52
 	VPANDQ(p.mask, total, total)
 
-	VMOVDQU64(total, vector(p.z, 0))
+	VMOVDQU64(total, ifma.vector(p.z, 0))
 	ADDQ(U8(vectorBytes), p.z)
 	ADDQ(U8(vectorBytes), p.at)
 }
 
 func fineMul() {
-	function("fineMul", "(z, x, y *[8]uint64, vectors int)", "fineMul sets z, which is twice as long and overlaps neither, to x·y.")
+	function("fineMul", "(z, x, y *uint64, vectors int)", "fineMul sets z, which is twice as long and overlaps neither, to x·y.")
 	p, x, y := newFineProduct(), argument("x"), argument("y")
 	while("column", p.at, sum(p.size, p.size), func() { p.store(p.column("tile", x, y)) })
 	leave()
 }
 
 func fineLow() {
-	function("fineLow", "(z, x, y *[8]uint64, vectors int)", "fineLow sets z, which overlaps neither, to the lower half of x·y.")
+	function("fineLow", "(z, x, y *uint64, vectors int)", "fineLow sets z, which overlaps neither, to the lower half of x·y.")
 	p, x, y := newFineProduct(), argument("x"), argument("y")
 	while("column", p.at, p.size, func() { p.store(p.column("tile", x, y)) })
 	leave()
 }
 
 func fineHigh() {
-	function("fineHigh", "(z, t, x, y *[8]uint64, vectors int)", "fineHigh sets z to the upper half of t + x·y, whose lower half must be zero.")
+	function("fineHigh", "(z, t, x, y *uint64, vectors int)", "fineHigh sets z to the upper half of t + x·y, whose lower half must be zero.")
 	p, t, x, y := newFineProduct(), argument("t"), argument("x"), argument("y")
 	column := func(name string) (total, high VecVirtual) {
 		total, high = p.column(name, x, y)
@@ -148,7 +153,7 @@ func fineHigh() {
 
 	// The columns that are left out would carry less than 2^52 into the top limb of
 	// the lower half, and make it a multiple of 2^52. Rounding up does the same.
-	LEAQ(vector(p.size, -1), p.at)
+	LEAQ(ifma.vector(p.size, -1), p.at)
 	total, high := column("below")
 	addMovedUp(total, high, p.high)
 	VPADDQ(p.mask, total, total)
@@ -162,7 +167,7 @@ func fineHigh() {
 // fineSqr doubles the products of limbs u < v. In a tile of vectors i and k, limb
 // s meets lane l with v - u = 8(k-i) + l - 2s, so only tiles with k-i < 2 need masks.
 func fineSqr() {
-	function("fineSqr", "(z, x *[8]uint64, vectors int)", "fineSqr is fineMul with y = x.")
+	function("fineSqr", "(z, x *uint64, vectors int)", "fineSqr is fineMul with y = x.")
 	p, x := newFineProduct(), argument("x")
 	above := []OpmaskVirtual{opmask(0xfe), opmask(0xf8), opmask(0xe0), opmask(0x80)}
 	evenLanes, diagonal := opmask(0x55), duplicate(x)

@@ -11,18 +11,10 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-const (
-	limbBits    = 52
-	lanes       = 8
-	vectorBytes = 64
-	// blockVectors is the side of a coarse tile, and what scan holds in registers.
-	blockVectors = 5
-	blockBytes   = blockVectors * vectorBytes
-)
-
 var routines = map[string][]func(){
-	"ifma":  {coarseMul, coarseSqr, coarseReduce, fineMul, fineSqr, fineLow, fineHigh, scan, pick},
-	"nat":   {addMulADX},
+	"simd":  {coarse(ifma), coarse(avx2), fineMul, fineSqr, fineLow, fineHigh},
+	"nat":   {addMulADX, mulADX, sqrADX, divideByRADX},
+	"cpu":   {cpuid},
 	"batch": {reverseAVX2},
 }
 
@@ -66,53 +58,6 @@ func sum(a, b Register) Register {
 	c := GP64()
 	LEAQ(Mem{Base: a, Index: b, Scale: 1}, c)
 	return c
-}
-
-// vector addresses the i-th vector from p.
-func vector(p Register, i int) Mem { return Mem{Base: p, Disp: i * vectorBytes} }
-
-func loaded(from Mem) VecVirtual {
-	v := ZMM()
-	VMOVDQU64(from, v)
-	return v
-}
-
-func loadedBlock(p Register) []VecVirtual {
-	block := make([]VecVirtual, blockVectors)
-	for i := range block {
-		block[i] = loaded(vector(p, i))
-	}
-	return block
-}
-
-func zero() VecVirtual {
-	v := ZMM()
-	VPXORQ(v, v, v)
-	return v
-}
-
-func zeros(n int) []VecVirtual {
-	all := make([]VecVirtual, n)
-	for i := range all {
-		all[i] = zero()
-	}
-	return all
-}
-
-func splat(value uint64) VecVirtual {
-	r, v := GP64(), ZMM()
-	MOVQ(U64(value), r)
-	VPBROADCASTQ(r, v)
-	return v
-}
-
-func limbMask() VecVirtual { return splat(1<<limbBits - 1) }
-
-func opmask(bits uint8) OpmaskVirtual {
-	r, k := GP32(), K()
-	MOVL(U32(bits), r)
-	KMOVW(r, k)
-	return k
 }
 
 // while emits a loop that runs body as long as a < b.

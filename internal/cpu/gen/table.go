@@ -7,58 +7,54 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func scan() {
-	function("scan", "(z, table, digits *[8]uint64, blocks, stride, entries int)",
-		"scan sets each lane of z to that of the table's entry that its digit names.",
+func (s *instructionSet) scan() {
+	s.function("scan", "(z, table, digits *uint64, blocks, stride, entries int)",
+		"sets each lane of z to that of the table's entry that its digit names.",
 		"Entries are stride vectors apart. It reads the whole of every one of them.")
-	z, table, stride := argument("z"), argument("table"), scaled(argument("stride"), vectorBytes)
+	z, table := argument("z"), argument("table")
+	stride := scaled(argument("stride"), s.vectorBytes())
 	size := duplicate(stride)
 	IMULQ(argument("entries"), size)
-	digits, one := loaded(vector(argument("digits"), 0)), splat(1)
-	while("block", z, sum(z, scaled(argument("blocks"), blockBytes)), func() {
-		found, index, entry := zeros(blockVectors), zero(), duplicate(table)
+	digits, one := s.loaded(s.vector(argument("digits"), 0)), s.splat(1)
+	while("block", z, sum(z, scaled(argument("blocks"), s.blockBytes())), func() {
+		found, index, entry := s.zeros(blockVectors), s.zero(), duplicate(table)
 		while("entry", entry, sum(table, size), func() {
-			wanted := K()
-			VPCMPEQQ(index, digits, wanted)
-			// The loads have no mask, which might let the processor skip them.
-			for i, v := range loadedBlock(entry) {
-				VMOVDQA64(v, wanted, found[i])
-			}
+			s.takeIfEqual(found, entry, index, digits)
 			VPADDQ(one, index, index)
 			ADDQ(stride, entry)
 		})
 		for i, v := range found {
-			VMOVDQU64(v, vector(z, i))
+			s.move(v, s.vector(z, i))
 		}
-		ADDQ(U32(blockBytes), z)
-		ADDQ(U32(blockBytes), table)
+		ADDQ(U32(s.blockBytes()), z)
+		ADDQ(U32(s.blockBytes()), table)
 	})
 	leave()
 }
 
-func pick() {
-	function("pick", "(z, table, digits *[8]uint64, vectors int)", "pick is scan for adjacent entries and public digits: it reads only what it needs.")
+func (s *instructionSet) pick() {
+	s.function("pick", "(z, table, digits *uint64, vectors int)",
+		"is a scan of adjacent entries by public digits: it reads only what it needs.")
 	z, table, digits := argument("z"), argument("table"), argument("digits")
-	size := scaled(argument("vectors"), vectorBytes)
-	var (
-		offsets [lanes]Register
-		masks   [lanes]OpmaskVirtual
-	)
-	for lane := range lanes {
-		offsets[lane] = duplicate(size)
-		IMULQ(Mem{Base: digits, Disp: 8 * lane}, offsets[lane])
+	size := scaled(argument("vectors"), s.vectorBytes())
+	entries := make([]Mem, s.lanes)
+	loaders := make([]func(Mem, VecVirtual), s.lanes)
+	for lane := range s.lanes {
+		offset := duplicate(size)
+		IMULQ(Mem{Base: digits, Disp: 8 * lane}, offset)
+		entries[lane] = Mem{Base: table, Index: offset, Scale: 1}
 		if lane > 0 {
-			masks[lane] = opmask(1 << lane)
+			loaders[lane] = s.laneLoader(lane)
 		}
 	}
 	while("limb", z, sum(z, size), func() {
-		v := loaded(Mem{Base: table, Index: offsets[0], Scale: 1})
-		for lane := 1; lane < lanes; lane++ {
-			VMOVDQU64(Mem{Base: table, Index: offsets[lane], Scale: 1}, masks[lane], v)
+		v := s.loaded(entries[0])
+		for lane := 1; lane < s.lanes; lane++ {
+			loaders[lane](entries[lane], v)
 		}
-		VMOVDQU64(v, vector(z, 0))
-		ADDQ(U8(vectorBytes), z)
-		ADDQ(U8(vectorBytes), table)
+		s.move(v, s.vector(z, 0))
+		ADDQ(U8(s.vectorBytes()), z)
+		ADDQ(U8(s.vectorBytes()), table)
 	})
 	leave()
 }

@@ -14,21 +14,12 @@ const minSeedBits = 128
 // Worker runs items of a group of odd moduli on one machine, with no allocation
 // per item. It belongs to one goroutine.
 type Worker struct {
-	group     *batch.Group
-	access    *batch.Access
-	machine   Machine
-	window    int
-	secret    bool
-	cancelled <-chan struct{}
-
-	// used counts the lanes that hold an item, and ready those that have a modulus.
-	used, ready int
-	digits      Digits
-
-	memory    []big.Word
-	number    []big.Word
-	exponents [MaxLanes][]big.Word
-	divisor   nat.Divisor
+	ladder
+	machine Machine
+	// ready counts the lanes that have a modulus.
+	ready   int
+	number  []big.Word
+	divisor nat.Divisor
 
 	power2, modulus, quotient, rest big.Int
 }
@@ -36,21 +27,13 @@ type Worker struct {
 // NewWorker returns a worker that gives up once cancelled is closed. The machine
 // must have the [Registers] for the window. For ModMul it must have R ≥ 4·2^W.
 func NewWorker(g *batch.Group, m Machine, window int, cancelled <-chan struct{}) *Worker {
-	w := &Worker{group: g, access: g.Access(), machine: m, window: window, secret: g.Op == batch.ModExpSecret, cancelled: cancelled}
-	size, expSize := batch.Words(g.ModBits), batch.Words(g.ExpBits)
-	if w.secret {
+	size := batch.Words(g.ModBits)
+	w := &Worker{ladder: newLadder(g, m, window, cancelled), machine: m, number: make([]big.Word, size)}
+	if g.SecretModulus() {
 		w.divisor = nat.NewDivisor(size)
 	}
-	w.memory = make([]big.Word, size+m.Lanes()*expSize)
-	free := w.memory
-	take := func(n int) (words []big.Word) {
-		words, free = free[:n:n], free[n:]
-		return words
-	}
-	w.number = take(size)
 	w.number[0] = 1
 	for lane := range m.Lanes() {
-		w.exponents[lane] = take(expSize)
 		m.Load(one, lane, w.number)
 	}
 	return w
@@ -69,8 +52,11 @@ func (w *Worker) Run(lo, hi int) bool {
 			// rSquare < 2N and both factors are below R/4, so both products are below 2N.
 			m.Mul(operand, operand, rSquare)
 			m.Mul(result, result, operand)
-		} else if !w.power() {
-			return false
+		} else {
+			m.Mul(table+1, rSquare, operand)
+			if !w.power(lo) {
+				return false
+			}
 		}
 		m.Reduce(result)
 		for lane := range w.used {
@@ -81,21 +67,12 @@ func (w *Worker) Run(lo, hi int) bool {
 	return true
 }
 
-func (w *Worker) stopped() bool {
-	select {
-	case <-w.cancelled:
-		return true
-	default:
-		return false
-	}
-}
-
 // Wipe zeroes all the memory that has held a secret. The worker is of no use after it.
 func (w *Worker) Wipe() {
 	w.machine.Wipe()
-	clear(w.memory)
+	w.wipeExponents()
+	clear(w.number)
 	w.divisor.Wipe()
-	w.digits = Digits{}
 }
 
 // load reads an item into each used lane. The other lanes compute on what they
@@ -103,7 +80,7 @@ func (w *Worker) Wipe() {
 func (w *Worker) load(first int) {
 	m := w.machine
 	newModuli := !w.group.OneModulus || w.ready < w.used
-	seedBits, squarings := Seed(m.RBits(), w.secret)
+	seedBits, squarings := Seed(m.RBits(), w.group.SecretModulus())
 	for lane := range w.used {
 		k := first + lane
 		if newModuli {
@@ -116,8 +93,6 @@ func (w *Worker) load(first int) {
 		if w.group.Op == batch.ModMul {
 			w.access.Y(w.number, k)
 			m.Load(result, lane, w.number)
-		} else {
-			w.access.Y(w.exponents[lane], k)
 		}
 	}
 	if newModuli {
@@ -142,7 +117,7 @@ func Seed(rBits int, secret bool) (seedBits, squarings int) {
 // powerOfTwo returns 2^e modulo the modulus in w.number, which it may overwrite.
 // For a secret modulus the result is only congruent, and below 2^W.
 func (w *Worker) powerOfTwo(e int) []big.Word {
-	if w.secret {
+	if w.group.SecretModulus() {
 		w.divisor.Set(w.number)
 		w.divisor.PowerOfTwo(w.number, e)
 		return w.number

@@ -8,3 +8,18 @@ package nat
 //
 //go:noescape
 func addMulADX(z *uint, x *uint, y uint, n int) (carry uint)
+
+// mulADX is Mul for whole blocks, and a z whose lower half is zero.
+//
+//go:noescape
+func mulADX(z *uint, x *uint, y *uint, words int)
+
+// sqrADX is mulADX with y = x.
+//
+//go:noescape
+func sqrADX(z *uint, x *uint, words int)
+
+// divideByRADX is DivideByR for whole blocks.
+//
+//go:noescape
+func divideByRADX(z *uint, t *uint, n *uint, negInverse uint, words int)

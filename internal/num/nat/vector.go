@@ -65,6 +65,26 @@ func Assign(z, x []big.Word, mask big.Word) {
 	}
 }
 
+// Select sets z to one of the numbers of its length in a table, and reads them all.
+func Select(z, table []big.Word, index big.Word) {
+	size, at := len(z), 0
+	// Four words at a time stay in registers while the entries pass.
+	for ; at+4 <= size; at += 4 {
+		var z0, z1, z2, z3 big.Word
+		for i, entry := index, at; entry < len(table); i, entry = i-1, entry+size {
+			x, mask := table[entry:entry+4], ZeroMask(i)
+			z0 |= x[0] & mask
+			z1 |= x[1] & mask
+			z2 |= x[2] & mask
+			z3 |= x[3] & mask
+		}
+		z[at], z[at+1], z[at+2], z[at+3] = z0, z1, z2, z3
+	}
+	for i := 0; at < size && i*size < len(table); i++ {
+		Assign(z[at:], table[i*size+at:], ZeroMask(index^big.Word(i)))
+	}
+}
+
 // BitsAt returns n bits of x, fewer than a word has, from position at upwards.
 // Bits past the end of x are zero.
 func BitsAt(x []big.Word, at, n int) big.Word {

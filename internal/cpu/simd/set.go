@@ -1,0 +1,86 @@
+package simd
+
+import (
+	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+const (
+	ifmaLanes, ifmaLimbBits = 8, 52
+	// blockVectors is how many vectors the coarse routines and scan take at a time.
+	blockVectors = 5
+	shortVectors = 2
+	// spareBits is by how much R is at least longer than a modulus.
+	spareBits = 4
+)
+
+// An InstructionSet is a kind of vector, with the coarse routines for it.
+type InstructionSet struct {
+	Name  string
+	Lanes int
+	// limbBits returns the longest limb of which an accumulator can sum so many products.
+	limbBits func(products int) int
+	// routines is nil if the processor or the build lacks the instructions.
+	*routines
+}
+
+// The instruction sets.
+var (
+	// IFMA adds each half of a product to an accumulator, which so has room for 2047
+	// products. The longest modulus has 1270 to a column, and as a pair 960.
+	IFMA = &InstructionSet{"AVX-512 IFMA", ifmaLanes, func(int) int { return ifmaLimbBits }, ifmaRoutines()}
+	// AVX2 adds whole products. With p of them, each at most (2^b - 1)², and p < 2^(64-2b),
+	// there is room for 2^(2b) more, and the carry is below 2^(64-b).
+	AVX2 = &InstructionSet{"AVX2", 4, func(products int) int { return (64 - bits.Len(uint(products))) / 2 }, avx2Routines()}
+)
+
+// routines are described where they are declared.
+type routines struct {
+	mul, crossSqr func(z, x, y, n, q, constants *uint64, blocks, shortAt int)
+	sqr           func(z, x, n, q, constants *uint64, blocks, shortAt int)
+	cross         func(z, a, b, c, d, n, q, constants *uint64, blocks, shortAt int)
+	reduce        func(z, n, mask *uint64, limbs int)
+	scan          func(z, table, digits *uint64, blocks, stride, entries int)
+	pick          func(z, table, digits *uint64, vectors int)
+}
+
+// Available reports whether the set's machines can run.
+func (s *InstructionSet) Available() bool { return s.routines != nil }
+
+// A Layout is the length of a machine's numbers, and that of their limbs.
+type Layout struct {
+	Limbs, LimbBits int
+	// Short says that numbers below 16·2^W leave all but two limbs of the top block
+	// zero. The coarse routines then skip most products of the others.
+	Short bool
+}
+
+// RBits returns the length of the numbers in bits.
+func (l Layout) RBits() int { return l.Limbs * l.LimbBits }
+
+// Coarse returns the layout of [InstructionSet.NewCoarse], whose columns sum x·y and q·N.
+func (s *InstructionSet) Coarse(modBits int) Layout { return s.layout(modBits, 2) }
+
+// Pairs returns the layout of [InstructionSet.NewPairs], whose columns sum one product more.
+func (s *InstructionSet) Pairs(modBits int) Layout { return s.layout(modBits, 3) }
+
+// Fine returns the layout of [NewFine].
+func Fine(modBits int) Layout { return newLayout(modBits, ifmaLimbBits, ifmaLanes) }
+
+// layout takes the longest limbs for which a column's sums fit.
+func (s *InstructionSet) layout(modBits, productsPerLimb int) Layout {
+	for limbBits := s.limbBits(productsPerLimb * blockVectors); ; limbBits-- {
+		l := newLayout(modBits, limbBits, blockVectors)
+		if limbBits <= s.limbBits(productsPerLimb*l.Limbs) {
+			return l
+		}
+	}
+}
+
+func newLayout(modBits, limbBits, multiple int) Layout {
+	rBits := batch.Words(modBits)*bits.UintSize + spareBits
+	needed := (rBits + limbBits - 1) / limbBits
+	limbs := (needed + multiple - 1) / multiple * multiple
+	return Layout{Limbs: limbs, LimbBits: limbBits, Short: needed <= limbs-blockVectors+shortVectors}
+}
