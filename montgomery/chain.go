@@ -48,6 +48,16 @@ func (s *Steps) Set(z *Vector, x Numbers) {
 	s.Call(func(ctx context.Context) error { return z.Set(ctx, x) })
 }
 
+// SetInRange is [Vector.SetInRange].
+func (s *Steps) SetInRange(z *Vector, x Numbers) {
+	s.Call(func(ctx context.Context) error { return z.SetInRange(ctx, x) })
+}
+
+// Reveal is [Vector.Reveal].
+func (s *Steps) Reveal(z, x *Vector) {
+	s.Call(func(ctx context.Context) error { return z.Reveal(ctx, x) })
+}
+
 // Mul is [Vector.Mul].
 func (s *Steps) Mul(z, x, y *Vector) {
 	s.Call(func(ctx context.Context) error { return z.Mul(ctx, x, y) })
@@ -89,6 +99,26 @@ func (s *Steps) Gather(z, x *Vector, indices []int) {
 // Product is [Vector.Product].
 func (s *Steps) Product(z, x *Vector) {
 	s.Call(func(ctx context.Context) error { return z.Product(ctx, x) })
+}
+
+// ProductByGroup is [Vector.ProductByGroup].
+func (s *Steps) ProductByGroup(z, x *Vector, g Groups) {
+	s.Call(func(ctx context.Context) error { return z.ProductByGroup(ctx, x, g) })
+}
+
+// RunningProduct is [Vector.RunningProduct].
+func (s *Steps) RunningProduct(z, x *Vector, length int) {
+	s.Call(func(ctx context.Context) error { return z.RunningProduct(ctx, x, length) })
+}
+
+// MultiExp is [Vector.MultiExp].
+func (s *Steps) MultiExp(z, x *Vector, y Numbers, rows int) {
+	s.Call(func(ctx context.Context) error { return z.MultiExp(ctx, x, y, rows) })
+}
+
+// Join is [Vector.Join].
+func (s *Steps) Join(z *Vector, parts ...*Vector) {
+	s.Call(func(ctx context.Context) error { return z.Join(ctx, parts...) })
 }
 
 // Bytes is [Vector.Bytes]. A failed item stops the chain.

@@ -50,14 +50,14 @@ func (e election) verify(ctx context.Context, engine *montgomery.Engine, proofs 
 	var first, inGroup []bool
 	err = m.Chain(ctx, func(do *montgomery.Steps) {
 		left, right := do.NewVector(), do.NewVector()
-		do.Set(left, montgomery.Ints(a...))
+		do.SetInRange(left, montgomery.Ints(a...))
 		do.ExpFixed(right, h, montgomery.Ints(c...))
 		do.Mul(right, left, right)
 		do.ExpFixed(left, g, montgomery.Ints(z...))
 		first = do.Equal(left, right)
 
 		// A share must lie in the group.
-		do.Set(left, montgomery.Ints(y...))
+		do.SetInRange(left, montgomery.Ints(y...))
 		do.Exp(left, left, montgomery.Ints(e.q))
 		do.Set(right, montgomery.Ints(big.NewInt(1)))
 		inGroup = do.Equal(left, right)

@@ -1,10 +1,13 @@
 package montgomery
 
 import (
+	"context"
+	"encoding/binary"
 	"fmt"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
@@ -13,10 +16,36 @@ import (
 type Numbers struct {
 	column         batch.Column
 	packed, secret bool
+	negative       []bool
 }
 
 // Ints returns public numbers of any sign.
 func Ints(x ...*big.Int) Numbers { return Numbers{column: batch.Column{Ints: x}} }
+
+// Integer is any of Go's machine integers.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// Integers returns public numbers of any sign. It copies x.
+func Integers[T Integer](x ...T) Numbers {
+	const width, grain = 8, 1 << 14
+	magnitudes := make([]byte, width*len(x))
+	negative := make([]bool, len(x))
+	_ = parallel.For(context.Background(), len(x), grain, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				magnitude := uint64(x[i])
+				negative[i] = x[i] < 0
+				if negative[i] {
+					magnitude = -magnitude
+				}
+				binary.BigEndian.PutUint64(magnitudes[width*i:], magnitude)
+			}
+		}
+	})
+	return Numbers{column: batch.Column{Data: magnitudes, Width: width}, packed: true, negative: negative}
+}
 
 // Public returns public packed numbers.
 func Public(p Packed) Numbers { return Numbers{column: p.column(), packed: true} }
@@ -31,7 +60,7 @@ func (x Numbers) resolve() (resident.Numbers, error) {
 			return resident.Numbers{}, err
 		}
 	}
-	return resident.Numbers{Column: x.column, Secret: x.secret}, checkLen(x.column.Len())
+	return resident.Numbers{Column: x.column, Secret: x.secret, Negative: x.negative}, checkLen(x.column.Len())
 }
 
 func checkWhole(p Packed) error {

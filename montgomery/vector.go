@@ -60,13 +60,34 @@ func (z *Vector) compute(ctx context.Context, f step, operands ...*handle) error
 
 // Set sets z to x mod m. The numbers may have any sign and size, within [MaxOperandBits].
 func (z *Vector) Set(ctx context.Context, x Numbers) error {
+	return z.set(ctx, x, (*resident.Ring).Load)
+}
+
+// ErrOutOfRange is the cause for which [Vector.SetInRange] fails an item.
+var ErrOutOfRange = resident.ErrOutOfRange
+
+// SetInRange sets z to x, and fails an item outside [0, m) with [ErrOutOfRange].
+// Use it for numbers from another party, where m + 1 must not pass for 1.
+func (z *Vector) SetInRange(ctx context.Context, x Numbers) error {
+	return z.set(ctx, x, (*resident.Ring).LoadInRange)
+}
+
+func (z *Vector) set(ctx context.Context, x Numbers, load func(*resident.Ring, context.Context, resident.Numbers) (*resident.Value, error)) error {
 	return z.handle().assign(ctx, func(ctx context.Context, ring *resident.Ring, _ []*resident.Value) (*resident.Value, error) {
 		numbers, err := x.resolve()
 		if err != nil {
 			return nil, err
 		}
-		return ring.Load(ctx, numbers)
+		return load(ring, ctx, numbers)
 	})
+}
+
+// Reveal sets z to x, and makes it public. It is for a result that gives away none
+// of the secrets that it was made from, such as a ciphertext.
+func (z *Vector) Reveal(ctx context.Context, x *Vector) error {
+	return z.handle().assign(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+		return ring.Reveal(ctx, v[0])
+	}, x.handle())
 }
 
 // Mul sets z to x·y.

@@ -2,8 +2,6 @@ package resident
 
 import (
 	"context"
-	"math/big"
-	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
 )
@@ -42,22 +40,6 @@ func (r *Ring) raise(ctx context.Context, n int, secretBase bool, inherited []ba
 		z := w.byGroup(n, split.Groups, func(z Span, g *batch.Group) { f(w, z, g) })
 		return z, union(inherited, split.Failures, failing(w.invertItems(z, negative, r.m), batch.ErrNoInverse))
 	})
-}
-
-// makeAbsolute drops the signs, from a copy, and returns which of n items had one.
-func (y *Numbers) makeAbsolute(n int) (negative []int) {
-	for i, exponent := range y.Ints {
-		if exponent != nil && exponent.Sign() < 0 {
-			if negative = append(negative, i); len(negative) == 1 {
-				y.Ints = slices.Clone(y.Ints)
-			}
-			y.Ints[i] = new(big.Int).Abs(exponent)
-		}
-	}
-	if len(y.Ints) == 1 && len(negative) == 1 {
-		return batch.Indices(n)
-	}
-	return negative
 }
 
 // fillTable completes a table of which row 1 is there. Each step doubles the rows that are.

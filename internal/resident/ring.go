@@ -25,12 +25,6 @@ type Ring struct {
 	limits  batch.Limits
 }
 
-// Numbers is an operand from the host. A secret one is packed.
-type Numbers struct {
-	batch.Column
-	Secret bool
-}
-
 // NewRing prepares an odd, positive modulus that fits the machine.
 func NewRing(ctx context.Context, machine Machine, m *big.Int, limits batch.Limits) (*Ring, error) {
 	r := &Ring{machine: machine, m: new(big.Int).Set(m), packed: batch.Column{Data: m.Bytes()}, limits: limits}
@@ -113,7 +107,11 @@ func (r *Ring) Load(ctx context.Context, x Numbers) (*Value, error) {
 		return nil, err
 	}
 	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
-		return w.byGroup(x.Len(), split.Groups, w.load), split.Failures
+		z := w.byGroup(x.Len(), split.Groups, w.load)
+		if x.Negative != nil {
+			w.negate(z, x.negatives())
+		}
+		return z, split.Failures
 	})
 }
 

@@ -46,6 +46,9 @@ func (r *Ring) NewTable(ctx context.Context, base Numbers, exponentBits int, max
 		table := w.alloc(columns << window)
 		power := table.slice(columns, columns+1)
 		w.load(power, split.Groups[0])
+		if base.Negative != nil {
+			w.negate(power, base.negatives())
+		}
 		for column := 1; column < columns; column++ {
 			next := table.slice(columns+column, columns+column+1)
 			for range window {
