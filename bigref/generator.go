@@ -128,7 +128,8 @@ func (g *Generator) runs(bits int) *big.Int {
 	z := new(big.Int)
 	for at, set := 0, g.random.IntN(2) == 0; at < bits; set = !set {
 		run := 1 + g.random.IntN(longest)
-		if z.Lsh(z, uint(run)); set {
+		z.Lsh(z, uint(run))
+		if set {
 			z.Or(z, ones(run))
 		}
 		at += run

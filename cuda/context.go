@@ -5,7 +5,7 @@ import (
 	"runtime"
 )
 
-// Context is a hold on a device's primary context. It is safe for concurrent
+// Context is a reference to a device's primary context. It is safe for concurrent
 // use. Release what was made through it before closing it.
 type Context struct{ device, handle uintptr }
 

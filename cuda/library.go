@@ -91,7 +91,7 @@ func bytesAt(address uintptr, n int) []byte {
 	return unsafe.Slice((*byte)(C.pointer(C.word(address))), n)
 }
 
-// withBuffer lends f n zero bytes of the C heap.
+// withBuffer calls f with n zero bytes of the C heap, which are freed when it returns.
 func withBuffer(n int, f func(buffer []byte) error) error {
 	memory := C.malloc(C.size_t(n))
 	defer C.free(memory)

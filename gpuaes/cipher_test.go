@@ -16,7 +16,7 @@ import (
 )
 
 func TestLengthsAroundEveryEdge(t *testing.T) {
-	// A block, a fold of the hash, a group, every lane once and twice, and a chunk.
+	// A block, a fold of the hash, a group, every queue once and twice, and a chunk.
 	edges := cases(0, 2*BlockSize, 32*BlockSize, 256*BlockSize, 4*testChunk, 8*testChunk, testChunk)
 	onEveryBackend(t, func(t *testing.T, e *Engine) {
 		c, block := newCipher(t, e, random(0, 16))
@@ -50,7 +50,7 @@ func TestEveryKeySizeAndKindOfMemory(t *testing.T) {
 	})
 }
 
-// On a real GPU the message fills every lane with chunks of full size.
+// On a real GPU the message fills every queue with chunks of full size.
 func TestLongMessages(t *testing.T) {
 	if testing.Short() {
 		t.Skip("too long for -short")

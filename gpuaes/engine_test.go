@@ -18,7 +18,7 @@ import (
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
-// autoSize is long enough for Auto to consider a GPU, and for every lane to be used again.
+// autoSize is long enough for Auto to consider a GPU, and for every queue to be used again.
 const autoSize, autoChunk = gpuFrom, gpuFrom / 8
 
 // eager returns an engine under Auto that thinks the CPU very slow.

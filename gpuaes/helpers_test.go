@@ -17,7 +17,7 @@ import (
 	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
-// testChunk is small so that tests reach every lane, and is no multiple of a
+// testChunk is small so that tests reach every queue, and is no multiple of a
 // group or of a run of counters.
 const testChunk = 600 * BlockSize
 

@@ -6,20 +6,20 @@ import (
 	"unsafe"
 )
 
-// frame holds Go memory still while OpenCL calls read or fill it. It is not for
+// frame keeps Go memory from moving while OpenCL calls read or fill it. It is not for
 // calls that keep the address after they return.
 type frame struct{ pinner runtime.Pinner }
 
 func (f *frame) release() { f.pinner.Unpin() }
 
-// lend returns the address of *p, which is good until the frame is released.
-func lend[T any](f *frame, p *T) uintptr {
+// addressOf returns the address of *p, which is valid until the frame is released.
+func addressOf[T any](f *frame, p *T) uintptr {
 	f.pinner.Pin(p)
 	return uintptr(unsafe.Pointer(p))
 }
 
-// text lends s as a C string.
-func (f *frame) text(s string) uintptr { return lend(f, &append([]byte(s), 0)[0]) }
+// text returns the address of a copy of s as a C string.
+func (f *frame) text(s string) uintptr { return addressOf(f, &append([]byte(s), 0)[0]) }
 
 // do calls a function that returns a status.
 func do(name string, args ...uintptr) error {
@@ -36,7 +36,7 @@ func create(name string, args ...uintptr) (uintptr, error) {
 	var f frame
 	defer f.release()
 	var status uint32
-	handle, err := invoke(name, append(args, lend(&f, &status))...)
+	handle, err := invoke(name, append(args, addressOf(&f, &status))...)
 	if err != nil {
 		return 0, err
 	}
@@ -49,11 +49,11 @@ func query[T byte | uintptr](name string, args ...uintptr) ([]T, error) {
 	var f frame
 	defer f.release()
 	var length uintptr // some functions fill only its low 32 bits
-	if err := do(name, append(args, 0, 0, lend(&f, &length))...); err != nil || length == 0 {
+	if err := do(name, append(args, 0, 0, addressOf(&f, &length))...); err != nil || length == 0 {
 		return nil, err
 	}
 	values := make([]T, length)
-	return values, do(name, append(args, length, lend(&f, &values[0]), 0)...)
+	return values, do(name, append(args, length, addressOf(&f, &values[0]), 0)...)
 }
 
 func queryText(name string, args ...uintptr) (string, error) {

@@ -15,7 +15,7 @@ type Context struct {
 func (d Device) Open() (*Context, error) {
 	var f frame
 	defer f.release()
-	handle, err := create("clCreateContext", 0, 1, lend(&f, &d.id), 0, 0)
+	handle, err := create("clCreateContext", 0, 1, addressOf(&f, &d.id), 0, 0)
 	if err != nil {
 		return nil, err
 	}

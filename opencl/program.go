@@ -14,7 +14,7 @@ func (c *Context) Build(source, options string) (Program, error) {
 	var f frame
 	defer f.release()
 	text := f.text(source)
-	handle, err := create("clCreateProgramWithSource", c.handle, 1, lend(&f, &text), 0)
+	handle, err := create("clCreateProgramWithSource", c.handle, 1, addressOf(&f, &text), 0)
 	if err != nil {
 		return 0, err
 	}

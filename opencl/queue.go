@@ -38,12 +38,12 @@ func (q Queue) Launch(k *Kernel, groups, size int, args ...uint64) error {
 	k.arguments.Lock()
 	defer k.arguments.Unlock()
 	for i := range args {
-		if err := do("clSetKernelArg", k.handle, uintptr(i), 8, lend(&f, &args[i])); err != nil {
+		if err := do("clSetKernelArg", k.handle, uintptr(i), 8, addressOf(&f, &args[i])); err != nil {
 			return err
 		}
 	}
 	total := groups * size
-	return do("clEnqueueNDRangeKernel", uintptr(q), k.handle, 1, 0, lend(&f, &total), lend(&f, &size), 0, 0, 0)
+	return do("clEnqueueNDRangeKernel", uintptr(q), k.handle, 1, 0, addressOf(&f, &total), addressOf(&f, &size), 0, 0, 0)
 }
 
 // Flush starts the queued work.

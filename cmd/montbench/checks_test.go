@@ -63,7 +63,7 @@ func TestSoakDrawsNothingLargerThanItsPeaks(t *testing.T) {
 func TestSoakSeesOneWrongResult(t *testing.T) {
 	c, random, numbers := cpuContender(t), rand.New(rand.NewPCG(1, 1)), bigref.NewGenerator(1)
 	for range 30 {
-		shape, estimate, err := cutDown(drawShape(random), c, false)
+		shape, estimate, err := shrink(drawShape(random), c, false)
 		require.NoError(t, err)
 		b := drawBatch(random, numbers, shape, estimate, false)
 		if b.cancelAfter > 0 {

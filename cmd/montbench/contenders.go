@@ -123,7 +123,7 @@ func (l lineup) choose(names []string) (lineup, error) {
 	return chosen, nil
 }
 
-// withLineup lends run the whole lineup and the part of it that names chooses.
+// withLineup opens every contender, and calls run with all of them and with those named.
 func withLineup(names []string, run func(all, chosen lineup) error) error {
 	all := openLineup()
 	chosen, err := all.choose(names)

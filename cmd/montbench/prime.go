@@ -60,13 +60,16 @@ func (p *primeSuite) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	if p.session = s; len(p.strategies) == 0 {
-		if p.strategies = []string{"auto"}; multiprocessors() > 0 {
+	p.session = s
+	if len(p.strategies) == 0 {
+		p.strategies = []string{"auto"}
+		if multiprocessors() > 0 {
 			p.strategies = []string{"auto", "gpu-auto", "cpu-auto"}
 		}
 	}
 	return withLineup(p.strategies, func(all, chosen lineup) error {
-		if p.engines = chosen; slices.ContainsFunc(chosen, func(c *contender) bool { return c.engine == nil }) {
+		p.engines = chosen
+		if slices.ContainsFunc(chosen, func(c *contender) bool { return c.engine == nil }) {
 			return errors.New("--strategies names a library; --baselines runs the other programs")
 		}
 		var panels []*primeWork
@@ -78,7 +81,7 @@ func (p *primeSuite) run(ctx context.Context, s *session) error {
 			}
 			for _, bits := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
 				if slices.Contains(p.ops, op) {
-					panels = append(panels, &primeWork{op: op, bits: bits, maker: all.named("cpu-auto").engine})
+					panels = append(panels, &primeWork{op: op, bits: bits, factorEngine: all.named("cpu-auto").engine})
 					rows += len(p.countsOf(op)) * (len(chosen) + 1)
 				}
 			}
@@ -104,7 +107,8 @@ func (p *primeSuite) countsOf(op string) []int {
 }
 
 func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
-	// On the CPU a time grows with the count, so that of a smaller batch tells which is hopeless.
+	// On the CPU, time is proportional to the count. So a smaller batch's time for each
+	// item predicts whether a larger one would take too long.
 	perItem := map[string]time.Duration{}
 	add := func(count int, series string, role report.Role, onCPU bool, task measure.Task) {
 		row := work.row(count, series, role)
@@ -114,7 +118,10 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 		if task.Predicted > max(p.budget.Time, time.Second)*5 {
 			row.Note = fmt.Sprintf("left out: about %s at the rate above; raise --budget", report.Duration(task.Predicted))
 			p.add(row)
-		} else if row = p.measure(ctx, row, task); len(row.Time) > 0 {
+			return
+		}
+		row = p.measure(ctx, row, task)
+		if len(row.Time) > 0 {
 			perItem[series] = row.Time.Median() / time.Duration(max(count, 8*cores()))
 		}
 	}
@@ -150,7 +157,7 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 	}
 }
 
-// settled returns a task's preparation, followed by untimed runs.
+// settled returns a Prepare that also runs the work, untimed, for --settle.
 func (p *primeSuite) settled(task measure.Task) func(context.Context) error {
 	return func(ctx context.Context) error {
 		err := task.Prepare(ctx)
@@ -165,7 +172,8 @@ func (p *primeSuite) opensslRow(ctx context.Context, work *primeWork) report.Row
 	row := work.row(1, "openssl", report.Baseline)
 	p.announce(row)
 	median, err := opensslSafePrime(ctx, work.bits, p.opensslProcesses, p.budget.Limit)
-	if row.Device = "CPU"; err != nil {
+	row.Device = "CPU"
+	if err != nil {
 		return leftOut(row, err)
 	}
 	row.Time, row.Note = report.Samples{median}, fmt.Sprintf("the median of %d searches at once, on a core each", p.opensslProcesses)

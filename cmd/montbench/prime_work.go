@@ -21,8 +21,8 @@ import (
 type primeWork struct {
 	op   string
 	bits int
-	// maker generates the factors.
-	maker *montgomery.Engine
+	// factorEngine generates the factors.
+	factorEngine *montgomery.Engine
 
 	// numbers are the inputs of test and factor, and halves the two factors of each.
 	numbers []*big.Int
@@ -43,7 +43,7 @@ func (w *primeWork) prepare(ctx context.Context, count int) (err error) {
 	source, numbers := rand.NewChaCha8([32]byte{}), make([]*big.Int, count)
 	for i, bits := range []int{w.bits / 2, w.bits - w.bits/2} {
 		if w.op == "factor" && err == nil {
-			w.halves[i], err = prime.Generate(ctx, w.maker, source, prime.Spec{Bits: bits}, count)
+			w.halves[i], err = prime.Generate(ctx, w.factorEngine, source, prime.Spec{Bits: bits}, count)
 		}
 	}
 	for i := 0; i < count && err == nil; i++ {
@@ -92,7 +92,7 @@ func (w *primeWork) byEngine(e *montgomery.Engine, count int) measure.Task {
 	return primeTask(w, count, func(ctx context.Context) ([]*big.Int, error) { return prime.Generate(ctx, e, source, spec, count) }, w.checkPrimes)
 }
 
-// byBaseline returns another program's way, or why this machine lacks it.
+// byBaseline returns the same work done by another program, or why this machine lacks it.
 func (w *primeWork) byBaseline(ctx context.Context, count int) (name string, task measure.Task, err error) {
 	switch w.op {
 	case "test":
@@ -140,7 +140,8 @@ func (w *primeWork) checkPrimes(primes []*big.Int) (int, error) {
 func (w *primeWork) checkFactors(factors []prime.Factorization) (int, error) {
 	for i, f := range factors {
 		want := []*big.Int{w.halves[0][i], w.halves[1][i]}
-		if slices.SortFunc(want, (*big.Int).Cmp); slices.CompareFunc(f.Primes, want, (*big.Int).Cmp) != 0 {
+		slices.SortFunc(want, (*big.Int).Cmp)
+		if slices.CompareFunc(f.Primes, want, (*big.Int).Cmp) != 0 {
 			return 0, fmt.Errorf("item %d has the factors %v, not %v", i, want, f.Primes)
 		}
 	}

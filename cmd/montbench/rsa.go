@@ -176,7 +176,7 @@ func (r *rsaRun) engineDecryption(ctx context.Context, c *contender, key *batchr
 	r.announce(row)
 	s := &sweep{grid: &grid{settle: r.settle}, session: r.session, all: r.all}
 	if c.role == report.Automatic && len(ciphertexts) > rsaChunk {
-		// The engine never sees so long a batch, so it is a chunk that it must settle on.
+		// batchrsa cuts a long batch into chunks, so the engine's plan must settle for a chunk.
 		plan, err := s.settleAuto(ctx, c, r.primeShape(rsaChunk), r.decryption(ciphertexts[:rsaChunk], decrypt))
 		if err != nil && ctx.Err() == nil {
 			return failedRSARow(row, err)

@@ -58,7 +58,7 @@ func (w *rsaWork) batch(count int) [][]byte {
 	return ciphertexts
 }
 
-// check holds every plaintext of a batch against its message.
+// check compares every plaintext of a batch with its message.
 func (w *rsaWork) check(plaintexts [][]byte, count int) error {
 	if len(plaintexts) != count {
 		return fmt.Errorf("%d plaintexts for %d ciphertexts", len(plaintexts), count)

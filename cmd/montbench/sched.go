@@ -122,7 +122,8 @@ func (s *schedSuite) cell(ctx context.Context, k *kernels.TaskKernel, d distribu
 		tasks, picked := gpu.NewSquarings(k, steps), report.Row{}
 		for _, schedule := range sched.All {
 			timed := s.timed(ctx, row(schedule.String(), report.Forced), tasks, machine.Plan(schedule, lengths, count))
-			if s.add(timed); schedule == pick.Schedule {
+			s.add(timed)
+			if schedule == pick.Schedule {
 				picked = timed
 			}
 		}
@@ -132,7 +133,8 @@ func (s *schedSuite) cell(ctx context.Context, k *kernels.TaskKernel, d distribu
 	for _, schedule := range sched.All {
 		predicted, plan := row(schedule.String()+", model", report.Baseline), machine.Plan(schedule, lengths, count)
 		predicted.Time, predicted.Estimate, predicted.Kernel = report.Samples{plan.Time}, plan.Time, settingsOf(plan)
-		if predicted.Note = "predicted, not measured"; schedule == pick.Schedule {
+		predicted.Note = "predicted, not measured"
+		if schedule == pick.Schedule {
 			predicted.Note += "; the model's pick"
 		}
 		s.add(predicted)

@@ -29,8 +29,8 @@ type soak struct {
 	seed       uint64
 	engines    lineup
 
-	// cores admits goroutines to making and checking batches. Were all of them let
-	// in, the time to cancel would be that of the scheduler's queue.
+	// cores limits how many goroutines make or check a batch at once. With no limit,
+	// the time that a cancellation takes would mostly be spent waiting for a core.
 	cores chan struct{}
 
 	calls, checked, distinct, mismatches atomic.Int64
@@ -131,7 +131,7 @@ func (s *soak) caller(ctx context.Context, id int) error {
 		if peak {
 			c, shape = s.engines[id], peaks[n]
 		}
-		shape, estimate, err := cutDown(shape, c, peak)
+		shape, estimate, err := shrink(shape, c, peak)
 		if errors.Is(err, montgomery.ErrUnsupported) {
 			continue
 		}

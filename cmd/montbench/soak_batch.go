@@ -68,9 +68,9 @@ func peakShapes() (shapes []montgomery.Shape) {
 	return shapes
 }
 
-// cutDown returns as much of a shape as c is predicted to do quickly, and that prediction.
-// A peak may take longer, so that it stays larger than what is drawn.
-func cutDown(shape montgomery.Shape, c *contender, peak bool) (montgomery.Shape, time.Duration, error) {
+// shrink reduces a shape until c is predicted to do it quickly, and also returns that
+// prediction. A peak shape is allowed more time, so that it stays larger than the random ones.
+func shrink(shape montgomery.Shape, c *contender, peak bool) (montgomery.Shape, time.Duration, error) {
 	for {
 		plan, err := c.engine.Plan(shape)
 		quick := 50 * time.Millisecond
@@ -102,7 +102,7 @@ func drawBatch(random *rand.Rand, numbers *bigref.Generator, shape montgomery.Sh
 	if !peak && random.IntN(8) == 0 {
 		b.cancelAfter = 1 + time.Duration(random.Int64N(int64(2*estimate+time.Millisecond)))
 		if b.op != montgomery.OpModMul && random.IntN(4) == 0 {
-			// This one is surely in the middle of its work.
+			// This call is sure to be cancelled in the middle of its work.
 			shape.ExponentBits, distinct = 1<<15, 1
 			b.count = min(b.count, 256)
 		}
@@ -111,7 +111,8 @@ func drawBatch(random *rand.Rand, numbers *bigref.Generator, shape montgomery.Sh
 	for i := range distinct {
 		if i == 0 || !shape.OneModulus {
 			bits := b.bits
-			if other := soakSizes[random.IntN(len(soakSizes))]; mixed && i > 0 {
+			other := soakSizes[random.IntN(len(soakSizes))]
+			if mixed && i > 0 {
 				bits = min(bits, other)
 			}
 			b.m = append(b.m, numbers.Modulus(bits-random.IntN(2)*random.IntN(70)))

@@ -77,7 +77,8 @@ func (s *sweep) panel(form string) report.Panel {
 
 func (s *sweep) shapeOf(form string, count int) montgomery.Shape {
 	shape := s.shape
-	if shape.Count = count; form == formSecret {
+	shape.Count = count
+	if form == formSecret {
 		shape.Operation = montgomery.OpModExpSecret
 	}
 	return shape
@@ -128,7 +129,7 @@ func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, sha
 	}
 	fallbacks := c.engine.Stats().Fallbacks
 	row = s.budget.Row(ctx, row, task)
-	// A settled engine gives the loser another chance now and then, and may be doing so now.
+	// A settled engine retries its slower choice from time to time, and this plan may be such a retry.
 	if now, err := c.engine.Plan(shape); err == nil && !settled {
 		plan = now
 	}

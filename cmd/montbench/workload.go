@@ -51,7 +51,8 @@ func (w *workload) generate(ctx context.Context) error {
 				_, _ = rand.NewChaCha8(seed).Read(p.Data[lo*p.Width : hi*p.Width])
 				for i, top := lo, byte(1)<<((bits-1)%8); i < hi; i++ {
 					z := p.At(i)
-					if z[0] = z[0]&(top-1) | top; operand == 2 {
+					z[0] = z[0]&(top-1) | top
+					if operand == 2 {
 						z[len(z)-1] |= 1
 					}
 				}
@@ -101,8 +102,8 @@ func (w *workload) makeInts(ctx context.Context) error {
 	return nil
 }
 
-// expected returns the right results for the sample. A library is not its own
-// judge: the other one checks its first and last items.
+// expected returns the right results for the sample. When the oracle itself is
+// being timed, the other library checks the first and last items.
 func (w *workload) expected(ctx context.Context, c *contender) ([]*big.Int, error) {
 	oracle, sample := bigref.Best(), w.sample
 	if c.library.Name == oracle.Name {

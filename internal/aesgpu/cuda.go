@@ -35,7 +35,7 @@ func openCUDA(api device.Driver, gpu cuda.Device) (driver, error) {
 		return nil, device.Classify(gpu.Ordinal, err)
 	}
 	d := &cudaDriver{context, gpu.Ordinal, nil, map[kernels.Module]cuda.Module{}, map[entry]cuda.Function{}}
-	for range lanes {
+	for range queueCount {
 		stream, err := context.NewStream(false)
 		if err != nil {
 			return nil, cmp.Or(d.fault(err), d.close())
@@ -59,19 +59,19 @@ func (d *cudaDriver) allocPinned(n int) ([]byte, func() error, error) {
 	return p, func() error { return d.fault(d.context.FreePinned(p)) }, d.fault(err)
 }
 
-func (d *cudaDriver) upload(lane int, dst Memory, src []byte) error {
-	return d.fault(d.context.Upload(d.streams[lane], cuda.Ptr(dst), src))
+func (d *cudaDriver) upload(queue int, dst Memory, src []byte) error {
+	return d.fault(d.context.Upload(d.streams[queue], cuda.Ptr(dst), src))
 }
 
-func (d *cudaDriver) download(lane int, dst []byte, src Memory) error {
-	return d.fault(d.context.Download(d.streams[lane], dst, cuda.Ptr(src)))
+func (d *cudaDriver) download(queue int, dst []byte, src Memory) error {
+	return d.fault(d.context.Download(d.streams[queue], dst, cuda.Ptr(src)))
 }
 
-func (d *cudaDriver) zero(lane int, dst Memory, n int) error {
-	return d.fault(d.context.Zero(d.streams[lane], cuda.Ptr(dst), n))
+func (d *cudaDriver) zero(queue int, dst Memory, n int) error {
+	return d.fault(d.context.Zero(d.streams[queue], cuda.Ptr(dst), n))
 }
 
-func (d *cudaDriver) launch(lane int, m kernels.Module, k kernels.Kernel, groups int, args ...uint64) error {
+func (d *cudaDriver) launch(queue int, m kernels.Module, k kernels.Kernel, groups int, args ...uint64) error {
 	function, err := cached(d.functions, entry{m, k.Name}, func() (cuda.Function, error) {
 		module, err := cached(d.modules, m, func() (cuda.Module, error) {
 			ptx, err := m.PTX()
@@ -88,12 +88,12 @@ func (d *cudaDriver) launch(lane int, m kernels.Module, k kernels.Kernel, groups
 	if err != nil {
 		return d.fault(err)
 	}
-	return d.fault(d.context.Launch(d.streams[lane], cuda.Launch{
+	return d.fault(d.context.Launch(d.streams[queue], cuda.Launch{
 		Function: function, Blocks: groups, Threads: kernels.GroupSize, Shared: k.Shared, Args: args,
 	}))
 }
 
-func (d *cudaDriver) wait(lane int) error { return d.fault(d.context.Synchronize(d.streams[lane])) }
+func (d *cudaDriver) wait(queue int) error { return d.fault(d.context.Synchronize(d.streams[queue])) }
 
 func (d *cudaDriver) close() (err error) {
 	for _, stream := range d.streams {

@@ -5,9 +5,10 @@ package aesgpu
 
 import kernels "github.com/montgpu/montgpu/kernels/aes"
 
-// lanes is how many chunks are in flight: one each going up, being worked on and
-// coming down, and one that the host is filling or emptying.
-const lanes = 4
+// queueCount is how many chunks are in flight, each in a queue of its own: one being
+// uploaded, one being computed, one being downloaded, and one that the host is copying.
+// A queue is a CUDA stream or an OpenCL command queue, with its buffers.
+const queueCount = 4
 
 // Memory is a device allocation: a CUDA address or an OpenCL buffer.
 type Memory uint64
@@ -23,19 +24,19 @@ type Device struct {
 	open         func() (driver, error)
 }
 
-// driver is what CUDA and OpenCL have in common. It has a queue for each lane.
+// driver is what CUDA and OpenCL have in common. Queues are numbered from 0.
 // The host side of a copy must lie in memory from allocPinned.
 type driver interface {
 	alloc(n int) (Memory, error)
 	free(Memory) error
 	allocPinned(n int) (p []byte, free func() error, err error)
 
-	upload(lane int, dst Memory, src []byte) error
-	download(lane int, dst []byte, src Memory) error
-	zero(lane int, dst Memory, n int) error
+	upload(queue int, dst Memory, src []byte) error
+	download(queue int, dst []byte, src Memory) error
+	zero(queue int, dst Memory, n int) error
 	// launch compiles the module if this is its first use.
-	launch(lane int, m kernels.Module, k kernels.Kernel, groups int, args ...uint64) error
-	wait(lane int) error
+	launch(queue int, m kernels.Module, k kernels.Kernel, groups int, args ...uint64) error
+	wait(queue int) error
 
 	close() error
 }

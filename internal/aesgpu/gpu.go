@@ -20,7 +20,7 @@ type GPU struct {
 	device   Device
 	driver   driver
 	maxChunk int
-	lanes    [lanes]lane
+	queues   [queueCount]buffers
 	params   []byte // pinned
 	tested   map[variant]bool
 	cleanups []func() error
@@ -30,13 +30,15 @@ type GPU struct {
 	closed bool
 }
 
-// lane is the memory of one chunk in flight.
-type lane struct {
+// buffers is the memory of one queue.
+type buffers struct {
 	in, out, params Memory
-	// folds takes turns as the input and the output of the hash.
+	// Each launch that folds the hash reads one of folds and writes the other.
 	folds [2]Memory
-	// stage stands in for memory that is not pinned, and folded receives the hash.
-	stage, folded []byte
+	// staging is pinned memory through which a job's unpinned memory is copied.
+	staging []byte
+	// folded receives the one block that the chunk's hash is folded to.
+	folded []byte
 }
 
 // Start opens the device, for chunks of at most maxChunk bytes of whole blocks.
@@ -53,7 +55,7 @@ func (d Device) Start(maxChunk int) (*GPU, error) {
 }
 
 func (g *GPU) allocate() error {
-	host, free, err := g.driver.allocPinned(lanes*(g.maxChunk+BlockSize) + paramsSize)
+	host, free, err := g.driver.allocPinned(queueCount*(g.maxChunk+BlockSize) + paramsSize)
 	if err != nil {
 		return err
 	}
@@ -67,11 +69,11 @@ func (g *GPU) allocate() error {
 		return part
 	}
 	foldSize := g.foldSize()
-	for i := range g.lanes {
-		l := &g.lanes[i]
-		l.stage = take(g.maxChunk)
+	for i := range g.queues {
+		q := &g.queues[i]
+		q.staging = take(g.maxChunk)
 		for field, size := range map[*Memory]int{
-			&l.in: g.maxChunk, &l.out: g.maxChunk, &l.params: paramsSize, &l.folds[0]: foldSize, &l.folds[1]: foldSize,
+			&q.in: g.maxChunk, &q.out: g.maxChunk, &q.params: paramsSize, &q.folds[0]: foldSize, &q.folds[1]: foldSize,
 		} {
 			if *field, err = g.driver.alloc(size); err != nil {
 				return err
@@ -79,8 +81,8 @@ func (g *GPU) allocate() error {
 			g.cleanups = append(g.cleanups, func() error { return g.wipeAndFree(*field, size) })
 		}
 	}
-	for i := range g.lanes {
-		g.lanes[i].folded = take(BlockSize)
+	for i := range g.queues {
+		g.queues[i].folded = take(BlockSize)
 	}
 	g.params = take(paramsSize)
 	return nil

@@ -56,10 +56,10 @@ func onBothAPIs(t *testing.T, test func(*testing.T, *GPU)) {
 // requireNoKey reads back all the memory that has held a key, or a hash under it.
 func requireNoKey(t *testing.T, g *GPU) {
 	require.Equal(t, make([]byte, paramsSize), g.params)
-	for _, l := range g.lanes {
-		for m, n := range map[Memory]int{l.params: paramsSize, l.folds[0]: g.foldSize(), l.folds[1]: g.foldSize()} {
-			require.NoError(t, g.Download(l.stage[:n], m))
-			require.Equal(t, make([]byte, n), l.stage[:n])
+	for _, q := range g.queues {
+		for m, n := range map[Memory]int{q.params: paramsSize, q.folds[0]: g.foldSize(), q.folds[1]: g.foldSize()} {
+			require.NoError(t, g.Download(q.staging[:n], m))
+			require.Equal(t, make([]byte, n), q.staging[:n])
 		}
 	}
 }
@@ -108,7 +108,7 @@ func TestAFaultAndCloseWipeToo(t *testing.T) {
 	requireNoKey(t, g)
 	require.NoError(t, free())
 	require.NoError(t, g.Close())
-	assert.Equal(t, 2+5*lanes, freed)
+	assert.Equal(t, 2+5*queueCount, freed)
 }
 
 // With few compute units, each group goes round its loop several times.
@@ -151,5 +151,5 @@ func TestCopiesAreQueuedAheadOfTheFirstWait(t *testing.T) {
 	}
 	_, err := g.Run(t.Context(), job)
 	require.NoError(t, err)
-	assert.Equal(t, lanes, slices.Index(calls, "Synchronize"))
+	assert.Equal(t, queueCount, slices.Index(calls, "Synchronize"))
 }

@@ -41,7 +41,7 @@ func openOpenCL(found opencl.Device) (driver, error) {
 	if found.GPU {
 		d.options = " -DON_GPU"
 	}
-	for range lanes {
+	for range queueCount {
 		queue, err := context.NewQueue()
 		if err != nil {
 			return nil, cmp.Or(err, d.close())
@@ -62,20 +62,20 @@ func (d *openclDriver) allocPinned(n int) ([]byte, func() error, error) {
 	return d.context.AllocPinned(n)
 }
 
-func (d *openclDriver) upload(lane int, dst Memory, src []byte) error {
-	return d.queues[lane].Upload(opencl.Buffer(dst), src)
+func (d *openclDriver) upload(queue int, dst Memory, src []byte) error {
+	return d.queues[queue].Upload(opencl.Buffer(dst), src)
 }
 
-// download is the last step of a chunk, so it also sets the queue going.
-func (d *openclDriver) download(lane int, dst []byte, src Memory) error {
-	return cmp.Or(d.queues[lane].Download(dst, opencl.Buffer(src)), d.queues[lane].Flush())
+// download is the last step of a chunk, so it also flushes the queue, which starts its work.
+func (d *openclDriver) download(queue int, dst []byte, src Memory) error {
+	return cmp.Or(d.queues[queue].Download(dst, opencl.Buffer(src)), d.queues[queue].Flush())
 }
 
-func (d *openclDriver) zero(lane int, dst Memory, n int) error {
-	return d.queues[lane].Zero(opencl.Buffer(dst), n)
+func (d *openclDriver) zero(queue int, dst Memory, n int) error {
+	return d.queues[queue].Zero(opencl.Buffer(dst), n)
 }
 
-func (d *openclDriver) launch(lane int, m kernels.Module, k kernels.Kernel, groups int, args ...uint64) error {
+func (d *openclDriver) launch(queue int, m kernels.Module, k kernels.Kernel, groups int, args ...uint64) error {
 	kernel, err := cached(d.kernels, entry{m, k.Name}, func() (*opencl.Kernel, error) {
 		program, err := cached(d.programs, m, func() (opencl.Program, error) {
 			source, err := kernels.OpenCL()
@@ -92,10 +92,10 @@ func (d *openclDriver) launch(lane int, m kernels.Module, k kernels.Kernel, grou
 	if err != nil {
 		return err
 	}
-	return d.queues[lane].Launch(kernel, groups, kernels.GroupSize, args...)
+	return d.queues[queue].Launch(kernel, groups, kernels.GroupSize, args...)
 }
 
-func (d *openclDriver) wait(lane int) error { return d.queues[lane].Finish() }
+func (d *openclDriver) wait(queue int) error { return d.queues[queue].Finish() }
 
 func (d *openclDriver) close() (err error) {
 	for _, queue := range d.queues {

@@ -30,7 +30,8 @@ func (g *GPU) RunResident(j *Job, dst, src Memory, n int) error {
 // Zero clears the first n bytes of m.
 func (g *GPU) Zero(m Memory, n int) error { return cmp.Or(g.driver.zero(0, m, n), g.driver.wait(0)) }
 
-// Exchange does an Upload and a Download at once, which no job can outrun.
+// Exchange does an Upload and a Download at once, with no kernel. It measures the
+// bus, whose speed bounds that of any job on host memory.
 func (g *GPU) Exchange(to Memory, up, down []byte, from Memory) error {
 	return cmp.Or(g.driver.download(1, down, from), g.Upload(to, up), g.driver.wait(1))
 }

@@ -17,13 +17,13 @@ type variant struct {
 }
 
 // selfTest compares the device with crypto/aes, the first time that a mode is
-// used with a key size. The driver compiles the kernels, so it can break them.
-func (g *GPU) selfTest(like *Job) error {
-	v := variant{like.Mode, len(like.Key)}
+// used with a key size. The driver compiles the kernels, so a bug in it could make them wrong.
+func (g *GPU) selfTest(j *Job) error {
+	v := variant{j.Mode, len(j.Key)}
 	if g.tested[v] {
 		return nil
 	}
-	const size = 300 * BlockSize // more than a group and than a run of counters
+	const size = 300 * BlockSize // more blocks than a work-group has threads, and than the counter's low byte counts
 	random := make([]byte, v.keySize+BlockSize+size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(random) // it never fails
 	key, h, src := random[:v.keySize], ToWide(random[v.keySize:]), random[v.keySize+BlockSize:]
@@ -53,5 +53,5 @@ func (g *GPU) selfTest(like *Job) error {
 	return nil
 }
 
-// SelfTests returns how many have been passed.
+// SelfTests returns how many self-tests have passed.
 func (g *GPU) SelfTests() int { return len(g.tested) }

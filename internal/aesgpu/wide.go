@@ -49,7 +49,8 @@ func (w Wide) times(v Wide) (product Wide) {
 func (w Wide) power(n int) Wide {
 	result := Wide{high: 1 << 63}
 	for bit := bits.Len(uint(n)) - 1; bit >= 0; bit-- {
-		if result = result.times(result); n>>bit&1 == 1 {
+		result = result.times(result)
+		if n>>bit&1 == 1 {
 			result = result.times(w)
 		}
 	}

@@ -11,7 +11,8 @@ const cells = 128
 // Lengths is the distribution of the number of steps that a task takes.
 type Lengths struct {
 	longest, mean, deviation float64
-	// table has the probability of a length above each cell's, and sums its integral up to each cell.
+	// table[i] is the probability of a length above the middle of cell i, and sums[i]
+	// the integral of that probability over the cells before i.
 	table, sums *[cells]float64
 }
 
@@ -30,7 +31,8 @@ func Tabulate(longest int, above func(t float64) float64) Lengths {
 	return l
 }
 
-// Sample estimates the distribution of n known lengths from a few of them. Its tail holds the longest.
+// Sample estimates the distribution of n known lengths from a few of them.
+// The longest keeps a probability of 1/n, even if the sample misses it.
 func Sample(n, longest int, length func(i int) int) Lengths {
 	samples := make([]float64, min(n, 256))
 	for i := range samples {
@@ -43,7 +45,7 @@ func Sample(n, longest int, length func(i int) int) Lengths {
 	})
 }
 
-// Scattered returns an index from the ith of some equal parts of [0, n). Its place
+// Scattered cuts [0, n) into equal parts, and returns an index in part i. Its place
 // within the part varies, so that a pattern in a batch does not bias a sample.
 func Scattered(i, parts, n int) int {
 	_, offset := math.Modf(float64(i) * math.Phi)
@@ -70,7 +72,8 @@ func (l Lengths) beyond(t float64) float64 {
 func (l Lengths) cell(t float64) int { return int(min(cells-1, cells*math.Sqrt(t/l.longest))) }
 
 // sumAbove approximates the probability that k tasks take more than t steps together.
-// Either their sum is normal and high, or one of them is long and the others average.
+// It takes the likelier of two cases: the sum, as a normal variable, exceeds t, or one
+// task is long enough by itself while the others have the mean length.
 func (l Lengths) sumAbove(k, t float64) float64 {
 	oneLong := anyOf(k, l.above(t-(k-1)*l.mean))
 	if k == 1 || l.deviation == 0 {

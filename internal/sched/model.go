@@ -20,8 +20,8 @@ func (m Machine) warpsOf(workers float64) float64 { return math.Ceil(workers / f
 // resident returns how many warps the GPU holds.
 func (m Machine) resident() float64 { return float64(m.Warps * m.Multiprocessors) }
 
-// step returns the time in which some warps each make a step: the latency while
-// they are few, and their shares once they are many.
+// step returns the time in which the given number of warps each make a step. For few
+// warps it is Latency. For many it is the sum of their Share on each multiprocessor.
 func (m Machine) step(warps float64) float64 {
 	busy := m.Share * warps / float64(m.Multiprocessors)
 	return math.Sqrt(math.Hypot(m.Latency*m.Latency, busy*busy))
@@ -52,8 +52,8 @@ func (m Machine) drain(warps, end float64, points int, busy func(t float64) floa
 	})
 }
 
-// life returns the mean number of steps of one such warp.
-func (m Machine) life(end float64, points int, busy func(t float64) float64) float64 {
+// meanSteps returns the mean number of steps that one warp runs. Its arguments are drain's.
+func (m Machine) meanSteps(end float64, points int, busy func(t float64) float64) float64 {
 	return integrate(end, points, func(t float64) float64 { return anyOf(float64(m.Width), busy(t)) })
 }
 
@@ -61,12 +61,13 @@ func (m Machine) life(end float64, points int, busy func(t float64) float64) flo
 func (m Machine) rounds(s Schedule, l Lengths, n, round int) Plan {
 	full := m.resident()
 	steps := float64(m.stepsInLaunch(full))
-	waves := max(1, math.Floor(steps/max(1, m.life(min(float64(round), steps, l.longest), finePoints, l.above))))
+	waves := max(1, math.Floor(steps/max(1, m.meanSteps(min(float64(round), steps, l.longest), finePoints, l.above))))
 	plan := Plan{Schedule: s, Refill: m.Width, Round: round, Slice: int(min(waves*full*float64(m.Width), math.MaxInt32))}
 
 	total := firstLaunch - nextLaunch
 	for at := 0.0; at == 0 || float64(n)*l.above(at) >= 0.5; {
-		warps, length, points := m.warpsOf(float64(n)*l.above(at)), l.longest-at, finePoints
+		warps := m.warpsOf(float64(n) * l.above(at))
+		length, points := l.longest-at, finePoints
 		if limit := float64(m.roundLength(round, warps)); limit < length && !m.sparse(warps) {
 			length, points = limit, roughPoints
 		}
@@ -74,14 +75,14 @@ func (m Machine) rounds(s Schedule, l Lengths, n, round int) Plan {
 		// A warp that does not fit at first takes the place of one that has stopped.
 		later := max(0, warps-full)
 		total += nextLaunch + m.Switch*m.step(warps) + m.drain(warps-later, length, points, busy) +
-			later*m.life(length, points, busy)*m.step(full)/full
+			later*m.meanSteps(length, points, busy)*m.step(full)/full
 		at += length
 	}
 	plan.Time = duration(total)
 	return plan
 }
 
-// strided plans for workers that each run the sum of their tasks' lengths.
+// strided plans Strided. A worker runs for the sum of the lengths of its tasks.
 func (m Machine) strided(l Lengths, n, workers int) Plan {
 	warps := m.warpsOf(float64(workers))
 	each, longer := math.Modf(float64(n) / float64(workers))
@@ -90,28 +91,32 @@ func (m Machine) strided(l Lengths, n, workers int) Plan {
 	steps := m.drain(warps, end, finePoints, func(t float64) float64 {
 		return (1-longer)*l.sumAbove(each, t) + longer*l.sumAbove(each+1, t)
 	})
-	// Tasks of one length end together, and otherwise each stops its warp by itself.
-	switches := 1 + (float64(n)/float64(workers)-1)*max(1, l.disorder()*min(float64(m.Width), l.mean))
+	// If the tasks have one length, a warp switches all its workers to new tasks at once.
+	// Otherwise it pays for a switch whenever one task ends.
+	switches := 1 + (float64(n)/float64(workers)-1)*max(1, l.spread()*min(float64(m.Width), l.mean))
 	total := firstLaunch + steps*m.mixed(l, n, workers) + switches*m.Switch*m.step(warps)
 	return Plan{Schedule: Strided, Workers: workers, Refill: 1, Time: duration(total)}
 }
 
-// queue plans for workers that are all busy until the queue is empty, but for those that await a refill.
+// queue plans Queue. Until the tasks run out, every worker is busy or waiting for a refill.
 func (m Machine) queue(l Lengths, n, workers int) Plan {
-	plan, warps, width := Plan{Schedule: Queue, Workers: workers}, m.warpsOf(float64(workers)), float64(m.Width)
+	plan := Plan{Schedule: Queue, Workers: workers}
+	warps := m.warpsOf(float64(workers))
+	width := float64(m.Width)
 	cost := math.Inf(1) // of a task, in steps of a warp
 	for refill := 1; refill <= m.Width; refill *= 2 {
-		idle := l.disorder() * float64(refill-1) / 2
+		idle := l.spread() * float64(refill-1) / 2
 		if c := l.mean/(width-idle) + m.Switch/float64(refill); c < cost {
 			cost, plan.Refill = c, refill
 		}
 	}
-	// When the queue is empty, after `elapsed` steps, the workers hold the longer tasks more
-	// often than the shorter, and some of each is done. That is work which the queue did not take.
+	// The last task is handed out after `elapsed` steps. The tasks then running are partly
+	// done, and are more often long than short. busy(t) is the probability that one runs for t
+	// more steps. That remaining work is timed by drain, and the rest at `cost` for each task.
 	elapsed := float64(n-workers) / float64(workers) * l.mean
 	busy := func(t float64) float64 {
 		held := min(1, (l.beyond(t)-l.beyond(t+elapsed))/l.mean+l.above(t+elapsed))
-		return l.disorder()*held + (1-l.disorder())*l.above(t)
+		return l.spread()*held + (1-l.spread())*l.above(t)
 	}
 	queued := max(0, float64(n)-float64(workers)*integrate(l.longest, finePoints, busy)/l.mean)
 	steps := queued*cost*m.step(warps)/warps + m.drain(warps, l.longest, finePoints, busy)
@@ -119,13 +124,14 @@ func (m Machine) queue(l Lengths, n, workers int) Plan {
 	return plan
 }
 
-// disorder is 0 if the tasks of a warp end together, and 1 if they end at unrelated times.
-func (l Lengths) disorder() float64 { return min(1, 4*l.deviation/l.mean) }
+// spread is 0 if the tasks of a warp end together, and 1 if they end at unrelated times.
+func (l Lengths) spread() float64 { return min(1, 4*l.deviation/l.mean) }
 
-// mixed returns the factor on the steps of workers that may have several tasks.
+// mixed returns the factor by which steps are slower when workers run several tasks
+// each, so that the tasks of a warp begin at different times.
 func (m Machine) mixed(l Lengths, n, workers int) float64 {
 	if n == workers {
 		return 1
 	}
-	return 1 + m.Mixed*l.disorder()
+	return 1 + m.Mixed*l.spread()
 }

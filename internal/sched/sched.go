@@ -1,6 +1,9 @@
 // Package sched plans how a GPU runs tasks whose numbers of steps differ. It
 // predicts the time of each schedule in kernels/tasks.cuh from the distribution
 // of the lengths, the number of tasks and the device, and picks one.
+//
+// A task's length is its number of steps. A worker is the thread, or the few threads
+// of a warp, that run one task at a time.
 package sched
 
 import (
@@ -26,17 +29,17 @@ var All = []Schedule{Static, Strided, Queue, Rounds}
 
 func (s Schedule) String() string { return [...]string{"static", "strided", "queue", "rounds"}[s] }
 
-// Machine is a task's kernel on a GPU. Its times are in nanoseconds.
+// Machine holds the sizes and costs of one kernel on one GPU. Its times are in nanoseconds.
 type Machine struct {
 	Multiprocessors int
-	// Warps is how many a multiprocessor holds, and Width how many workers a warp has.
+	// Warps is how many warps a multiprocessor holds, and Width how many workers a warp has.
 	Warps, Width int
 	// Latency is the time of a warp's step on an idle multiprocessor, and Share
 	// the time for which that step takes up the whole of a busy one.
 	Latency, Share float64
 	// Switch is what it costs a warp to finish some tasks and start others, in steps.
 	Switch float64
-	// Mixed is how much dearer a step is, as a share, when the warp's tasks began at different times.
+	// Mixed is the fraction by which a step takes longer when the warp's tasks began at different times.
 	Mixed float64
 	// LaunchTime is the longest that a launch should run.
 	LaunchTime time.Duration
@@ -45,9 +48,9 @@ type Machine struct {
 // Plan is a schedule with its settings.
 type Plan struct {
 	Schedule Schedule
-	// Workers is how many of them Strided and Queue have.
+	// Workers is how many workers Strided and Queue use.
 	Workers int
-	// Refill is how many of a warp's workers must be idle before they start again.
+	// Refill is how many of a warp's workers must be idle before they take new tasks.
 	Refill int
 	// Round is the steps in a round of Rounds, and Slice the most tasks in a launch of Rounds or Static.
 	Round, Slice int
@@ -91,7 +94,7 @@ func (m Machine) Plan(s Schedule, lengths Lengths, n int) Plan {
 	return quickest(plans)
 }
 
-// quickest prefers the earlier of equals.
+// quickest returns the plan with the least time, and the first of them in a tie.
 func quickest(plans []Plan) Plan {
 	return slices.MinFunc(plans, func(a, b Plan) int { return cmp.Compare(a.Time, b.Time) })
 }
@@ -102,7 +105,7 @@ type Launch struct {
 	Tasks, Workers, Steps int
 }
 
-// Launch returns the next launch of a pass over `pending` tasks, of which `left` have had none yet.
+// Launch returns the next launch of a pass over `pending` tasks, of which `left` have not been launched in this pass.
 func (m Machine) Launch(p Plan, pending, left int) Launch {
 	if p.Schedule == Strided || p.Schedule == Queue {
 		workers := min(p.Workers, left)

@@ -33,8 +33,8 @@ type BatcherConfig struct {
 // calls into batches. Calls of every kind, with any options, share a batch.
 // It can be the PrivateKey of a [crypto/tls.Certificate].
 type Batcher struct {
-	public *PublicKey
-	queue  *queue
+	public    *PublicKey
+	collector *collector
 }
 
 // NewBatcher returns a batcher over a key, which stays the caller's to close.
@@ -47,7 +47,7 @@ func NewBatcher(key *PrivateKey, config BatcherConfig) (*Batcher, error) {
 	}
 	config = BatcherConfig{cmp.Or(config.MaxWait, 500*time.Microsecond), cmp.Or(config.MaxBatch, 8192), cmp.Or(config.MaxQueue, 65536)}
 	raw := func(blocks [][]byte) ([][]byte, error) { return key.Raw(context.Background(), blocks) }
-	return &Batcher{key.public, &queue{config: config, run: raw}}, nil
+	return &Batcher{key.public, &collector{config: config, run: raw}}, nil
 }
 
 // Public returns an [*rsa.PublicKey], or this package's [*PublicKey] if the
@@ -119,7 +119,7 @@ func (b *Batcher) do(s scheme, input []byte) ([]byte, error) {
 	if err := s.encoder()(block, input); err != nil {
 		return nil, err
 	}
-	block, err := b.queue.submit(block)
+	block, err := b.collector.submit(block)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +131,6 @@ func (b *Batcher) do(s scheme, input []byte) ([]byte, error) {
 // Close finishes the calls that have been accepted. Later ones give [ErrClosed].
 // Closing again does nothing.
 func (b *Batcher) Close() error {
-	b.queue.close()
+	b.collector.close()
 	return nil
 }

@@ -88,8 +88,8 @@ func TestBatcherRefusals(t *testing.T) {
 func TestQueueBounds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sizes, finish := make(chan int, 10), make(chan struct{})
-		q := &queue{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 3, MaxQueue: 7}}
-		q.run = func(blocks [][]byte) ([][]byte, error) {
+		c := &collector{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 3, MaxQueue: 7}}
+		c.run = func(blocks [][]byte) ([][]byte, error) {
 			sizes <- len(blocks)
 			<-finish
 			return blocks, nil
@@ -97,7 +97,7 @@ func TestQueueBounds(t *testing.T) {
 		submit := func(n int) {
 			for _, block := range numbered(n, 4) {
 				go func() {
-					got, err := q.submit(block)
+					got, err := c.submit(block)
 					assert.NoError(t, err)
 					assert.Equal(t, block, got)
 				}()
@@ -117,15 +117,15 @@ func TestQueueBounds(t *testing.T) {
 		expect(2, 0, "the batch before it ended")
 		submit(5)
 		expect(3, 0, "it was full")
-		_, err := q.submit(nil)
+		_, err := c.submit(nil)
 		require.ErrorIs(t, err, ErrBusy)
 		finish <- struct{}{}
 		expect(2, time.Second, "it had waited long enough")
 
 		submit(1)
-		go q.close()
-		expect(1, time.Second, "the queue was closed")
-		_, err = q.submit(nil)
+		go c.close()
+		expect(1, time.Second, "the collector was closed")
+		_, err = c.submit(nil)
 		require.ErrorIs(t, err, ErrClosed)
 		close(finish)
 	})
@@ -135,24 +135,24 @@ func TestCallsGatherWhileTheEngineIsBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var started []int
 		finish := make(chan struct{})
-		q := &queue{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 100, MaxQueue: 100}}
-		q.run = func(blocks [][]byte) ([][]byte, error) {
+		c := &collector{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 100, MaxQueue: 100}}
+		c.run = func(blocks [][]byte) ([][]byte, error) {
 			started = append(started, len(blocks))
 			<-finish
 			return blocks, nil
 		}
-		for range crowd + 3 {
-			_, _, err := q.join(nil)
+		for range busyBatches + 3 {
+			_, _, err := c.join(nil)
 			require.NoError(t, err)
 			time.Sleep(2 * time.Second)
 			synctest.Wait()
 		}
-		require.Equal(t, slices.Repeat([]int{1}, crowd), started)
+		require.Equal(t, slices.Repeat([]int{1}, busyBatches), started)
 		finish <- struct{}{}
 		synctest.Wait()
-		require.Equal(t, []int{3}, started[crowd:])
+		require.Equal(t, []int{3}, started[busyBatches:])
 		close(finish)
-		q.close()
+		c.close()
 	})
 }
 

@@ -43,8 +43,8 @@ func NewPrivateKeyFromPrimes(engine *montgomery.Engine, primes []*big.Int, e *bi
 	return newPrivateKey(engine, primes, e, func(*big.Int, []*big.Int) error { return nil })
 }
 
-// newPrivateKey derives everything from the primes and e, and shows the modulus
-// and the primes' exponents to check before it goes on to the slower steps.
+// newPrivateKey derives a key from the primes and e. Before the slow test of the
+// primes, it calls check with the modulus and with 1/e mod p−1 for each prime p.
 func newPrivateKey(engine *montgomery.Engine, primes []*big.Int, e *big.Int, check func(n *big.Int, exponents []*big.Int) error) (*PrivateKey, error) {
 	n, err := multiply(primes)
 	if err != nil {
@@ -87,14 +87,15 @@ func multiply(primes []*big.Int) (*big.Int, error) {
 		case new(big.Int).GCD(nil, nil, n, p).Cmp(one) != 0:
 			return nil, fmt.Errorf("%w: two of its primes are equal or share a factor", ErrKey)
 		}
-		if n = new(big.Int).Mul(n, p); i < len(primes)-1 {
+		n = new(big.Int).Mul(n, p)
+		if i < len(primes)-1 {
 			defer nat.WipeInts(n)
 		}
 	}
 	return n, nil
 }
 
-// checkAgreement holds a key's other numbers against those derived from its primes.
+// checkAgreement compares a key's other numbers with those derived from its primes.
 func checkAgreement(key *rsa.PrivateKey, n *big.Int, exponents []*big.Int) error {
 	if key.N == nil || key.N.Cmp(n) != 0 {
 		return fmt.Errorf("%w: the modulus is not the product of the primes", ErrKey)

@@ -40,7 +40,7 @@ type masker struct {
 
 func newMasker(h crypto.Hash) *masker { return &masker{hash: h.New(), sum: make([]byte, h.Size())} }
 
-// mask adds to dst, bit by bit, the mask that seed generates.
+// mask XORs dst with the mask that seed generates.
 func (m *masker) mask(dst, seed []byte) {
 	for i := uint32(0); len(dst) > 0; i++ {
 		binary.BigEndian.PutUint32(m.counter[:], i)

@@ -61,8 +61,8 @@ func (o oaep) encoder() encoder {
 	}
 }
 
-// decoder's one branch on a block's contents is the verdict. To tell one defect
-// from another would be enough to decrypt with (Manger's attack).
+// decoder branches on a block's contents only once, on whether the whole padding is
+// good. An attacker who could tell one defect from another could decrypt (Manger's attack).
 func (o oaep) decoder() decoder {
 	m := newMasker(o.maskHash)
 	return func(_ int, block []byte) ([]byte, error) {

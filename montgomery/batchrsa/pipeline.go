@@ -32,13 +32,13 @@ type encoder func(block, input []byte) error
 type decoder func(i int, block []byte) ([]byte, error)
 
 // scheme is what happens before and after an operation. Each goroutine makes its
-// own encoder and decoder, which may so own hash states.
+// own encoder and decoder, so that these can keep hash states.
 type scheme struct {
 	encoder func() encoder
 	decoder func() decoder
 }
 
-// stateless makes a maker of an encoder or a decoder that has no state.
+// stateless lets every goroutine share f, an encoder or a decoder that has no state.
 func stateless[F encoder | decoder](f F) func() F { return func() F { return f } }
 
 var wholeBlock = stateless[decoder](func(_ int, block []byte) ([]byte, error) { return block, nil })
@@ -137,7 +137,7 @@ func detach(results [][]byte) {
 	}
 }
 
-// buffer is working memory that is all zero whenever it is not lent.
+// buffer is pooled working memory. It holds only zeros while it is in the pool.
 type buffer struct{ data []byte }
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}

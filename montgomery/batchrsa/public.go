@@ -172,7 +172,7 @@ func (k *PublicKey) job(op batch.Op, dst, src montgomery.Packed) *batch.Job {
 
 func column(p montgomery.Packed) batch.Column { return batch.Column{Data: p.Data, Width: p.Width} }
 
-// do fails as a whole if an item does, since only the key can be the cause.
+// do runs a job. If any item fails, the whole job does, since only the key can be the cause.
 func (k *PublicKey) do(ctx context.Context, job *batch.Job) error {
 	if err := job.CheckWidths(k.engine.Limits()); err != nil {
 		return err

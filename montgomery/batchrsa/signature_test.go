@@ -69,7 +69,8 @@ func forgeries(t *testing.T, key *rsa.PrivateKey, k *PrivateKey, good []byte) []
 	for at := range good {
 		for _, bit := range []byte{0x01, 0x80} {
 			block := encryptRaw(key, good)
-			if block[at] ^= bit; less(block, k.public.n.Data) {
+			block[at] ^= bit
+			if less(block, k.public.n.Data) {
 				blocks = append(blocks, block)
 			}
 		}

@@ -26,8 +26,8 @@ type call struct {
 	done, total int
 }
 
-// perform runs a call of so many items while the engine is open. The engine's own
-// batches report no progress.
+// perform runs work, a call with `total` items, and keeps the engine open meanwhile.
+// Progress is reported in those items, and not for the batches that work gives the engine.
 func perform(ctx context.Context, e *montgomery.Engine, total int, work func(context.Context, *call) error) error {
 	if e == nil {
 		return fmt.Errorf("%w: the engine is nil", montgomery.ErrInvalid)
@@ -42,7 +42,8 @@ func perform(ctx context.Context, e *montgomery.Engine, total int, work func(con
 
 func (c *call) core() *engine.Engine { return (*engine.Engine)(c.engine) }
 
-// advance reports about n more items. Only the call's success reports the last.
+// advance reports that n more items are done. The count stays below the total,
+// which is reported only when the call succeeds.
 func (c *call) advance(n int) {
 	if c.report == nil {
 		return
@@ -55,11 +56,12 @@ func (c *call) advance(n int) {
 	}
 }
 
-// checkLength holds a number's length against a limit, and against the engine's: a
-// number under test is a modulus, and nearly as long an exponent.
+// checkLength refuses a number that is longer than limit, or than the engine's limits.
+// Testing n uses it as a modulus, with an exponent that is nearly as long.
 func (c *call) checkLength(bits, limit int) error {
 	limits := c.core().Limits()
-	if limit = min(limit, limits.Modulus, limits.Exponent); bits > limit {
+	limit = min(limit, limits.Modulus, limits.Exponent)
+	if bits > limit {
 		return fmt.Errorf("the number has %d bits, %w of %d", bits, montgomery.ErrTooLarge, limit)
 	}
 	return nil
@@ -76,7 +78,7 @@ func each(ctx context.Context, n, grain int, f func(i int)) error {
 	})
 }
 
-// batchError returns the failures among one error or nil for each item.
+// batchError returns a BatchError of the items whose cause is not nil, or nil if there is none.
 func batchError(causes []error) error {
 	var items []montgomery.ItemError
 	for i, cause := range causes {

@@ -12,14 +12,15 @@ const (
 	maxSieveBits = 22
 )
 
-// divisors is some odd primes whose product fits a word, so that one long division serves them all.
-type divisors struct {
+// primeGroup is a few odd primes whose product fits a word. One long division by
+// the product gives the remainders for all of them.
+type primeGroup struct {
 	primes  []uint32
 	product uint
 }
 
 // remainder returns |n| mod the product.
-func (d *divisors) remainder(n *big.Int) (rest uint) {
+func (d *primeGroup) remainder(n *big.Int) (rest uint) {
 	words := n.Bits()
 	for i := len(words) - 1; i >= 0; i-- {
 		_, rest = bits.Div(rest, uint(words[i]), d.product)
@@ -28,9 +29,9 @@ func (d *divisors) remainder(n *big.Int) (rest uint) {
 }
 
 // divisorsBelow[b] returns the odd primes below 2^b, in order. Each table is made when first needed.
-var divisorsBelow = func() (tables [maxSieveBits + 1]func() []divisors) {
+var divisorsBelow = func() (tables [maxSieveBits + 1]func() []primeGroup) {
 	for b := range tables {
-		tables[b] = sync.OnceValue(func() []divisors { return grouped(oddPrimes(1 << b)) })
+		tables[b] = sync.OnceValue(func() []primeGroup { return grouped(oddPrimes(1 << b)) })
 	}
 	return tables
 }()
@@ -49,7 +50,7 @@ func oddPrimes(bound int) (primes []uint32) {
 	return primes
 }
 
-func grouped(primes []uint32) (groups []divisors) {
+func grouped(primes []uint32) (groups []primeGroup) {
 	for len(primes) > 0 {
 		n, product := 0, uint(1)
 		for ; n < len(primes); n++ {
@@ -59,7 +60,7 @@ func grouped(primes []uint32) (groups []divisors) {
 			}
 			product = next
 		}
-		groups, primes = append(groups, divisors{primes[:n], product}), primes[n:]
+		groups, primes = append(groups, primeGroup{primes[:n], product}), primes[n:]
 	}
 	return groups
 }

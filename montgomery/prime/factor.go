@@ -47,10 +47,10 @@ func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	}
 	results, causes := make([]Factorization, len(numbers)), make([]error, len(numbers))
 	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) error {
-		const together = 1 << 20
-		for lo := 0; lo < len(numbers); lo += together {
+		const maxItems = 1 << 20
+		for lo := 0; lo < len(numbers); lo += maxItems {
 			var items []item
-			for i, n := range numbers[lo:min(lo+together, len(numbers))] {
+			for i, n := range numbers[lo:min(lo+maxItems, len(numbers))] {
 				if causes[lo+i] = c.checkFactorable(n); causes[lo+i] == nil {
 					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: uint64(cmp.Or(steps, DefaultSteps))})
 				}
@@ -82,16 +82,18 @@ func (c *call) checkFactorable(n *big.Int) error {
 	return c.checkLength(n.BitLen(), MaxFactorBits)
 }
 
-// item is a number on its way to primes.
+// item is one number of a batch, while it is being factored.
 type item struct {
 	*Factorization
-	// pieces are the factors that have not been tested, and composites those that have failed.
+	// pieces are the factors that have not been tested for primality yet, and
+	// composites those that have been found composite.
 	pieces, composites []*big.Int
 	budget             uint64
 	walk               small.Walk
 }
 
-// factor takes turns at testing every new piece, and splitting one composite of each item.
+// factor repeats two steps until no item has a composite left: it tests every new
+// piece for primality, and it splits one composite of each item.
 func (c *call) factor(ctx context.Context, all []item) error {
 	items := make([]*item, len(all))
 	err := each(ctx, len(all), 64, func(i int) {
@@ -99,12 +101,12 @@ func (c *call) factor(ctx context.Context, all []item) error {
 		items[i].divideByTrial()
 	})
 	for first := true; err == nil && len(items) > 0; first = false {
-		if err = c.sortPieces(ctx, items); err != nil {
+		if err = c.testPieces(ctx, items); err != nil {
 			break
 		}
 		before := len(items)
 		items = slices.DeleteFunc(items, (*item).finished)
-		// An item counts as done once its first walk has ended: most have no second.
+		// Progress counts an item as done when its first rho walk ends, since most need no second.
 		stopped := func(int) {}
 		if first {
 			stopped = c.advance
@@ -122,13 +124,14 @@ func (it *item) divideByTrial() {
 		it.Primes = append(it.Primes, prime)
 		rest.Quo(rest, prime)
 	}
-	if it.pieces[0] = rest; rest.Cmp(one) == 0 {
+	it.pieces[0] = rest
+	if rest.Cmp(one) == 0 {
 		it.pieces = nil
 	}
 }
 
-// sortPieces moves every piece to its item's primes or composites.
-func (c *call) sortPieces(ctx context.Context, items []*item) error {
+// testPieces moves every piece to its item's primes or composites.
+func (c *call) testPieces(ctx context.Context, items []*item) error {
 	var pieces []*big.Int
 	for _, it := range items {
 		pieces = append(pieces, it.pieces...)
@@ -159,9 +162,11 @@ func (it *item) finished() bool {
 	return len(it.composites) == 0
 }
 
-// split replaces the last composite of each item by two pieces, or gives it up.
+// split replaces the last composite of each item by two pieces. If the item's budget
+// runs out first, the composite goes into its Cofactor.
 func (c *call) split(ctx context.Context, items []*item, stopped func(n int)) error {
-	// Rho would need as long for a square as for any product of two such halves.
+	// Squares are split by a square root. Rho would take as long for p² as for a product
+	// of two different primes of that size.
 	err := each(ctx, len(items), 64, func(i int) {
 		it := items[i]
 		n := it.composites[len(it.composites)-1]
@@ -185,10 +190,11 @@ func (c *call) split(ctx context.Context, items []*item, stopped func(n int)) er
 	if err := c.core().Walk(ctx, walks, stopped); err != nil {
 		return err
 	}
-	return each(ctx, len(items), 64, func(i int) { items[i].takeWalk() })
+	return each(ctx, len(items), 64, func(i int) { items[i].applyWalk() })
 }
 
-func (it *item) takeWalk() {
+// applyWalk replaces the last composite by what its finished walk has found.
+func (it *item) applyWalk() {
 	last := len(it.composites) - 1
 	n := it.composites[last]
 	it.composites, it.budget = it.composites[:last], it.walk.Left()

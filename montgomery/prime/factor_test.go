@@ -40,7 +40,8 @@ func TestFactorsAreComplete(t *testing.T) {
 		for n := range int64(300) {
 			numbers = append(numbers, big.NewInt(n+1), big.NewInt(n+1031*1031-100))
 		}
-		if random := bigref.NewGenerator(1); !slow {
+		random := bigref.NewGenerator(1)
+		if !slow {
 			numbers = append(numbers, product(above(39), above(40)))
 			for i := range 1000 {
 				numbers = append(numbers, random.Hard(1+i%72))

@@ -48,8 +48,8 @@ func Generate(ctx context.Context, e *montgomery.Engine, random io.Reader, spec 
 		}
 		s := newSearch(c, whole, spec.Safe)
 		for len(primes) < count {
-			// A range with no prime is found out by the first search alone.
-			n := min(count-len(primes), s.together)
+			// If the range may hold no prime, one scan finds that out before the rest start.
+			n := min(count-len(primes), s.maxScans)
 			if len(primes) == 0 && s.mayBeEmpty {
 				n = 1
 			}
@@ -67,7 +67,8 @@ func Generate(ctx context.Context, e *montgomery.Engine, random io.Reader, spec 
 	return primes, nil
 }
 
-// span is the numbers from `from` up to, but without, `to`. Spans may share their numbers.
+// span is the numbers from `from` up to but not including `to`.
+// Several spans may point to the same big.Int, so neither is changed in place.
 type span struct{ from, to *big.Int }
 
 func (s span) size() *big.Int { return new(big.Int).Sub(s.to, s.from) }
@@ -104,7 +105,8 @@ func (c *call) rangeOf(spec Spec) (span, error) {
 func (s *search) fromRandomStarts(ctx context.Context, random io.Reader, n int) ([]*big.Int, error) {
 	// With 16 bytes to spare the remainder is uniform to within 2^-128, and no draw is ever refused.
 	size := s.whole.size()
-	bytes, after := make([]byte, (size.BitLen()+7)/8+16), make([]span, n)
+	bytes := make([]byte, (size.BitLen()+7)/8+16)
+	after := make([]span, n)
 	for i := range after {
 		if _, err := io.ReadFull(random, bytes); err != nil {
 			return nil, fmt.Errorf("cannot read random bytes: %w", err)
@@ -124,7 +126,9 @@ func (s *search) fromRandomStarts(ctx context.Context, random io.Reader, n int) 
 			least, err := s.firstIn(ctx, []span{{s.whole.from, after[i].from}})
 			if err != nil {
 				return nil, err
-			} else if s.least = least[0]; s.least == nil {
+			}
+			s.least = least[0]
+			if s.least == nil {
 				return nil, ErrNoPrime
 			}
 		} else {

@@ -83,7 +83,7 @@ func TestSieveLeavesJustTheNumbersWithNoSmallFactor(t *testing.T) {
 	assert.Len(t, oddPrimes(1<<20), 82025-1)
 }
 
-// 2^67 − 1 has no small factor, and passes the screen as it does every test to base 2.
+// 2^67 − 1 has no small factor, and passes eulerTest as it does every test to base 2.
 func TestSearchGoesOnAfterAPseudoprime(t *testing.T) {
 	zeros := bytes.NewReader(make([]byte, 100))
 	primes, err := Generate(t.Context(), onCPU(t), zeros, Spec{Min: power(67, -1), Max: power(68, 0)}, 1)

@@ -28,10 +28,13 @@ func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool
 	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) (err error) {
 		valid := make([]*big.Int, len(numbers))
 		for i, n := range numbers {
-			if causes[i] = montgomery.ErrNil; n != nil {
+			if n == nil {
+				causes[i] = montgomery.ErrNil
+			} else {
 				causes[i] = c.checkLength(n.BitLen(), montgomery.MaxModulusBits)
 			}
-			if valid[i] = n; causes[i] != nil {
+			valid[i] = n
+			if causes[i] != nil {
 				valid[i] = one
 			}
 		}
@@ -44,8 +47,8 @@ func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool
 	return verdicts, batchError(causes)
 }
 
-// test is Test for valid numbers. It tells `settled` how many more have their verdict.
-func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, settled func(n int)) ([]bool, error) {
+// test is Test for valid numbers. Whenever n more numbers have their verdict, it calls decided(n).
+func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, decided func(n int)) ([]bool, error) {
 	verdicts := make([]bool, len(numbers))
 	err := each(ctx, len(numbers), 64, func(i int) {
 		if n := numbers[i]; n.IsUint64() {
@@ -57,43 +60,43 @@ func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, settl
 	if err != nil {
 		return nil, err
 	}
-	var open []int
+	var undecided []int
 	for i, n := range numbers {
 		if verdicts[i] && !n.IsUint64() {
-			open = append(open, i)
+			undecided = append(undecided, i)
 		}
 	}
-	settled(len(numbers) - len(open))
+	decided(len(numbers) - len(undecided))
 
 	for stage, rounds := range stages {
 		var survivors []int
-		for len(open) > 0 {
+		for len(undecided) > 0 {
 			var trials []*big.Int
 			taken := 0
-			for bytes := 0; taken < len(open) && bytes < batchBytes; taken++ {
-				n := numbers[open[taken]]
+			for bytes := 0; taken < len(undecided) && bytes < batchBytes; taken++ {
+				n := numbers[undecided[taken]]
 				for range rounds {
 					trials = append(trials, n)
 				}
-				bytes += rounds * (128 + n.BitLen()/8) // with what a round takes beside its numbers
+				bytes += rounds * (128 + n.BitLen()/8) // 128 bytes for a round's bookkeeping
 			}
 			passed, err := c.randomRounds(ctx, trials)
 			if err != nil {
 				return nil, err
 			}
 			for k, ok := range passed {
-				verdicts[open[k/rounds]] = verdicts[open[k/rounds]] && ok
+				verdicts[undecided[k/rounds]] = verdicts[undecided[k/rounds]] && ok
 			}
 			waiting := len(survivors)
-			for _, i := range open[:taken] {
+			for _, i := range undecided[:taken] {
 				if verdicts[i] && stage < len(stages)-1 {
 					survivors = append(survivors, i)
 				}
 			}
-			settled(taken - (len(survivors) - waiting))
-			open = open[taken:]
+			decided(taken - (len(survivors) - waiting))
+			undecided = undecided[taken:]
 		}
-		open = survivors
+		undecided = survivors
 	}
 	return verdicts, nil
 }

@@ -122,7 +122,8 @@ func TestPublicVectors(t *testing.T) {
 	}
 	for _, name := range []string{"A001262", "A002997", "A014233"} {
 		for _, line := range vectorLines(t, "oeis/"+name+".txt") {
-			if composites = append(composites, number(line)); name != "A002997" {
+			composites = append(composites, number(line))
+			if name != "A002997" {
 				numbers, bases, want = append(numbers, number(line)), append(bases, two), append(want, true)
 			}
 		}

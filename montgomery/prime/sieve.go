@@ -9,11 +9,13 @@ import (
 // odd numbers or, for safe primes, at those that are 3 mod 4.
 type sieve struct {
 	safe bool
-	// boundBits is the length of the sieving primes, and slots that of a window.
-	boundBits, slots int
+	// The sieving primes are those below 2^boundBits.
+	boundBits int
+	// positions is how many numbers a window has.
+	positions int
 }
 
-// strideBits returns log2 of the distance between slots.
+// strideBits returns log2 of the distance between positions.
 func (s sieve) strideBits() uint {
 	if s.safe {
 		return 2
@@ -21,9 +23,10 @@ func (s sieve) strideBits() uint {
 	return 1
 }
 
-// window is what is left of a stretch of slots.
+// window is a sieved run of numbers. Its survivors are the positions of those that
+// have no small factor and are not tested yet.
 type window struct {
-	first     *big.Int // the number in slot 0
+	first     *big.Int // the number in position 0
 	survivors []uint32
 }
 
@@ -31,42 +34,44 @@ func (s sieve) candidate(w window, i int, z *big.Int) *big.Int {
 	return z.Add(w.first, z.SetUint64(uint64(w.survivors[i])<<s.strideBits()))
 }
 
-// next sieves the first window of a span that lies above the sieving primes and
-// their doubles. It also returns the rest of the span.
+// next sieves the first window of a span, and also returns the rest of the span.
+// The span must lie above twice the largest sieving prime.
 func (s sieve) next(in span) (window, span) {
 	shift := s.strideBits()
 	w := window{first: new(big.Int).Or(in.from, big.NewInt(1<<shift-1))}
-	slots := s.slots
+	positions := s.positions
 	room := new(big.Int).Sub(in.to, w.first)
-	if room.Rsh(room.Add(room, big.NewInt(1<<shift-1)), shift); room.Cmp(big.NewInt(int64(slots))) < 0 {
-		slots = max(0, int(room.Int64()))
+	room.Rsh(room.Add(room, big.NewInt(1<<shift-1)), shift)
+	if room.Cmp(big.NewInt(int64(positions))) < 0 {
+		positions = max(0, int(room.Int64()))
 	}
 
-	struck := make([]uint64, slots/64+1)
+	marked := make([]uint64, positions/64+1)
 	for _, d := range divisorsBelow[s.boundBits]() {
 		rest := d.remainder(w.first)
 		for _, p := range d.primes {
-			// first + 2^shift·slot is 0 mod p. If it is 1 mod p, then p divides its half.
+			// Mark the positions at which n = first + 2^shift·position is 0 mod p.
+			// For safe primes, also mark those at which it is 1, since p then divides (n−1)/2.
 			for target := range uint32(shift) {
-				slot := target + p - uint32(rest%uint(p))
+				position := target + p - uint32(rest%uint(p))
 				for range shift {
-					slot = (slot + p&-(slot&1)) / 2
+					position = (position + p&-(position&1)) / 2
 				}
-				if slot >= p {
-					slot -= p
+				if position >= p {
+					position -= p
 				}
-				for ; slot < uint32(slots); slot += p {
-					struck[slot/64] |= 1 << (slot % 64)
+				for ; position < uint32(positions); position += p {
+					marked[position/64] |= 1 << (position % 64)
 				}
 			}
 		}
 	}
-	for i, word := range struck {
+	for i, word := range marked {
 		for free := ^word; free != 0; free &= free - 1 {
-			if slot := 64*i + bits.TrailingZeros64(free); slot < slots {
-				w.survivors = append(w.survivors, uint32(slot))
+			if position := 64*i + bits.TrailingZeros64(free); position < positions {
+				w.survivors = append(w.survivors, uint32(position))
 			}
 		}
 	}
-	return w, span{room.Add(w.first, big.NewInt(int64(slots)<<shift)), in.to}
+	return w, span{room.Add(w.first, big.NewInt(int64(positions)<<shift)), in.to}
 }

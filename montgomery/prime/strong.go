@@ -18,8 +18,9 @@ type chain struct {
 	passed    bool
 }
 
-// look settles the round if the power is ±1. One that has become 1 by squaring has passed −1 by.
-func (c *chain) look(first bool) {
+// check ends the round if the power is ±1. The number passes if the power is −1, or
+// is 1 before any squaring. If squaring has made it 1, it can never become −1.
+func (c *chain) check(first bool) {
 	isOne := c.power.Cmp(one) == 0
 	c.passed = first && isOne || c.power.Bit(0) == 0 && isPredecessor(c.power, c.n)
 	if c.passed || isOne {
@@ -56,12 +57,13 @@ func (c *call) strongTest(ctx context.Context, numbers, bases []*big.Int) ([]boo
 	var long []*chain
 	for i, power := range powers {
 		chains[i].power = power
-		if chains[i].look(true); chains[i].squarings > hostSquarings {
+		chains[i].check(true)
+		if chains[i].squarings > hostSquarings {
 			long = append(long, &chains[i])
 		}
 	}
 	for len(long) > 0 {
-		if err := c.halve(ctx, long); err != nil {
+		if err := c.bisect(ctx, long); err != nil {
 			return nil, err
 		}
 		long = slices.DeleteFunc(long, func(ch *chain) bool { return ch.squarings <= hostSquarings })
@@ -74,29 +76,35 @@ func (c *call) strongTest(ctx context.Context, numbers, bases []*big.Int) ([]boo
 		for ch.squarings > 0 {
 			quotient.QuoRem(square.Mul(ch.power, ch.power), ch.n, ch.power)
 			ch.squarings--
-			ch.look(false)
+			ch.check(false)
 		}
 		passed[i] = ch.passed
 	})
 }
 
-// halve has the engine jump to the middle of each chain. A power that is 1 stays so,
-// which tells the half that may hold −1. Numbers like k·2^s + 1 have such long chains.
-func (c *call) halve(ctx context.Context, chains []*chain) error {
-	x, y, m := make([]*big.Int, len(chains)), make([]*big.Int, len(chains)), make([]*big.Int, len(chains))
+// bisect halves the squarings that each chain has left, by one exponentiation to its
+// middle. If the power there is 1, then −1 can only come before it, and otherwise only
+// from there on. Numbers like k·2^s + 1 have chains long enough to need this.
+func (c *call) bisect(ctx context.Context, chains []*chain) error {
+	x := make([]*big.Int, len(chains))
+	y := make([]*big.Int, len(chains))
+	m := make([]*big.Int, len(chains))
 	for i, ch := range chains {
-		x[i], y[i], m[i] = ch.power, new(big.Int).Lsh(one, uint(ch.squarings/2)), ch.n
+		x[i] = ch.power
+		y[i] = new(big.Int).Lsh(one, uint(ch.squarings/2))
+		m[i] = ch.n
 	}
 	middles, err := c.engine.ModExp(ctx, x, y, m)
 	if err != nil {
 		return err
 	}
 	for i, ch := range chains {
-		if jump := ch.squarings / 2; middles[i].Cmp(one) == 0 {
+		jump := ch.squarings / 2
+		if middles[i].Cmp(one) == 0 {
 			ch.squarings = jump - 1
 		} else {
 			ch.power, ch.squarings = middles[i], ch.squarings-jump
-			ch.look(false)
+			ch.check(false)
 		}
 	}
 	return nil

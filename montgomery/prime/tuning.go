@@ -14,30 +14,31 @@ type tuning struct {
 	bits    int
 	// power is 1 for primes, and 2 for safe primes, of which two numbers must be prime.
 	power float64
-	// gap is the mean number of a sieve's slots from one prime to the next.
+	// gap is the mean number of a sieve's positions from one prime to the next.
 	gap float64
-	// together is the most hunts at a time.
-	together int
+	// maxScans is the most scans that run at a time.
+	maxScans int
 	// mayBeEmpty says that the range is narrow enough to hold no prime.
 	mayBeEmpty bool
 }
 
 const (
 	twinConstant = 0.6601618
-	maxSlots     = 1 << 22
+	maxPositions = 1 << 22
 	// The host's times, in nanoseconds: for a pass, and on one core for a candidate,
-	// for dividing a word, and for striking out a slot.
-	passTime, candidateTime, divisionTime, strikeTime = 50e3, 400, 6, 1.5
+	// for dividing a word, and for marking a multiple in the sieve.
+	passTime, candidateTime, divisionTime, markTime = 50e3, 400, 6, 1.5
 )
 
 func newTuning(e *montgomery.Engine, whole span, safe bool) tuning {
 	t := tuning{planner: e, bits: new(big.Int).Sub(whole.to, one).BitLen(), power: 1}
 	log := float64(t.bits) * math.Ln2
-	if t.gap = log / 2; safe {
+	t.gap = log / 2
+	if safe {
 		t.power, t.gap = 2, log*log/(4*twinConstant)
 	}
-	// A hunt has a few numbers, and the survivors of a window.
-	t.together = max(1, batchBytes/(512+t.bits+int(8*t.candidates(trialBits))))
+	// A scan's memory is a few numbers, and the survivors of a window.
+	t.maxScans = max(1, batchBytes/(512+t.bits+int(8*t.candidates(trialBits))))
 	t.mayBeEmpty = whole.size().Cmp(big.NewInt(int64(400*t.gap))) < 0
 	return t
 }
@@ -48,21 +49,22 @@ func (t tuning) candidates(boundBits int) float64 {
 	return max(1, math.Pow(float64(t.bits)/(eulerFactor*float64(boundBits)), t.power))
 }
 
-// batchTime predicts a pass of n candidates.
+// batchTime predicts the nanoseconds of a pass that tests n candidates.
 func (t tuning) batchTime(n int) float64 {
-	// If the engine cannot serve them, their batch will say so.
+	// The error can be ignored, since running the batch returns it too.
 	plan, _ := t.planner.Plan(montgomery.Shape{Count: n, ModulusBits: t.bits, ExponentBits: t.bits})
 	return passTime + float64(plan.Estimate) + float64(n)*candidateTime/float64(runtime.GOMAXPROCS(0))
 }
 
-// sieveFor returns the sieve at which more primes would cost some hunts more than they save.
-func (t tuning) sieveFor(hunts int) sieve {
-	best, least := sieve{safe: t.power == 2, slots: int(min(2*t.gap+64, maxSlots))}, math.Inf(1)
-	waves := math.Ceil(float64(hunts) / float64(runtime.GOMAXPROCS(0)))
+// sieveFor returns the sieve with which that many scans are predicted to end soonest.
+// More sieving primes take longer on the host, and leave fewer candidates to test.
+func (t tuning) sieveFor(scans int) sieve {
+	best, least := sieve{safe: t.power == 2, positions: int(min(2*t.gap+64, maxPositions))}, math.Inf(1)
+	waves := math.Ceil(float64(scans) / float64(runtime.GOMAXPROCS(0)))
 	for boundBits := trialBits; boundBits <= maxSieveBits; boundBits += 2 {
 		primes := math.Exp2(float64(boundBits)) / (float64(boundBits) * math.Ln2)
-		sieving := primes*divisionTime*(2+float64(t.bits*boundBits)/(64*64)) + 2*t.power*float64(best.slots)*strikeTime
-		candidates := float64(hunts) * t.candidates(boundBits)
+		sieving := primes*divisionTime*(2+float64(t.bits*boundBits)/(64*64)) + 2*t.power*float64(best.positions)*markTime
+		candidates := float64(scans) * t.candidates(boundBits)
 		batch := min(candidates, 1<<16)
 		if time := waves*sieving + t.batchTime(int(batch))*candidates/batch; time < least {
 			best.boundBits, least = boundBits, time
@@ -71,12 +73,14 @@ func (t tuning) sieveFor(hunts int) sieve {
 	return best
 }
 
-// offerFor returns how many candidates each hunt should put in a pass, for the most primes in a second.
-func (t tuning) offerFor(s sieve, hunts int) int {
-	best, most, candidates := 1, 0.0, t.candidates(s.boundBits)
-	for offer := 1; hunts*offer*(128+t.bits/8) <= batchBytes && float64(offer) < 4*candidates; offer *= 2 {
-		if rate := -math.Expm1(-float64(offer)/candidates) / t.batchTime(hunts*offer); rate > most {
-			best, most = offer, rate
+// candidatesPerPass returns how many candidates of each scan a pass should test, to
+// find the most primes in a second.
+func (t tuning) candidatesPerPass(s sieve, scans int) int {
+	candidates := t.candidates(s.boundBits)
+	best, most := 1, 0.0
+	for perScan := 1; scans*perScan*(128+t.bits/8) <= batchBytes && float64(perScan) < 4*candidates; perScan *= 2 {
+		if rate := -math.Expm1(-float64(perScan)/candidates) / t.batchTime(scans*perScan); rate > most {
+			best, most = perScan, rate
 		}
 	}
 	return best

@@ -43,8 +43,9 @@ func (m *modulus) scale(a Uint, k int) Uint {
 	return a
 }
 
-// mulWord returns ab/R for one word. The low words of ab and qn are equal, and
-// both high words are below n.
+// mulWord returns ab/R mod n, for n of one word. With q = ab/n mod R, the low words
+// of ab and qn are equal, so (ab − qn)/R is the difference of their high words.
+// Both of those are below n, so adding n once corrects a negative difference.
 func mulWord(a, b, n, inverse uint64) uint64 {
 	high, low := bits.Mul64(a, b)
 	multiple, _ := bits.Mul64(low*inverse, n)
@@ -52,7 +53,7 @@ func mulWord(a, b, n, inverse uint64) uint64 {
 	return result + n&-borrow
 }
 
-// mulPair is mulWord for two words: q has the low half of ab, over n.
+// mulPair is mulWord for n of two words. It finds q a word at a time.
 func (m *modulus) mulPair(a, b Uint) Uint {
 	t1, t0 := bits.Mul64(a.Lo, b.Lo)
 	t3, t2 := bits.Mul64(a.Hi, b.Hi)
@@ -65,7 +66,8 @@ func (m *modulus) mulPair(a, b Uint) Uint {
 	t2, carry = bits.Add64(t2, h, carry)
 	t3, _ = bits.Add64(t3, 0, carry)
 
-	// u is (q mod 2^64)·n without its low word, and then qn without its low half.
+	// t0 to t3 are the words of ab. u is n times the low word of q, over 2^64.
+	// The second call of highOf adds n times the high word, and gives the high half of qn.
 	u := m.highOf(t0*m.inverse, 0)
 	t1, borrow := bits.Sub64(t1, u.Lo, 0)
 	return m.sub(Uint{t3, t2}, m.highOf(t1*m.inverse, u.Hi+borrow))

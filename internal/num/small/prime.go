@@ -35,7 +35,9 @@ func IsPrime(n uint64) bool {
 
 // strongProbablePrime is a round of Miller and Rabin's test, for an odd n above the base.
 func strongProbablePrime(n, base uint64) bool {
-	inverse, twos, unit := newModulus(Uint{0, n}).inverse, bits.TrailingZeros64(n-1), -n%n
+	inverse := newModulus(Uint{0, n}).inverse
+	twos := bits.TrailingZeros64(n - 1)
+	unit := -n % n // R mod n, which is 1 in Montgomery form
 	_, square := bits.Div64(base, 0, n)
 	power := unit
 	for odd := (n - 1) >> twos; odd != 0; odd >>= 1 {

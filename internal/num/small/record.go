@@ -29,7 +29,7 @@ func (w *Walk) Encode(record []byte, limbs int) {
 func (w *Walk) Decode(record []byte, limbs int) {
 	w.position = binary.LittleEndian.Uint64(record) * Block
 	for i, number := range [...]*Uint{&w.x, &w.y} {
-		// A limb at a time, since the kernel's numbers reach 3n, which may not fit.
+		// The number is reduced a limb at a time, since it may be up to 3n, which may not fit 128 bits.
 		var value Uint
 		for limb := range limbs {
 			digit := uint64(binary.LittleEndian.Uint32(record[16+4*((2+i)*limbs+limb):]))

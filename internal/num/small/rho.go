@@ -14,15 +14,16 @@ const (
 	WholeBlocks = 2 * Block
 
 	firstPosition = 16
-	// A walk is no good modulo a prime for which c/R is −2. With c = 1 those would be the
-	// factors of 2^65 + 1 and 2^129 + 1, which people do ask for.
+	// firstC is the c of a first walk. Rho does badly modulo a prime for which c/R is −2.
+	// With c = 1 those would be the factors of 2^65 + 1 and 2^129 + 1, which are common inputs.
 	firstC = 648055
 )
 
 // Walk is Pollard's rho in Brent's form: y becomes y²/R + c mod n in each iteration.
 // When the position is a power of two, x becomes y. In the second half of the way to
-// the next power, the differences x − y are multiplied up, in search of a factor of n.
-// If one difference has all of n's factors, the walk begins again with another c.
+// the next power, the differences x − y are multiplied together, and the product's
+// greatest common divisor with n is taken in search of a factor.
+// If a single difference is a multiple of n, the walk begins again with another c.
 //
 // kernels/rho.cu takes the same path, so a walk may pass between the CPU and a GPU,
 // and ends in the same way wherever it runs.
@@ -69,6 +70,8 @@ func (w *Walk) Advance(ctx context.Context, position uint64) {
 	}
 }
 
+// search makes count iterations and looks for a factor. If their product is a
+// multiple of n, it repeats them one at a time.
 func (w *Walk) search(count uint64) {
 	before := *w
 	divisor := gcd(w.compare(count), w.n)
@@ -88,6 +91,7 @@ func (w *Walk) search(count uint64) {
 	}
 }
 
+// skip makes count iterations without looking for a factor.
 func (w *Walk) skip(count uint64) {
 	w.position += count
 	y := w.y
@@ -104,7 +108,8 @@ func (w *Walk) skip(count uint64) {
 	w.y = y
 }
 
-// compare is skip that returns the product of the differences, times a unit.
+// compare makes count iterations, and returns the product of the differences x − y.
+// The product is scaled by a power of R, which does not change its common factors with n.
 func (w *Walk) compare(count uint64) Uint {
 	w.position += count
 	y, product := w.y, one

@@ -38,8 +38,9 @@ type Options struct {
 	Secret bool
 }
 
-// Run holds an engine with the default limits against GMP, or math/big where
-// there is no GMP, and against the public vectors in the folder MONTGPU_VECTORS.
+// Run takes an engine with the default limits. It compares the results with those of
+// GMP, or of math/big where there is no GMP, and with the public vectors in the
+// folder MONTGPU_VECTORS.
 // It calls the engine from several goroutines, and returns when all have ended.
 func Run(t *testing.T, e *montgomery.Engine, o Options) {
 	t.Helper()

@@ -133,20 +133,20 @@ func width(numbers []*big.Int) int {
 	return w
 }
 
-// fence lies on both sides of a buffer, and leaves its data unaligned.
-var fence = bytes.Repeat([]byte{0xa5}, 9)
+// guard lies on both sides of a buffer, and leaves its data unaligned.
+var guard = bytes.Repeat([]byte{0xa5}, 9)
 
-// buffer is a Packed that starts out dirty, between two fences.
+// buffer is a Packed that starts out dirty, between two guards.
 type buffer struct {
 	montgomery.Packed
 	whole []byte
 }
 
 func newBuffer(count, width int) buffer {
-	whole := bytes.Repeat(fence[:1], count*width+2*len(fence))
-	return buffer{montgomery.Packed{Data: whole[len(fence) : len(whole)-len(fence)], Width: width}, whole}
+	whole := bytes.Repeat(guard[:1], count*width+2*len(guard))
+	return buffer{montgomery.Packed{Data: whole[len(guard) : len(whole)-len(guard)], Width: width}, whole}
 }
 
 func (b buffer) fenced() bool {
-	return bytes.HasPrefix(b.whole, fence) && bytes.HasSuffix(b.whole, fence)
+	return bytes.HasPrefix(b.whole, guard) && bytes.HasSuffix(b.whole, guard)
 }

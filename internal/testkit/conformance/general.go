@@ -11,9 +11,9 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// sharing has each operand once for the batch or once an item, in every
-// combination. With nothing shared it tries every form.
-func (k *maker) sharing() {
+// sharing tries each operand as one number for the whole batch and as one for each
+// item, in every combination. With nothing shared it tries every form.
+func (k *builder) sharing() {
 	for _, op := range bothOps {
 		for shared := range 8 {
 			tr := trial{op: op}
@@ -36,14 +36,15 @@ func (k *maker) sharing() {
 
 // counts has batches that end just short of, on and just past the edges of
 // vectors, warps and blocks, as far as Items allows.
-func (k *maker) counts() {
+func (k *builder) counts() {
 	for _, n := range []int{2, 7, 8, 9, 17, 31, 32, 33, 65, 127, 129, 257, 1025, 4099} {
 		if n > max(4*k.Items, k.Items*k.Items/2) {
 			break
 		}
 		for i, op := range bothOps {
 			tr := trial{name: "batch counts", op: op}
-			if k.fill(&tr, n, k.size); (n/2+i)%2 == 0 {
+			k.fill(&tr, n, k.size)
+			if (n/2+i)%2 == 0 {
 				tr.m = tr.m[:1]
 			}
 			k.emit(tr)
@@ -53,7 +54,7 @@ func (k *maker) counts() {
 
 // paddedExponents has packed exponents at every width up to a few words past their length.
 // Some of those are the width at which a back end keeps them, and may copy them in bulk.
-func (k *maker) paddedExponents() {
+func (k *builder) paddedExponents() {
 	for _, bits := range []int{9, 100, 150} {
 		tr, forms := trial{name: "padded exponents", op: batch.ModExp}, []form{}
 		for range 3 {
@@ -70,7 +71,7 @@ func (k *maker) paddedExponents() {
 
 // mixedSizes interleaves every class and even moduli, so that results must find
 // their way back from several groups.
-func (k *maker) mixedSizes() {
+func (k *builder) mixedSizes() {
 	for _, op := range bothOps {
 		tr := trial{name: "mixed sizes", op: op}
 		k.fill(&tr, 2*len(k.Sizes)+1, k.Sizes...)
@@ -83,7 +84,7 @@ func (k *maker) mixedSizes() {
 
 // tinyModuli has m = 1, 0^0, and moduli around the first words' ends, with
 // exponents that are longer than they are.
-func (k *maker) tinyModuli() {
+func (k *builder) tinyModuli() {
 	for _, op := range bothOps {
 		tr := trial{name: "tiny moduli", op: op}
 		for _, bits := range []int{1, 2, 3, 8, 31, 32, 33, 52, 64, 65} {
@@ -114,8 +115,8 @@ func (k *maker) tinyModuli() {
 	}
 }
 
-// evenModuli are the host's work whatever the strategy, so any length will do.
-func (k *maker) evenModuli() {
+// evenModuli has even moduli of any length, since they run on the host whatever the strategy.
+func (k *builder) evenModuli() {
 	for _, op := range bothOps {
 		tr := trial{name: "even moduli", op: op}
 		for _, m := range []*big.Int{
@@ -137,7 +138,7 @@ func (k *maker) evenModuli() {
 }
 
 // badItems puts each cause of failure between good items, and first and last.
-func (k *maker) badItems() {
+func (k *builder) badItems() {
 	three, zero, m := big.NewInt(3), new(big.Int), plus(powerOfTwo(k.size), -1) // 3 divides m
 	longModulus, longOperand := plus(powerOfTwo(montgomery.MaxModulusBits), 1), powerOfTwo(montgomery.MaxOperandBits)
 	type bad struct {
@@ -174,7 +175,7 @@ func (k *maker) badItems() {
 }
 
 // longExponent is many times as long as the modulus, where the options allow.
-func (k *maker) longExponent() {
+func (k *builder) longExponent() {
 	if bits := 9001; bits <= k.MaxExponentBits && k.size <= 1024 {
 		tr := trial{name: "a very long exponent", op: batch.ModExp}
 		tr.add(k.Uniform(k.size-1), k.Uniform(bits), k.Modulus(k.size))

@@ -27,10 +27,10 @@ type part struct {
 
 func (o Options) parts() []part {
 	var parts []part
-	add := func(name string, size int, builders ...func(*maker)) {
+	add := func(name string, size int, builders ...func(*builder)) {
 		seed := uint64(size)<<8 | uint64(len(name))
 		parts = append(parts, part{name, func() []trial {
-			k := &maker{Options: o, Generator: bigref.NewGenerator(seed), size: size, turn: slices.Index(o.Sizes, size)}
+			k := &builder{Options: o, Generator: bigref.NewGenerator(seed), size: size, turn: slices.Index(o.Sizes, size)}
 			for _, build := range builders {
 				build(k)
 			}
@@ -38,15 +38,15 @@ func (o Options) parts() []part {
 		}})
 	}
 	for _, size := range slices.Backward(o.Sizes) {
-		add(fmt.Sprint(size), size, (*maker).lengths, (*maker).extremes, (*maker).oneModulus, (*maker).exponents, (*maker).unreduced)
+		add(fmt.Sprint(size), size, (*builder).lengths, (*builder).extremes, (*builder).oneModulus, (*builder).exponents, (*builder).unreduced)
 	}
-	add("shapes", o.Sizes[0], (*maker).sharing, (*maker).counts, (*maker).paddedExponents, (*maker).mixedSizes)
-	add("edge cases", o.Sizes[0], (*maker).tinyModuli, (*maker).evenModuli, (*maker).badItems, (*maker).longExponent)
+	add("shapes", o.Sizes[0], (*builder).sharing, (*builder).counts, (*builder).paddedExponents, (*builder).mixedSizes)
+	add("edge cases", o.Sizes[0], (*builder).tinyModuli, (*builder).evenModuli, (*builder).badItems, (*builder).longExponent)
 	return parts
 }
 
-// maker builds the trials of one part, mostly with moduli of one size class.
-type maker struct {
+// builder builds the trials of one part, mostly with moduli of one size class.
+type builder struct {
 	Options
 	*bigref.Generator
 	size   int
@@ -56,7 +56,7 @@ type maker struct {
 }
 
 // emit adds a trial of non-negative numbers and odd moduli, in the next form.
-func (k *maker) emit(tr trial) {
+func (k *builder) emit(tr trial) {
 	k.turn++
 	tr.forms = []form{onInts}
 	if k.turn%3 != 0 {
@@ -69,7 +69,7 @@ func (k *maker) emit(tr trial) {
 }
 
 // emitAs adds a trial in the given forms, but for secret ones that do not apply.
-func (k *maker) emitAs(tr trial, forms ...form) {
+func (k *builder) emitAs(tr trial, forms ...form) {
 	tr.forms = slices.DeleteFunc(slices.Clone(forms), func(f form) bool { return f.secret && (!k.Secret || tr.op != batch.ModExp) })
 	if len(tr.x) > 0 && len(tr.forms) > 0 {
 		k.trials = append(k.trials, tr)
@@ -77,10 +77,10 @@ func (k *maker) emitAs(tr trial, forms ...form) {
 }
 
 // count is odd, and so a multiple of no warp or block.
-func (k *maker) count() int { return max(k.Items*largeModulus/max(k.size, largeModulus), 2) | 1 }
+func (k *builder) count() int { return max(k.Items*largeModulus/max(k.size, largeModulus), 2) | 1 }
 
 // second returns a factor or a short exponent.
-func (k *maker) second(op batch.Op, m *big.Int) *big.Int {
+func (k *builder) second(op batch.Op, m *big.Int) *big.Int {
 	if op == batch.ModMul {
 		return k.Residue(m)
 	}
@@ -88,7 +88,7 @@ func (k *maker) second(op batch.Op, m *big.Int) *big.Int {
 }
 
 // fill adds n hard items, with moduli of the given lengths in turn.
-func (k *maker) fill(tr *trial, n int, lengths ...int) {
+func (k *builder) fill(tr *trial, n int, lengths ...int) {
 	for i := range n {
 		m := k.Modulus(lengths[i%len(lengths)])
 		tr.add(k.Residue(m), k.second(tr.op, m), m)
@@ -96,7 +96,7 @@ func (k *maker) fill(tr *trial, n int, lengths ...int) {
 }
 
 // shortest returns the length of the shortest modulus of the class that is served.
-func (k *maker) shortest() int {
+func (k *builder) shortest() int {
 	bits := 2
 	if class := slices.Index(batch.SizeClasses, k.size); class > 0 {
 		bits = batch.SizeClasses[class-1] + 1
@@ -106,7 +106,7 @@ func (k *maker) shortest() int {
 
 // lengths has moduli at and around both edges of the class, and at the lengths
 // near its top where the last limb empties or a spare bit appears.
-func (k *maker) lengths() {
+func (k *builder) lengths() {
 	low := k.shortest()
 	lengths := []int{k.size, low, k.size - 1, k.size + 1, low - 1, k.size - 2, k.size - 32, k.size - 31, low + 1, k.size - 64, k.size - 3, k.size - 8, k.size - 33, low + 31, k.size / 52 * 52, k.size/52*52 - 1}
 	lengths = slices.DeleteFunc(lengths, func(bits int) bool { return !k.serves(bits) })
@@ -119,7 +119,7 @@ func (k *maker) lengths() {
 
 // extremes has the operands that make every carry, or none, and results of 0
 // from operands that are not, where a lazy reduction ends on exactly m.
-func (k *maker) extremes() {
+func (k *builder) extremes() {
 	full, sparse := plus(powerOfTwo(k.size), -1), plus(powerOfTwo(k.size-1), 1)
 	root := plus(powerOfTwo(k.size/2), -1)
 	root.Xor(root, new(big.Int).Lsh(k.Uniform(k.size/4), 1))
@@ -143,7 +143,7 @@ func (k *maker) extremes() {
 
 // oneModulus takes the path on which constants are computed once: with a modulus
 // that fills the class, and with one that is short of it and of a whole word.
-func (k *maker) oneModulus() {
+func (k *builder) oneModulus() {
 	for i, m := range []*big.Int{k.Modulus(k.size), k.Modulus(max(k.size-43, k.shortest()))} {
 		for _, op := range bothOps {
 			tr := trial{name: fmt.Sprintf("one modulus of %d bits", m.BitLen()), op: op, m: []*big.Int{m}}
@@ -157,7 +157,7 @@ func (k *maker) oneModulus() {
 
 // exponents has the lengths at which windows change width or straddle a word,
 // and the patterns that empty or fill every window.
-func (k *maker) exponents() {
+func (k *builder) exponents() {
 	longest := 257
 	if k.size <= largeModulus {
 		longest = k.size + 65
@@ -183,7 +183,7 @@ func (k *maker) exponents() {
 }
 
 // unreduced has operands that are at least the modulus, and negative ones.
-func (k *maker) unreduced() {
+func (k *builder) unreduced() {
 	for _, op := range bothOps {
 		over, signed := trial{name: "oversized operands", op: op}, trial{name: "negative operands", op: op}
 		for i := range k.count()/2 | 3 {
@@ -194,7 +194,8 @@ func (k *maker) unreduced() {
 			}
 			over.add(x, y, m)
 
-			if x = k.Residue(m); i%2 == 1 {
+			x = k.Residue(m)
+			if i%2 == 1 {
 				x = k.Unreduced(m)
 			}
 			for op == batch.ModExp && new(big.Int).ModInverse(x, m) == nil {

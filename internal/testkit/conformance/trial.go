@@ -21,7 +21,7 @@ type engine interface {
 	ModExpSecret(ctx context.Context, dst, x, y, m montgomery.Packed) error
 }
 
-// trial is one batch, and the forms in which it is put to the engine.
+// trial is one batch, and the forms in which the engine is given it.
 type trial struct {
 	name    string
 	op      batch.Op // ModMul or ModExp
@@ -110,7 +110,7 @@ func (tr trial) checkForm(ctx context.Context, e engine, f form, want []*big.Int
 		show(tr.x[i%len(tr.x)]), show(tr.y[i%len(tr.y)]), show(tr.m[i%len(tr.m)]), show(got[i]), show(want[i]))
 }
 
-// checkFailures holds a call's error against the bad items.
+// checkFailures checks that a call's error lists exactly the bad items, in order.
 func (tr trial) checkFailures(err error) error {
 	if len(tr.causes) == 0 {
 		return err

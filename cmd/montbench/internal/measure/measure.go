@@ -29,7 +29,7 @@ type Budget struct {
 
 // Task is the work of one row. Only Run is timed.
 type Task struct {
-	// Predicted, if not zero, lets a hopeless task be left out without a run.
+	// Predicted, if not zero, lets work that would pass the limit be left out without a run.
 	Predicted time.Duration
 	// Prepare, if not nil, is called once, unless the task is left out beforehand.
 	Prepare func(context.Context) error
@@ -79,7 +79,7 @@ func (b Budget) sample(ctx context.Context, row *report.Row, task Task) error {
 			return err
 		}
 	}
-	// Earlier rows' garbage is not this row's cost.
+	// Collect earlier rows' garbage first, so that this row is not charged for it.
 	runtime.GC()
 	if err := task.once(ctx, b.Limit+setupAllowance, &report.Row{}); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (b Budget) sample(ctx context.Context, row *report.Row, task Task) error {
 			return err
 		}
 	}
-	// Parts of a call that ran side by side add up to more than the call took, which says nothing.
+	// Kernels that ran side by side can add up to more than the call took. Such a time is dropped.
 	if kernel := row.KernelTime.Median(); kernel == 0 || kernel > row.Time.Median() {
 		row.KernelTime = nil
 	}

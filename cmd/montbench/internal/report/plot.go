@@ -120,7 +120,8 @@ func drawPanel(strip draw.Canvas, rows []Row, styles map[string]style) error {
 			}
 			name := series[0].Series
 			line.LineStyle, points.GlyphStyle = styles[name].line, styles[name].glyph
-			if p.Add(line, points); column == 0 {
+			p.Add(line, points)
+			if column == 0 {
 				legend.Add(name, line, points)
 			}
 		}
