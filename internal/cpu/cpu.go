@@ -17,6 +17,9 @@ import (
 // grainTime is the least work, in nanoseconds, that is worth waking a core for.
 const grainTime = 40e3
 
+// errNoFine is made once, since the engine asks for Fine's plan in every call.
+var errNoFine = fmt.Errorf("%w: on a CPU the %s strategy needs AVX-512 IFMA", batch.ErrUnsupported, batch.Fine)
+
 // Backend runs groups on all cores. It is safe for concurrent use.
 // The zero value has the portable kernels alone.
 type Backend struct {
@@ -65,7 +68,7 @@ func (b *Backend) choose(s batch.Shape, strategy batch.Strategy) (offer, error) 
 	case strategy != batch.Auto && strategy != batch.Coarse && strategy != batch.Fine:
 		return offer{}, fmt.Errorf("%w: a CPU has no %s strategy", batch.ErrUnsupported, strategy)
 	case strategy == batch.Fine && b.fine == nil:
-		return offer{}, fmt.Errorf("%w: on a CPU the %s strategy needs AVX-512 IFMA", batch.ErrUnsupported, strategy)
+		return offer{}, errNoFine
 	case strategy == batch.Fine:
 		return b.fine.offer(s), nil
 	case b.vectors == nil:
