@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math/big"
 	"slices"
 
@@ -15,7 +14,7 @@ import (
 const rowsHelp = `
 Fields are separated by commas, semicolons, tabs or spaces. A header may put the
 columns in another order, and lets the file have other columns too. Numbers are
-decimal, or hex after 0x.
+decimal, hex after 0x, or expressions such as 2^127-1.
 
 Results are written one a line, in the order of the rows. A row that fails is
 reported with its line number and leaves an empty line.`
@@ -71,8 +70,8 @@ func fixColumns(cmd *cobra.Command, format rows.Format) (err error) {
 	for i := range format.Columns {
 		column := &format.Columns[i]
 		if flag := cmd.Flags().Lookup(column.Names[0]); flag != nil && flag.Changed {
-			if column.Fixed, err = rows.Number([]byte(flag.Value.String()), format.Hex, column.MaxBits); err != nil {
-				return fmt.Errorf("--%s %w", flag.Name, err)
+			if column.Fixed, err = numberFlag(cmd, flag.Name, format.Hex, column.MaxBits); err != nil {
+				return err
 			}
 			if flag.Name == "modulus" && column.Fixed.Sign() <= 0 {
 				return usagef("--modulus is not positive")
@@ -107,7 +106,7 @@ func computeRows(ctx context.Context, s *session, op operation, format rows.Form
 }
 
 func (s *session) table(format rows.Format) *rows.Table {
-	return rows.NewTable(s.in, format, func(line int) { fmt.Fprintf(s.console, "mont: line %d: skipped as a title\n", line) })
+	return rows.NewTable(s.in, format, s.warnAt)
 }
 
 func radixOf(hex bool) int {

@@ -2,10 +2,14 @@ package main
 
 import (
 	"fmt"
+	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/montgpu/montgpu/internal/files/rows"
 )
 
 // choice is a flag that takes one of a few words, in any letter case.
@@ -30,6 +34,43 @@ func (c *choice) Set(value string) error {
 	}
 	c.value = value
 	return nil
+}
+
+// count is a flag for a machine integer, which may be an expression such as 10^11.
+type count[T int | int64] struct{ value *T }
+
+// addCount defines the flag.
+func addCount[T int | int64](cmd *cobra.Command, value *T, name string, initial T, usage string) {
+	*value = initial
+	cmd.Flags().Var(count[T]{value}, name, usage)
+}
+
+func (c count[T]) String() string { return fmt.Sprint(*c.value) }
+func (c count[T]) Type() string   { return "int" }
+
+func (c count[T]) Set(text string) error {
+	n, err := strconv.ParseInt(text, 0, 64)
+	if err != nil {
+		number, err := rows.Number([]byte(text), false, 63)
+		if err != nil {
+			return fmt.Errorf("it %w", err)
+		}
+		n = number.Int64()
+	}
+	*c.value = T(n)
+	if int64(*c.value) != n {
+		return strconv.ErrRange
+	}
+	return nil
+}
+
+// numberFlag reads a string flag as a number of a row is read.
+func numberFlag(cmd *cobra.Command, name string, hex bool, maxBits int) (*big.Int, error) {
+	n, err := rows.Number([]byte(cmd.Flag(name).Value.String()), hex, maxBits)
+	if err != nil {
+		return nil, fmt.Errorf("--%s %w", name, err)
+	}
+	return n, nil
 }
 
 // options holds the flags that every command takes.

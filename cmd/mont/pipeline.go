@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -85,6 +86,9 @@ func (p pipeline[In, Out]) run(ctx context.Context, s *session, source lineSourc
 	if err := stages.Wait(); err != nil {
 		return err
 	}
+	if readErr == nil && s.items == 0 {
+		s.warn("%s has no rows", s.in.name)
+	}
 	return readErr
 }
 
@@ -138,7 +142,8 @@ func (p pipeline[In, Out]) gather(ctx context.Context, s *session, source lineSo
 			}
 			for _, line := range a.lines {
 				b.lines = append(b.lines, line)
-				if size += len(line.Text) + p.growth; size >= batchBytes || len(b.lines) >= batchItems {
+				size += len(line.Text) + line.Growth + p.growth
+				if size >= batchBytes || len(b.lines) >= batchItems {
 					flush()
 				}
 			}
@@ -207,7 +212,7 @@ func (p pipeline[In, Out]) writeBatch(ctx context.Context, s *session, b *batch[
 		return func(lo, hi int) {
 			text = text[:0]
 			for i := lo; i < hi; i++ {
-				if err := b.lines[i].Err; err == nil || errors.Is(err, p.partial) {
+				if p.hasResult(b.lines[i]) {
 					text = p.format(text, b.results[i])
 				}
 				text = append(text, '\n')
@@ -219,12 +224,17 @@ func (p pipeline[In, Out]) writeBatch(ctx context.Context, s *session, b *batch[
 		return err
 	}
 	s.report(b.lines)
+	s.hasResult = s.hasResult || slices.ContainsFunc(b.lines, p.hasResult)
 	return s.write(bytes.Join(pieces, nil))
 }
 
-// write puts out results, with the progress bar out of their way.
+func (p pipeline[In, Out]) hasResult(line rows.Line) bool {
+	return line.Err == nil || errors.Is(line.Err, p.partial)
+}
+
+// write puts out whole lines of results, with the progress bar out of their way.
 func (s *session) write(text []byte) (err error) {
-	write := func() { _, err = s.out.Write(text) }
+	write := func() { err = s.out.WriteLines(text) }
 	if s.toTerminal {
 		s.console.clear(write)
 	} else {

@@ -13,8 +13,8 @@ import (
 )
 
 const numbersHelp = `
-A row is one number: decimal, or hex after 0x. A header that names its column
-"number" or "n" lets the file have other columns too.
+A row is one number: decimal, hex after 0x, or an expression such as 2^127-1.
+A header that names its column "number" or "n" lets the file have other columns too.
 
 Results are written one a line, in the order of the rows. A row that fails is
 reported with its line number and leaves an empty line.`
@@ -111,11 +111,12 @@ func newPrimeFactorCommand() *cobra.Command {
 Finding a factor p takes about 2*sqrt(p) steps. If a number's steps run out, its
 line ends with "unfinished:" and the composite that is left, and it counts as failed.
 ` + numbersHelp,
-		Example: "  echo 18446744073709551617 | mont prime factor\n  mont prime factor --steps 100000000000 hard.txt",
+		Example: "  echo 18446744073709551617 | mont prime factor\n  mont prime factor --steps 10^11 hard.txt",
 	}
-	steps := cmd.Flags().Int64("steps", prime.DefaultSteps, "the most steps of Pollard's rho for one number")
+	var steps int64
+	addCount(cmd, &steps, "steps", prime.DefaultSteps, "the most steps of Pollard's rho for one number")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *steps < 1 {
+		if steps < 1 {
 			return usagef("--steps is not positive")
 		}
 		return nil
@@ -124,7 +125,7 @@ line ends with "unfinished:" and the composite that is left, and it counts as fa
 		return pipeline[*big.Int, factored]{
 			parse: source.parse,
 			compute: func(ctx context.Context, numbers []*big.Int) ([]factored, error) {
-				return factor(ctx, e, numbers, *steps)
+				return factor(ctx, e, numbers, steps)
 			},
 			format:  func(dst []byte, f factored) []byte { return f.append(dst, source.radix) },
 			partial: prime.ErrUnfinished,

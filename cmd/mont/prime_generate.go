@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/internal/files/rows"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/prime"
 )
@@ -35,10 +34,10 @@ time, so do not make keys on a machine that others can watch.`,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return g.check(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&g.Bits, "bits", 0, "the length `N` of the primes")
+	addCount(cmd, &g.Bits, "bits", 0, "the length `N` of the primes")
 	flags.String("min", "", "the least `number` of a range, with --max and in place of --bits")
 	flags.String("max", "", "the greatest `number` of that range")
-	flags.Int64Var(&g.count, "count", 1, "write `K` primes")
+	addCount(cmd, &g.count, "count", 1, "write `K` primes")
 	flags.BoolVar(&g.Safe, "safe", false, "only primes p for which (p-1)/2 is prime too")
 	flags.BoolVar(&g.hex, "hex", false, "write hex, and read --min and --max as hex")
 	options := addOptions(cmd)
@@ -57,8 +56,8 @@ func (g *generation) check(cmd *cobra.Command) (err error) {
 			return usagef("give either --bits, or --min and --max")
 		}
 		if flags.Changed(end.flag) {
-			if *end.value, err = rows.Number([]byte(flags.Lookup(end.flag).Value.String()), g.hex, montgomery.MaxModulusBits); err != nil {
-				return fmt.Errorf("--%s %w", end.flag, err)
+			if *end.value, err = numberFlag(cmd, end.flag, g.hex, montgomery.MaxModulusBits); err != nil {
+				return err
 			}
 		}
 	}

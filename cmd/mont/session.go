@@ -31,6 +31,8 @@ type session struct {
 	console       *console
 	items, failed int
 	hinted        map[string]bool
+	// hasResult says that some line has one, if only in part.
+	hasResult bool
 }
 
 // body is what a command does. If it returns an error, a file named by -o is
@@ -78,7 +80,8 @@ func (o *options) runSession(ctx context.Context, args []string, work body) erro
 		signal.Ignore(syscall.SIGPIPE)
 	}
 
-	// The work may be stuck in a read or a write, so an interrupt does not wait for it.
+	// The work may be stuck in a read or a write, so an interrupt waits
+	// only for the end of the line that is being written.
 	done := make(chan error, 1)
 	go func() { done <- s.run(ctx, args, work) }()
 	select {
@@ -88,6 +91,8 @@ func (o *options) runSession(ctx context.Context, args []string, work body) erro
 		}
 	case <-ctx.Done():
 	}
+	stop() // a second signal kills
+	s.out.Stop()
 	return errors.New("interrupted")
 }
 
@@ -109,6 +114,9 @@ func (s *session) run(ctx context.Context, args []string, work body) (err error)
 		if inPlace {
 			return withHint(err, "the output is also the input, so it was left as it was")
 		}
+		if !s.hasResult && s.out.IsFile() {
+			return fmt.Errorf("%w, so %s was not written", err, s.out.Name())
+		}
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -118,6 +126,13 @@ func (s *session) run(ctx context.Context, args []string, work body) (err error)
 	}
 	return err
 }
+
+// warn prints a doubt about the input, which does not end the run.
+func (s *session) warn(format string, args ...any) {
+	fmt.Fprintf(s.console, "mont: %s\n", fmt.Sprintf(format, args...))
+}
+
+func (s *session) warnAt(line int, text string) { s.warn("line %d: %s", line, text) }
 
 // config returns the engine's configuration for --backend.
 func (s *session) config() montgomery.Config {

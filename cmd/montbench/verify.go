@@ -74,7 +74,10 @@ func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
 		if err != nil {
 			return err
 		}
-		if files[i], err = answers.ReadFile(path); errors.Is(err, answers.ErrNoCases) {
+		files[i], err = answers.ReadFile(path, func(line int, text string) {
+			fmt.Fprintf(os.Stderr, "montbench: %s: line %d: %s\n", path, line, text)
+		})
+		if errors.Is(err, answers.ErrNoCases) {
 			fmt.Fprintf(os.Stderr, "montbench: skipping %v\n", err)
 		} else if err != nil {
 			return err

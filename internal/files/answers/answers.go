@@ -36,14 +36,15 @@ type Case struct {
 
 // ReadFile returns the cases in a file: a table if its name ends in .csv, and
 // otherwise records. A square becomes a product, and an inverse the power -1.
-func ReadFile(path string) ([]Case, error) {
+// It calls warn for a line of a table that it may have taken for the wrong thing.
+func ReadFile(path string, warn func(line int, text string)) ([]Case, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
 	parse := parseRecords
 	if strings.EqualFold(filepath.Ext(path), ".csv") {
-		parse = parseTable
+		parse = func(text string) ([]Case, error) { return parseTable(text, warn) }
 	}
 	cases, err := parse(text)
 	if err == nil && len(cases) == 0 {

@@ -24,6 +24,8 @@ var files = []struct{ name, text, want string }{
 	{"plain.CSV", "case,Result,Base, exponent,modulus\n,,,,\n\"a, b\",2,010,-0x1F, 7\n", "3: op 0 10 -31 7 2;"},
 	{"semicolons.csv", "Powers\n\nbase;exponent;modulus;result\n2;3;5;3\n", "4: op 0 2 3 5 3;"},
 	{"short.csv", "base,exponent,modulus,result\n1,2,3\n", "line 2: expected base, exponent, modulus, result, but the row has 3"},
+	{"powers.csv", "base,exponent,modulus,result\n3,2^5-2,2^5-1,1\n", "2: op 0 3 30 31 1;"},
+	{"vast.csv", strings.Repeat("2^999999,1,1,0\n", 100), "with its expressions written out, the file may be over the limit of 64 MiB"},
 	{"rounded.csv", "base,exponent,modulus,result\n1,2,1.23457E+22,1\n", "line 2: modulus is 1.23457E+22: scientific notation, in which a spreadsheet rounds"},
 }
 
@@ -32,7 +34,7 @@ func TestReadFile(t *testing.T) {
 		t.Run(file.name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), file.name)
 			require.NoError(t, os.WriteFile(path, []byte(file.text), 0o600))
-			cases, err := ReadFile(path)
+			cases, err := ReadFile(path, func(int, string) {})
 			if !strings.HasSuffix(file.want, ";") {
 				require.ErrorContains(t, err, file.want)
 				require.ErrorContains(t, err, file.name)
@@ -53,7 +55,8 @@ func FuzzParse(f *testing.F) {
 		f.Add(file.text[:min(len(file.text), 200)])
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, parse := range []func(string) ([]Case, error){parseRecords, parseTable} {
+		asTable := func(text string) ([]Case, error) { return parseTable(text, func(int, string) {}) }
+		for _, parse := range []func(string) ([]Case, error){parseRecords, asTable} {
 			cases, err := parse(text)
 			require.True(t, err == nil || cases == nil)
 			for _, c := range cases {

@@ -12,12 +12,13 @@ import (
 )
 
 // parseTable reads exponentiations with their results, in any form that package rows can.
-func parseTable(text string) (cases []Case, err error) {
+func parseTable(text string, warn func(line int, text string)) (cases []Case, err error) {
 	var format rows.Format
 	for _, name := range []string{"base", "exponent", "modulus", "result"} {
 		format.Columns = append(format.Columns, rows.Column{Names: []string{name}, MaxBits: batch.MaxOperandBits})
 	}
-	table := rows.NewTable(strings.NewReader(text), format, func(int) {})
+	table := rows.NewTable(strings.NewReader(text), format, warn)
+	size := len(text)
 	for {
 		lines, err := table.Read()
 		if errors.Is(err, io.EOF) {
@@ -26,6 +27,10 @@ func parseTable(text string) (cases []Case, err error) {
 			return nil, err
 		}
 		for _, line := range lines {
+			size += line.Growth
+			if size > maxFileBytes {
+				return nil, fmt.Errorf("line %d: with its expressions written out, the file may be over the limit of %d MiB", line.Number, maxFileBytes>>20)
+			}
 			var n [4]*big.Int
 			if err = line.Err; err == nil {
 				err = table.Parse(line.Text, n[:])

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // File is a destination. A regular file, or a new one, is written under another
@@ -21,6 +22,12 @@ type File struct {
 	open func() (*os.File, error)
 
 	temporary, target string // empty when writing directly
+
+	// inLine is held during a write that may leave a line unfinished.
+	inLine sync.Mutex
+	// lineFile is the file of such writes, once there has been one.
+	lineFile atomic.Pointer[os.File]
+	stopped  atomic.Bool
 }
 
 // Create prepares to write to path, following symbolic links. An existing file
@@ -109,6 +116,12 @@ func Same(file *os.File, info fs.FileInfo) bool {
 	own, err := file.Stat()
 	return err == nil && os.SameFile(own, info)
 }
+
+// Name returns the destination as the user gave it.
+func (f *File) Name() string { return f.name }
+
+// IsFile reports whether the results reach their place only at Commit.
+func (f *File) IsFile() bool { return f.temporary != "" }
 
 // Replaces reports whether Commit would put the results in place of the open file.
 func (f *File) Replaces(file *os.File) bool {

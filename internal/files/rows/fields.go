@@ -114,15 +114,25 @@ func closingQuote(text []byte) int {
 func isEmpty(field []byte) bool { return len(field) == 0 }
 
 // cells is split for a row whose fields have no fixed places: it finds the
-// separator itself, and drops an empty margin and tabs that only align.
+// separator itself, and drops the gaps.
 func cells(text []byte) ([][]byte, error) {
 	separator := separatorOf(text)
 	fields, err := split(text, separator)
+	return dropGaps(fields, separator), err
+}
+
+// dropGaps drops an empty margin, and tabs that only align.
+func dropGaps(fields [][]byte, separator byte) [][]byte {
 	if separator == '\t' {
-		return slices.DeleteFunc(fields, isEmpty), err
+		return slices.DeleteFunc(fields, isEmpty)
 	}
 	for len(fields) > 0 && isEmpty(fields[0]) {
 		fields = fields[1:]
 	}
-	return fields, err
+	return fields
+}
+
+// sameGaps reports whether two rows have their empty fields in the same places.
+func sameGaps(a, b [][]byte) bool {
+	return slices.EqualFunc(a, b, func(x, y []byte) bool { return isEmpty(x) == isEmpty(y) })
 }

@@ -46,6 +46,8 @@ type layout struct {
 	// separator is set if the header has other columns, which may hold any text.
 	// Otherwise each row shows its own.
 	separator byte
+	// header is the header's fields, empty ones too, or nil if there is none.
+	header [][]byte
 }
 
 func (l layout) equal(other layout) bool {
@@ -66,6 +68,7 @@ func (f Format) header(text []byte) (l layout, named int, err error) {
 	text = bytes.TrimPrefix(text, []byte("# "))
 	l.separator = separatorOf(text)
 	fields, _ := split(text, l.separator)
+	l.header = fields
 	if own, _ := cells(text); len(own) == len(f.wanted()) && !isEmpty(fields[0]) {
 		fields, l.separator = own, 0
 	}
@@ -108,51 +111,4 @@ func (f Format) find(fields [][]byte, symbols bool) [][]int {
 		}
 	}
 	return found
-}
-
-// parse puts a number for each column in row.
-func (f Format) parse(l layout, text []byte, row []*big.Int) (err error) {
-	var fields [][]byte
-	if l.separator == 0 {
-		fields, err = cells(text)
-	} else {
-		fields, err = split(text, l.separator)
-	}
-	if err != nil {
-		return err
-	}
-	if len(fields) > l.width || l.separator == 0 && len(fields) < l.width {
-		return f.miscount(l, fields)
-	}
-	places := l.places
-	for i, c := range f.Columns {
-		if row[i] = c.Fixed; c.Fixed != nil {
-			continue
-		}
-		at := places[0]
-		if places = places[1:]; at >= len(fields) || isEmpty(fields[at]) {
-			return fmt.Errorf("%s is missing", c.Names[0])
-		}
-		if row[i], err = Number(fields[at], f.Hex, c.MaxBits); err != nil {
-			return fmt.Errorf("%s %w", c.Names[0], err)
-		}
-	}
-	return nil
-}
-
-func (f Format) miscount(l layout, fields [][]byte) error {
-	for _, field := range fields {
-		// A decimal comma splits such a number in two.
-		if err := rounded(field); err != nil && bytes.ContainsRune(field, '+') {
-			return fmt.Errorf("a number %w", err)
-		}
-	}
-	if l.separator != 0 {
-		return problemf("put quotes around a field that holds the separator", "the row has %d fields, and the header %d", len(fields), l.width)
-	}
-	err := fmt.Errorf("expected %s, but the row has %d field(s)", strings.Join(f.wanted(), ", "), len(fields))
-	if len(fields) > l.width {
-		return problemf("a file with other columns needs a header, and numbers must not hold the separator", "%v", err)
-	}
-	return err
 }

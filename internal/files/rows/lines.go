@@ -27,6 +27,8 @@ type Line struct {
 	Text []byte
 	// Err says why this line cannot be used. Later lines may be good.
 	Err error
+	// Growth is about how many more bytes Text would take with its expressions written out.
+	Growth int
 }
 
 // Lines splits text at LF, CRLF or CR, in memory bounded by MaxLine. The text is

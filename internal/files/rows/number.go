@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -25,13 +26,31 @@ var (
 	groupMarks = []string{",", ".", "'", "’", "\u00a0", "\u2009", "\u202f"}
 )
 
-// Number reads a whole number of at most maxBits bits: decimal, or hex after 0x,
-// or with hex set always hex. Leading zeros mean nothing. A number over the
-// limit is refused in linear time.
+// Number reads a whole number of at most maxBits bits: decimal, hex after 0x, or
+// an expression of those such as 2^127-1. With hex set it is always plain hex.
+// Leading zeros mean nothing. A number over the limit is refused in linear time.
 //
 // An error completes a sentence that begins with the number's name. It quotes no
 // digit that could belong to a secret.
 func Number(text []byte, hex bool, maxBits int) (*big.Int, error) {
+	n, err := literal(text, hex, maxBits)
+	if err != nil && hasOperator(text) {
+		if hex {
+			return nil, problemf("leave out --hex, and write 0x before hex numbers", "is not a hex number, and --hex takes no expressions")
+		}
+		n, err = evaluate(unquote(text), maxBits)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if n.BitLen() > maxBits {
+		return nil, fmt.Errorf("has %d bits, over the limit of %d bits", n.BitLen(), maxBits)
+	}
+	return n, nil
+}
+
+// literal reads a number that is written out. It refuses one that has too many digits for maxBits.
+func literal(text []byte, hex bool, maxBits int) (*big.Int, error) {
 	digits, negative, prefixed := bare(text)
 	hex = hex || prefixed
 	if len(digits) == 0 {
@@ -52,19 +71,24 @@ func Number(text []byte, hex bool, maxBits int) (*big.Int, error) {
 		return nil, fmt.Errorf("has %d digits, over the limit of %d bits", len(digits), maxBits)
 	}
 	n := convert(digits)
-	if n.BitLen() > maxBits {
-		return nil, fmt.Errorf("has %d bits, over the limit of %d bits", n.BitLen(), maxBits)
-	}
 	if negative {
 		n.Neg(n)
 	}
 	return n, nil
 }
 
-// bare takes off what stands around the digits: the ="…" or ' that makes a
-// spreadsheet keep them as text, quotes, the sign and 0x.
+// unquote takes off quotes, and the ="…" or ' that makes a spreadsheet keep a number as text.
+func unquote(text []byte) []byte {
+	return trim(bytes.Trim(bytes.TrimPrefix(trim(text), []byte(`="`)), `"'‘’“”`))
+}
+
+// bare takes off what stands around the digits: quotes, the sign, 0x, and the
+// suffix of a long integer, which is L in Python 2 and Java, and n in JavaScript.
 func bare(text []byte) (digits []byte, negative, prefixed bool) {
-	digits = trim(bytes.Trim(bytes.TrimPrefix(trim(text), []byte(`="`)), `"'‘’“”`))
+	digits = unquote(text)
+	if last := len(digits) - 1; last > 0 && (digits[last] == 'L' || digits[last] == 'n') && slices.ContainsFunc(digits, isDigit) {
+		digits = digits[:last]
+	}
 	if sign, size := utf8.DecodeRune(digits); sign == '+' || sign == '-' || sign == '−' {
 		digits, negative = digits[size:], sign != '+'
 	}
@@ -104,6 +128,9 @@ func unformat(text []byte, hex bool) ([]byte, error) {
 	}
 	if err := rounded(text); err != nil {
 		return nil, err
+	}
+	if colonHex.Match(text) {
+		return nil, problemf(`tr -d ': \n' <FILE joins one such number, for --hex`, "is bytes with colons between them, as OpenSSL prints a number")
 	}
 	if !hex {
 		if digits, err := unformatDecimal(text); digits != nil || err != nil {

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // maxPreamble is how many lines are searched for a header.
 const maxPreamble = 32
+
+const skippedTitle = "skipped as a title"
 
 // look is what a line seems to be before the layout is known.
 type look struct {
@@ -25,6 +28,11 @@ func (f Format) look(text []byte) look {
 	}
 	l := look{separator: separatorOf(text), fields: len(fields)}
 	for _, field := range fields {
+		if isExpression(unquote(field)) {
+			l.numbers++
+			l.nearly++
+			continue
+		}
 		digits, _, prefixed := bare(field)
 		if len(digits) > 0 && firstBad(digits, f.Hex || prefixed) < 0 {
 			l.numbers++
@@ -62,25 +70,61 @@ func (t *Table) preamble(lines []Line) ([]Line, error) {
 			return nil, problemf("save it as CSV or as plain text, in UTF-8", "line %d: the input is not text: it holds zero bytes", line.Number)
 		}
 	}
+	at := f.findHeader(lines)
+	if at < 0 {
+		t.layout = f.defaultLayout()
+		return t.dropTitles(lines)
+	}
+	header := lines[at]
+	if f.isRow(header) {
+		return nil, problemf("name the columns in full, or write 0x before the numbers", "line %d could be a header or a row of hex numbers", header.Number)
+	}
+	t.layout, _, _ = f.header(header.Text)
+	t.headerText = header.Text
+
+	var rows []Line
+	for _, above := range lines[:at] {
+		switch l := f.look(above.Text); {
+		case isComment(above.Text):
+		case l.fields > 1 && l.fields >= len(t.layout.places) && 2*l.nearly > l.fields:
+			rows = append(rows, Line{Number: above.Number, Err: fmt.Errorf("the row stands above the header, which is on line %d", header.Number)})
+		case l.numbers > 0 || slices.ContainsFunc(above.Text, isDigit):
+			t.warn(above.Number, skippedTitle)
+		}
+	}
+	if f.holdsNumber(header.Text) {
+		t.warn(header.Number, "taken as the header, though it holds a number")
+	}
+	return append(rows, lines[at+1:]...), nil
+}
+
+// findHeader returns the index of the last line that names the columns, or -1.
+// One that also holds a number, as the row "p,7" does, is a last resort.
+func (f Format) findHeader(lines []Line) int {
+	doubtful := -1
 	for i, line := range slices.Backward(lines) {
 		l, _, err := f.header(line.Text)
-		if err != nil || isComment(line.Text) && l.separator == ' ' {
-			continue
+		switch {
+		case err != nil || isComment(line.Text) && l.separator == ' ':
+		case !f.holdsNumber(line.Text):
+			return i
+		case doubtful < 0 && i < len(lines)-1 && label(line.Text) == nil:
+			doubtful = i
 		}
-		if f.isRow(line) {
-			return nil, problemf("name the columns in full, or write 0x before the numbers", "line %d could be a header or a row of hex numbers", line.Number)
-		}
-		t.layout, t.headerText = l, line.Text
-		var rows []Line
-		for _, above := range lines[:i] {
-			if l := f.look(above.Text); l.fields > 1 && l.fields >= len(t.layout.places) && 2*l.nearly > l.fields && !isComment(above.Text) {
-				rows = append(rows, Line{Number: above.Number, Err: fmt.Errorf("the row stands above the header, which is on line %d", line.Number)})
-			}
-		}
-		return append(rows, lines[i+1:]...), nil
 	}
-	t.layout = f.defaultLayout()
-	return t.dropTitles(lines)
+	return doubtful
+}
+
+// holdsNumber reports whether a word of the line is a number. One that could as
+// well be a name, such as "e" or "dec" in hex, does not count unless it is long.
+func (f Format) holdsNumber(text []byte) bool {
+	const longestName = 7
+	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t,;:=", r) }) {
+		if f.look(word).numbers > 0 && (len(word) > longestName || slices.ContainsFunc(word, isDigit)) {
+			return true
+		}
+	}
+	return false
 }
 
 // dropTitles returns the lines from the first that may be a row, when there is
@@ -108,11 +152,11 @@ func (t *Table) dropTitles(lines []Line) ([]Line, error) {
 			titles = append(titles, line)
 			continue
 		}
-		if l.nearly == 0 && line.Err == nil { // there is no row for them to be titles of
+		if l.nearly == 0 && line.Err == nil || label(line.Text) != nil && !f.isRow(line) { // there is no row for them to be titles of
 			return lines, nil
 		}
 		for _, title := range titles {
-			t.skipped(title.Number)
+			t.warn(title.Number, skippedTitle)
 		}
 		return lines[i:], nil
 	}

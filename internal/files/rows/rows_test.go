@@ -13,6 +13,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -23,19 +24,21 @@ var testFormat = Format{Columns: []Column{
 }}
 
 // transcript tells what becomes of each line of a file.
-func transcript(r io.Reader) string {
-	var events []string
-	table := NewTable(r, testFormat, func(line int) { events = append(events, fmt.Sprint("title ", line)) })
+func transcript(r io.Reader) string { return testFormat.transcript(r) }
+
+func (f Format) transcript(r io.Reader) string {
+	var events, warnings []string
+	table := NewTable(r, f, func(line int, text string) { warnings = append(warnings, fmt.Sprintf("%d %s", line, text)) })
 	for {
 		lines, err := table.Read()
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
 				events = append(events, "stop: "+err.Error())
 			}
-			return strings.Join(events, " | ")
+			return strings.Join(append(warnings, events...), " | ")
 		}
 		for _, line := range lines {
-			row := make([]*big.Int, 3)
+			row := make([]*big.Int, len(f.Columns))
 			if line.Err == nil {
 				line.Err = table.Parse(line.Text, row)
 			}
@@ -58,14 +61,32 @@ var tables = map[string]string{
 	",\"4\",\t'13',\t=\"497\"":                         clean,
 	"\ufeff004,0xD,+497.0":                             clean,
 	"\xff\xfe4\x00,\x002\x00,\x007\x00":                "[4 2 7]",
-	"Run 7, 2024\nMODULUS;Base;e\n497;4;13":            clean,
+	"Run 7, 2024\nMODULUS;Base;e\n497;4;13":            "1 skipped as a title | " + clean,
 	"# modulus base exponent\n497 4 13":                clean,
 	"# a comment\n4,13,497\n# another":                 clean,
 	"n,base,exponent,modulus\n1,4,13,497":              clean,
 	"x,e,m,note\n4,13,497,\"a,\n\"\"b\"\"\"\n4,13,497": clean + " | " + clean,
 	"x,e,m\n4,13,497\n\ufeffX,E,M\n4,13,497":           clean + " | " + clean,
-	"Test run 2024\n4,13,497":                          "title 1 | " + clean,
+	"Test run 2024\n4,13,497":                          "1 skipped as a title | " + clean,
 	"base,exponent,modulus\n":                          "",
+
+	// Under a header, an empty cell keeps its place.
+	"x\te\tm\n4\t\t497\t9":    "2: cell 2 is empty, and the row's cells do not match the header's",
+	"x\te\tm\n\t13\t497\t9":   "2: cell 1 is empty, and the row's cells do not match the header's",
+	"x,e,m\n,13,497,9":        "2: cell 1 is empty, and the row's cells do not match the header's",
+	"x\te\tm\n4\t\t497":       "2: exponent is missing",
+	"x\t\te\tm\n4\t9\t\t497":  "2: cell 3 is empty, and the row's cells do not match the header's",
+	"x\t\te\tm\n4\t\t13\t497": clean,
+	"x\t\te\tm\n4\t13\t497":   clean,
+	"x\te\tm\n4\t13\t497\t\t": clean,
+
+	"2^2,(3*4+1),500-3*1":      clean,
+	"x,e,m\n\"2 ** 2\",13,497": clean,
+	"2^2 -1 7":                 "[4 -1 7]",
+	"2 ^ 2,13,497":             "1: an expression has spaces and no quotes",
+	"2^2 - 1 13 497":           "1: an expression has spaces and no quotes",
+	"4,1\\\n3,\\\n497":         clean,
+	"x = 4, e = 13, m = 497":   `1: the row has the label "x" before a number`,
 
 	// A bad first row is never a title.
 	"4x,13,497\n4,13,497":             "1: base is not a whole number: it contains 'x' | " + clean,
@@ -93,6 +114,46 @@ func TestTable(t *testing.T) {
 			t.Errorf("%q:\n got %s\nwant %s", text, got, want)
 		}
 	}
+}
+
+func TestOneColumn(t *testing.T) {
+	format := Format{Columns: []Column{{Names: []string{"number", "n"}, Symbols: []string{"p"}, MaxBits: 64}}}
+	const (
+		labelled = `the row has the label "n" before a number`
+		cutShort = "the number is wrapped, and its next line is missing"
+		colons   = "number is bytes with colons between them, as OpenSSL prints a number"
+	)
+	for text, want := range map[string]string{
+		// No number is dropped without a word.
+		"n = 31":            "1: " + labelled,
+		"n=31":              "1: " + labelled,
+		"n: 31\nn: 37":      "1: " + labelled + " | 2: " + labelled,
+		"n = 2^5-1":         "1: " + labelled,
+		"n,31":              "1: expected number, but the row has 2 field(s)",
+		"n = 31\n37":        "1 skipped as a title | [37]",
+		"n = 31\nn\n37":     "1 skipped as a title | [37]",
+		"n,2024\n31,x":      "1 taken as the header, though it holds a number | [31]",
+		"id,n\np,31\nq,37":  "[31] | [37]",
+		"Primes\nn\n31":     "[31]",
+		"id,n\na,3\nSUM:,3": "3 looks like a total, and is taken as a row | [3] | [3]",
+
+		"12\\\n34\\\r\n5\n7":             "[12345] | [7]",
+		"  -12\\ \n  34":                 "[-1234]",
+		"7\n12\\":                        "[7] | 2: " + cutShort,
+		"12\\\n\n7":                      "1: " + cutShort + " | [7]",
+		"n = 12\\\n34":                   "1: " + labelled,
+		"n,path\n3,C:\\a\\\n5,D:\\":      "[3] | [5]",
+		"# see 12\\\n7":                  "[7]",
+		"  00:c3:11:7a:\n  49\n7":        "1: " + colons + " | [7]",
+		"31L\n0x1fL\n31n":                "[31] | [31] | [31]",
+		"2^5-1\n(7)":                     "[31] | [7]",
+		"n and notes\n2^5 -1\n2 ^ 5\n31": "2: an expression has spaces and no quotes | 3: an expression has spaces and no quotes | [31]",
+	} {
+		assert.Equal(t, want, format.transcript(strings.NewReader(text)), "%q", text)
+		assert.Equal(t, want, format.transcript(iotest.OneByteReader(strings.NewReader(text))), "%q", text)
+	}
+	long := strings.Repeat(strings.Repeat("7", 68)+"\\\n", MaxLine/60) + "7\n31"
+	assert.Equal(t, "1: the line is over the limit of 2 MiB | [31]", format.transcript(strings.NewReader(long)))
 }
 
 func TestLongLine(t *testing.T) {

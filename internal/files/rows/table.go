@@ -12,9 +12,9 @@ import (
 // Table reads rows of numbers. Read, which is quick, finds the rows in order;
 // Parse, which is not, may then run on many at once.
 type Table struct {
-	format  Format
-	lines   *Lines
-	skipped func(line int)
+	format Format
+	lines  unwrapper
+	warn   func(line int, text string)
 
 	layout     layout
 	headerText []byte
@@ -24,10 +24,10 @@ type Table struct {
 	err  error
 }
 
-// NewTable returns a reader of r's rows. It calls skipped for each line that it
-// takes for a title, unless a header below leaves no doubt.
-func NewTable(r io.Reader, format Format, skipped func(line int)) *Table {
-	return &Table{format: format, lines: NewLines(r), skipped: skipped}
+// NewTable returns a reader of r's rows. Read calls warn for a line that it may
+// have taken for the wrong thing, so no number is left out without a word.
+func NewTable(r io.Reader, format Format, warn func(line int, text string)) *Table {
+	return &Table{format: format, lines: unwrapper{source: NewLines(r)}, warn: warn}
 }
 
 // Read is [Lines.Read] for the lines that are rows, good or bad: it leaves out
@@ -51,6 +51,7 @@ func (t *Table) Read() ([]Line, error) {
 				t.err = err
 				break
 			} else if ok {
+				row.Growth = t.format.growth(t.layout, row.Text)
 				rows = append(rows, row)
 			}
 		}
@@ -119,6 +120,9 @@ func (t *Table) row(line Line) (row Line, ok bool, err error) {
 			return line, false, nil
 		}
 	}
+	if t.layout.separator != 0 && isTotal(line.Text, t.layout.separator) {
+		t.warn(line.Number, "looks like a total, and is taken as a row")
+	}
 	return line, true, nil
 }
 
@@ -146,6 +150,17 @@ func (t *Table) brokenQuote(err error) error { return fmt.Errorf("line %d: %w", 
 func isComment(text []byte) bool {
 	rest, ok := bytes.CutPrefix(trim(text), []byte("#"))
 	return ok && (len(rest) == 0 || rest[0] == ' ')
+}
+
+var totalLabels = []string{"total", "totals", "subtotal", "grand total", "sum", "average"}
+
+// isTotal reports whether a row has the label that a spreadsheet gives its last.
+func isTotal(text []byte, separator byte) bool {
+	fields, _ := split(text, separator)
+	return slices.ContainsFunc(fields, func(field []byte) bool {
+		field = bytes.TrimRight(field, ": ")
+		return slices.ContainsFunc(totalLabels, func(label string) bool { return bytes.EqualFold(field, []byte(label)) })
+	})
 }
 
 func isEmptyRow(text []byte) bool { return len(trim(bytes.TrimLeft(text, ",;\t \""))) == 0 }

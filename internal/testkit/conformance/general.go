@@ -188,7 +188,7 @@ func (k *builder) longExponent() {
 func (o Options) publicVectors(folder string) ([]trial, error) {
 	var trials []trial
 	for _, name := range []string{"mod_exp_tests.txt", "mod_mul_tests.txt", "mod_inv_tests.txt"} {
-		cases, err := answers.ReadFile(filepath.Join(folder, "boringssl", name))
+		cases, err := answers.ReadFile(filepath.Join(folder, "boringssl", name), func(int, string) {})
 		if err != nil {
 			return nil, err
 		}
