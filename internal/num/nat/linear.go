@@ -50,12 +50,7 @@ func NewLinearMap(m *big.Int, terms ...Term) LinearMap {
 	defer WipeInts(weight, shifted, quotient)
 
 	LoadWords(modulus, m.FillBytes(encoded))
-	// An odd number is its own inverse to 3 bits, and each step doubles that.
-	inverse := modulus[0]
-	for range 5 {
-		inverse *= 2 - inverse*modulus[0]
-	}
-	l.Words[0] = -inverse
+	l.Words[0] = negInverse64(modulus[0])
 
 	i := 0
 	for _, t := range terms {
@@ -105,7 +100,7 @@ func (l *LinearMap) Apply(dst []byte, x, scratch []uint64) {
 	}
 	_, borrow = bits.Sub64(z[n], 0, borrow)
 	addMul64(z[:n], m, borrow)
-	storeWords(dst, z[:n])
+	StoreWords(dst, z[:n])
 }
 
 // addDot returns the three words of low + middle·2^64 + Σ x[i]·y[i].
@@ -150,8 +145,8 @@ func LoadWords(dst []uint64, src []byte) {
 	}
 }
 
-// storeWords is the inverse of LoadWords.
-func storeWords(dst []byte, src []uint64) {
+// StoreWords is the inverse of LoadWords.
+func StoreWords(dst []byte, src []uint64) {
 	whole, rest := len(dst)/8, len(dst)%8
 	for i, word := range src[:whole] {
 		binary.BigEndian.PutUint64(dst[len(dst)-8*(i+1):], word)

@@ -1,0 +1,129 @@
+package fixed
+
+import (
+	"math/big"
+	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/num/nat"
+)
+
+// Layout puts numbers v[j], of magnitudes up to a bound, into slots of w bits.
+// The plaintext Σ v[j]·2^(jw) may be negative, so it is handled with the bound added to each slot.
+// That biased plaintext has the plain bits of v[j] + bound in slot j.
+type Layout struct {
+	// Slots is how many numbers a plaintext holds.
+	Slots int
+	// Bias is what the bounds add to a plaintext.
+	Bias *big.Int
+
+	slotBits int
+	// bound and twice, which is 2·bound, are as long as a Number, with a word to spare.
+	bound, twice []uint64
+}
+
+// NewLayout returns a layout of slots that are wide enough for 2·bound.
+// For no slots it returns one that holds a single number.
+func NewLayout(bound *big.Int, slots, slotBits int) *Layout {
+	twice := new(big.Int).Lsh(bound, 1)
+	if slots == 0 {
+		slots, slotBits = 1, twice.BitLen()
+	}
+	l := &Layout{Slots: slots, Bias: new(big.Int), slotBits: slotBits}
+	for range slots {
+		l.Bias.Lsh(l.Bias, uint(slotBits)).Add(l.Bias, bound)
+	}
+	words := func(x *big.Int) []uint64 {
+		n := Number{magnitude: make([]uint64, (slotBits+63)/64+1)}
+		n.SetBig(x)
+		return n.magnitude
+	}
+	l.bound = words(bound)
+	l.twice = words(twice)
+	return l
+}
+
+// Bytes returns the width of a biased plaintext.
+func (l *Layout) Bytes() int { return (l.Slots*l.slotBits + 7) / 8 }
+
+// Codec packs and unpacks plaintexts of one width. It belongs to one goroutine.
+type Codec struct {
+	// Numbers has one for each slot.
+	Numbers []Number
+
+	layout    *Layout
+	plaintext []uint64
+	memory    []uint64
+}
+
+// NewCodec returns a codec for plaintexts of so many bytes, at least l.Bytes().
+func (l *Layout) NewCodec(width int) *Codec {
+	each := len(l.bound)
+	c := &Codec{layout: l, Numbers: make([]Number, l.Slots)}
+	// The plaintext has room for the last slot's spare word, wherever that slot begins.
+	c.memory = make([]uint64, l.Slots*each+nat.WordsFor(width)+3)
+	for j := range c.Numbers {
+		c.Numbers[j].magnitude = c.memory[j*each:][:each]
+	}
+	c.plaintext = c.memory[l.Slots*each:]
+	return c
+}
+
+// Wipe forgets the numbers.
+func (c *Codec) Wipe() {
+	clear(c.memory)
+	for j := range c.Numbers {
+		c.Numbers[j].negative = 0
+	}
+}
+
+// Holds reports whether x is within the bound.
+func (l *Layout) Holds(x *Number) bool { return nat.Less(l.bound, x.magnitude) == 0 }
+
+// Pack writes the biased plaintext of the Numbers, which are within the bound.
+func (c *Codec) Pack(dst []byte) {
+	clear(c.plaintext)
+	for j, x := range c.Numbers {
+		at := j * c.layout.slotBits
+		to, shift := c.plaintext[at/64:], at%64
+		carry := x.negative & 1
+		for i, word := range x.magnitude {
+			word, carry = bits.Add64(c.layout.bound[i], word^x.negative, carry)
+			to[i] |= word << shift
+			to[i+1] |= word >> (64 - shift)
+		}
+	}
+	nat.StoreWords(dst, c.plaintext)
+}
+
+// Unpack sets the Numbers from a biased plaintext. It reports whether
+// all of them are within the bound, and nothing lies above the last slot.
+func (c *Codec) Unpack(src []byte) bool {
+	nat.LoadWords(c.plaintext, src)
+	var outside uint64
+	for j := range c.Numbers {
+		x := &c.Numbers[j]
+		c.takeSlot(x.magnitude, j)
+		outside |= nat.Less(c.layout.twice, x.magnitude)
+
+		x.negative = -nat.Less(x.magnitude, c.layout.bound)
+		var borrow uint64
+		carry := x.negative & 1
+		for i, word := range x.magnitude {
+			word, borrow = bits.Sub64(word, c.layout.bound[i], borrow)
+			x.magnitude[i], carry = bits.Add64(word^x.negative, 0, carry)
+		}
+	}
+	return outside|nat.Nonzero(c.plaintext...) == 0
+}
+
+// takeSlot moves the bits of slot j out of the plaintext.
+func (c *Codec) takeSlot(z []uint64, j int) {
+	at := j * c.layout.slotBits
+	from, shift := c.plaintext[at/64:], at%64
+	for i := range z {
+		wanted := min(max(c.layout.slotBits-64*i, 0), 64)
+		z[i] = (from[i]>>shift | from[i+1]<<(64-shift)) & (1<<wanted - 1)
+		from[i] ^= z[i] << shift
+		from[i+1] ^= z[i] >> (64 - shift)
+	}
+}
