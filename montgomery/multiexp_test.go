@@ -37,16 +37,20 @@ func (p *products) add(g *bigref.Generator, terms int, m *big.Int, expBits int, 
 	p.m = append(p.m, m)
 }
 
-func (p products) check(ctx context.Context, t *testing.T, e *montgomery.Engine) {
-	t.Helper()
-	want := generate(len(p.m), func(i int) *big.Int {
-		powers, err := expMod.Batch(ctx, p.x[i], p.y[i], p.m[i:i+1])
+func (p products) want(t *testing.T) []*big.Int {
+	return generate(len(p.m), func(i int) *big.Int {
+		powers, err := expMod.Batch(t.Context(), p.x[i], p.y[i], p.m[i:i+1])
 		require.NoError(t, err)
 		if p.m[i] == nil || p.m[i].Sign() <= 0 {
 			return nil
 		}
 		return productMod(powers, p.m[i])
 	})
+}
+
+func (p products) check(ctx context.Context, t *testing.T, e *montgomery.Engine) {
+	t.Helper()
+	want := p.want(t)
 	got, err := e.MultiExp(ctx, p.x, p.y, p.m)
 	require.Equal(t, nilItems(want), failedItems(t, err))
 	requireSame(t, want, got)

@@ -1,0 +1,208 @@
+package montgomery_test
+
+import (
+	"context"
+	"math/big"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/batchrsa"
+	"github.com/montgpu/montgpu/montgomery/prime"
+)
+
+// operation is one way into the GPU's runtime. The tests of every operation go through this table.
+type operation struct {
+	name string
+	// prepare does what comes before the operation, and returns it.
+	prepare func(t *testing.T, e *montgomery.Engine) call
+	// kernels lists the families that it launches. `chosen` stands for that of the engine's strategy.
+	kernels []string
+	secrecy secrecy
+	// resident says that its operands are on a GPU, so the CPU cannot take it over.
+	resident bool
+}
+
+// call runs an operation once. It fails the test if that succeeds with a wrong result.
+type call func(ctx context.Context) error
+
+const chosen = "the strategy's"
+
+type secrecy int
+
+const (
+	noSecrets secrecy = iota
+	// wipedSoon returns at once when cancelled, and wipedFirst only when it has wiped its secrets.
+	wipedSoon
+	wipedFirst
+)
+
+// Every operation on secrets has `mark` among them. Modulo allOnes a number is its own Montgomery form.
+var (
+	mark    = filled(0x6b, 1, 32).Data
+	allOnes = new(big.Int).SetBytes(filled(0xff, 1, 32).Data)
+)
+
+var operations = []operation{
+	{name: "ModExp", prepare: modExp, kernels: []string{chosen}},
+	{name: "ModMul", prepare: modMul, kernels: []string{chosen}},
+	{name: "ModExpSecret", prepare: modExpSecret, kernels: []string{chosen}, secrecy: wipedSoon},
+	{name: "RSA", prepare: rsaRoots, kernels: []string{chosen, "crt"}, secrecy: wipedFirst},
+	{name: "MultiExp", prepare: multiExp, kernels: []string{"resident"}},
+	{name: "Factor", prepare: factor, kernels: []string{"rho"}},
+	{name: "Vector.Mul", prepare: vectorMul, kernels: []string{"resident"}, resident: true},
+	{name: "Vector.ExpFixed", prepare: vectorExpFixed, kernels: []string{"resident"}, resident: true},
+	{name: "Vector.Exp", prepare: vectorExp, kernels: []string{chosen, "resident"}, resident: true},
+	{name: "secret Vector.Exp", prepare: secretVectorExp, kernels: []string{chosen, "resident"}, secrecy: wipedFirst, resident: true},
+}
+
+// giving returns the call that holds f's results against those wanted.
+func giving(t *testing.T, want []*big.Int, f func(ctx context.Context) ([]*big.Int, error)) call {
+	return func(ctx context.Context) error {
+		got, err := f(ctx)
+		if err == nil {
+			requireSame(t, want, got)
+		}
+		return err
+	}
+}
+
+func unpack(p montgomery.Packed) []*big.Int {
+	return generate(p.Len(), func(i int) *big.Int { return new(big.Int).SetBytes(p.At(i)) })
+}
+
+func modExp(t *testing.T, e *montgomery.Engine) call {
+	b := newBatch(3, 256, 6)
+	return giving(t, b.want(), func(ctx context.Context) ([]*big.Int, error) { return e.ModExp(ctx, b.x, b.y, b.m) })
+}
+
+func modMul(t *testing.T, e *montgomery.Engine) call {
+	return giving(t, ints(21, 35), func(ctx context.Context) ([]*big.Int, error) {
+		return e.ModMul(ctx, ints(3, 5), ints(7), ints(101))
+	})
+}
+
+// marks returns secret bases and exponents, and their powers modulo allOnes.
+func marks() (x, y montgomery.Packed, want []*big.Int) {
+	x = montgomery.Packed{Data: slices.Repeat(mark, 3), Width: len(mark)}
+	exponents := ints(1, 2, 77)
+	return x, pack(exponents, 1), testBatch{unpack(x), exponents, []*big.Int{allOnes}}.want()
+}
+
+func modExpSecret(t *testing.T, e *montgomery.Engine) call {
+	x, y, want := marks()
+	return giving(t, want, func(ctx context.Context) ([]*big.Int, error) {
+		z := filled(0, x.Len(), x.Width)
+		err := e.ModExpSecret(ctx, z, x, y, filled(0xff, 1, x.Width))
+		return unpack(z), err
+	})
+}
+
+// shortPrimesKey has many primes, and so exponents that an emulator can afford.
+func shortPrimesKey(t *testing.T, e *montgomery.Engine) (key *batchrsa.PrivateKey, n *big.Int) {
+	var primes []*big.Int
+	n = big.NewInt(1)
+	// 2^129 is 2 modulo 3, so the primes of this sequence suit the exponent 3.
+	p := new(big.Int).Lsh(big.NewInt(1), 129)
+	for p.Add(p, big.NewInt(3)); len(primes) < 8; p.Add(p, big.NewInt(6)) {
+		if p.ProbablyPrime(0) {
+			primes = append(primes, new(big.Int).Set(p))
+			n.Mul(n, p)
+		}
+	}
+	key, err := batchrsa.NewPrivateKeyFromPrimes(e, primes, big.NewInt(3))
+	require.NoError(t, err)
+	return key, n
+}
+
+// rsaCall returns the call that finds some cube roots.
+func rsaCall(t *testing.T, e *montgomery.Engine, roots []*big.Int) call {
+	key, n := shortPrimesKey(t, e)
+	var blocks [][]byte
+	for _, root := range roots {
+		cube := new(big.Int).Exp(root, big.NewInt(3), n)
+		blocks = append(blocks, cube.FillBytes(make([]byte, key.Public().Size())))
+	}
+	return giving(t, roots, func(ctx context.Context) ([]*big.Int, error) {
+		got, err := key.Raw(ctx, blocks)
+		return generate(len(got), func(i int) *big.Int { return new(big.Int).SetBytes(got[i]) }), err
+	})
+}
+
+func rsaRoots(t *testing.T, e *montgomery.Engine) call {
+	return rsaCall(t, e, []*big.Int{new(big.Int).SetBytes(slices.Repeat(mark, 3))})
+}
+
+// multiExpCall returns the call that finds so many products of so many powers.
+func multiExpCall(t *testing.T, e *montgomery.Engine, count, terms int) call {
+	var p products
+	g := bigref.NewGenerator(1)
+	for range count {
+		p.add(g, terms, prime127, 6, false)
+	}
+	return giving(t, p.want(t), func(ctx context.Context) ([]*big.Int, error) { return e.MultiExp(ctx, p.x, p.y, p.m) })
+}
+
+func multiExp(t *testing.T, e *montgomery.Engine) call { return multiExpCall(t, e, 3, 2) }
+
+func factor(t *testing.T, e *montgomery.Engine) call {
+	primes := ints(268435459, 268435463)
+	n := new(big.Int).Mul(primes[0], primes[1])
+	return giving(t, primes, func(ctx context.Context) ([]*big.Int, error) {
+		found, err := prime.Factor(ctx, e, []*big.Int{n}, 0)
+		if err != nil {
+			return nil, err
+		}
+		return found[0].Primes, nil
+	})
+}
+
+// stepping returns the call that takes a step into a new vector, and reads that.
+func stepping(r ring, want []*big.Int, step func(ctx context.Context, z *montgomery.Vector) error) call {
+	return giving(r.t, want, func(ctx context.Context) ([]*big.Int, error) {
+		z := r.NewVector()
+		defer z.Close()
+		if err := step(ctx, z); err != nil {
+			return nil, err
+		}
+		got := filled(0, len(want), r.Width())
+		err := z.Bytes(ctx, got)
+		return unpack(got), err
+	})
+}
+
+func vectorMul(t *testing.T, e *montgomery.Engine) call {
+	r := newRing(t, e, allOnes)
+	x := r.public(ints(2, 3)...)
+	return stepping(r, ints(4, 9), func(ctx context.Context, z *montgomery.Vector) error { return z.Mul(ctx, x, x) })
+}
+
+func vectorExpFixed(t *testing.T, e *montgomery.Engine) call {
+	r := newRing(t, e, allOnes)
+	table, err := r.NewTable(t.Context(), montgomery.Ints(big.NewInt(3)), 4, 0)
+	require.NoError(t, err)
+	return stepping(r, ints(9, 243), func(ctx context.Context, z *montgomery.Vector) error {
+		return z.ExpFixed(ctx, table, montgomery.Ints(ints(2, 5)...))
+	})
+}
+
+func vectorExp(t *testing.T, e *montgomery.Engine) call {
+	r := newRing(t, e, allOnes)
+	x := r.public(ints(2, 3)...)
+	return stepping(r, ints(32, 9), func(ctx context.Context, z *montgomery.Vector) error {
+		return z.Exp(ctx, x, montgomery.Ints(ints(5, 2)...))
+	})
+}
+
+func secretVectorExp(t *testing.T, e *montgomery.Engine) call {
+	x, y, want := marks()
+	return stepping(newRing(t, e, allOnes), want, func(ctx context.Context, z *montgomery.Vector) error {
+		if err := z.Set(ctx, montgomery.Secret(x)); err != nil {
+			return err
+		}
+		return z.Exp(ctx, z, montgomery.Secret(y))
+	})
+}
