@@ -4,6 +4,7 @@ linters:
   enable:
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nolintlint
@@ -12,6 +13,10 @@ linters:
     - unparam
     - usetesting
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^(device|cuda)\.Context\.Launch$', msg: arithmetic kernels are launched by card.Queue.Launch}
     depguard:
       # Imports point one way: commands, applications, montgomery, back ends, bindings and kernels.
       rules:
@@ -22,13 +27,20 @@ linters:
             - {pkg: github.com/schollz, desc: only commands show progress}
             - {pkg: github.com/jedib0t, desc: only commands draw tables}
             - {pkg: gonum.org/v1/plot, desc: only commands plot}
-        engine:
-          files: ["**/montgomery/*.go", "**/internal/{batch,cpu,device,engine,gpu,num,resident}/**", "!$test"]
+        backends:
+          files: ["**/montgomery/*.go", "**/internal/{batch,cpu,device,engine,gpu,num,ops,resident}/**", "!$test", "!**/*test/*.go"]
           deny:
             - {pkg: github.com/montgpu/montgpu/bigref, desc: the engine must not lean on its oracles}
-            - {pkg: github.com/montgpu/montgpu/internal/testkit/emulator, desc: the emulator is for tests only}
+            - {pkg: github.com/montgpu/montgpu/internal/testkit, desc: it is for tests only}
             - {pkg: github.com/montgpu/montgpu/montgomery, desc: it is above the engine}
             - {pkg: github.com/montgpu/montgpu/gpuaes, desc: it is above the engine}
+        runtime:
+          files: ["**/internal/engine/*.go", "**/internal/gpu/card/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/montgpu/montgpu/cuda, github.com/montgpu/montgpu/internal/device]
+          deny:
+            - {pkg: github.com/montgpu/montgpu, desc: "engine names no operation, and card knows no arithmetic"}
+            - {pkg: math/big, desc: "engine names no operation, and card knows no arithmetic"}
         bindings:
           files: ["**/{cuda,opencl,kernels}/*.go", "!$test"]
           list-mode: lax
@@ -39,6 +51,8 @@ linters:
     presets:
       - std-error-handling
     rules:
+      - linters: [forbidigo]
+        path: internal/(gpu/card/launch\.go|aesgpu/|testkit/)|_test\.go
       # The pointer checks that cgo generates compare 0 with 0.
       - linters: [gocritic]
         text: dupSubExpr

@@ -38,6 +38,11 @@ func (m *Module) RunsOn(capability, sharedPerBlock int) bool {
 	return m.Shared <= sharedPerBlock && (capability == m.Capability || capability > m.Capability && m.Capability != hopper)
 }
 
+func (m *Module) String() string { return m.Name }
+
+// Block returns Threads and Shared.
+func (m *Module) Block() (threads, shared int) { return m.Threads, m.Shared }
+
 // PTX returns the compiled module.
 func (m *Module) PTX() ([]byte, error) {
 	file, err := compiled.ReadFile(m.path())

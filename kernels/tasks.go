@@ -20,12 +20,7 @@ const (
 // The task kernels, each family in order of size.
 var (
 	Squarings = []*TaskKernel{onLanes("squarings", 256, 1, 8), onLanes("squarings", 2048, 4, 4)}
-	Power     = []*TaskKernel{
-		onLanes("power", 256, 1, 6), onLanes("power", 512, 1, 4), onLanes("power", 768, 4, 6), onLanes("power", 1024, 4, 6),
-		onLanes("power", 1536, 4, 4), onLanes("power", 2048, 4, 4), onLanes("power", 3072, 8, 4), onLanes("power", 4096, 8, 4),
-		onLanes("power", 6144, 16, 4), onLanes("power", 8192, 16, 4),
-	}
-	Rho = []*TaskKernel{rho(2, 8), rho(3, 8), rho(4, 6), rho(5, 6)}
+	Rho       = []*TaskKernel{rho(2, 8), rho(3, 8), rho(4, 6), rho(5, 6)}
 )
 
 // Fitting returns the first kernel of a family that serves moduli of a length, or nil.

@@ -8,6 +8,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 )
 
 // The longest numbers that an engine accepts, in bits.
@@ -77,7 +78,7 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-func (c Config) resolve(driver device.Driver) (engine.Config, error) {
+func (c Config) resolve(driver device.Driver) (ops.Config, error) {
 	var err error
 	switch {
 	case c.Backend < AnyBackend || c.Backend > CPU:
@@ -91,7 +92,7 @@ func (c Config) resolve(driver device.Driver) (engine.Config, error) {
 	case c.MaxExponentBits < 0 || c.MaxExponentBits > MaxOperandBits:
 		err = fmt.Errorf("%w: MaxExponentBits is %d, outside 0 to %d", ErrInvalid, c.MaxExponentBits, MaxOperandBits)
 	}
-	return engine.Config{
+	return ops.Config{
 		Backend:     engine.Backend(c.Backend),
 		Strategy:    batch.Strategy(c.Strategy),
 		Driver:      driver,

@@ -7,15 +7,15 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 )
 
 // Engine runs batches. It is safe for concurrent use. Get one from [Open].
-type Engine engine.Engine
+type Engine ops.Engine
 
 // core is a conversion that the packages built on this one make too, so that
 // nothing need be exported for them.
-func (e *Engine) core() *engine.Engine { return (*engine.Engine)(e) }
+func (e *Engine) core() *ops.Engine { return (*ops.Engine)(e) }
 
 // Open returns an engine. It fails with a [*DeviceError] if the configuration
 // insists on a GPU that cannot be used. GPUs are started, and kernels compiled,
@@ -27,7 +27,7 @@ func open(config Config, driver device.Driver) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	core, err := engine.Open(resolved)
+	core, err := ops.Open(resolved)
 	return (*Engine)(core), err
 }
 

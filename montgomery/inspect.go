@@ -88,7 +88,7 @@ func (e *Engine) Plan(s Shape) (Plan, error) {
 		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.core().Limits().Exponent)
 	}
 	count := s.plannable()
-	choice, err := e.core().Choose(batch.Shape{
+	choice, err := e.core().Plan(batch.Shape{
 		Op: batch.Op(s.Operation), Count: count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits, OneModulus: s.OneModulus || s.Count == 1,
 	})
 	if err != nil {
@@ -98,7 +98,7 @@ func (e *Engine) Plan(s Shape) (Plan, error) {
 	if scaled := float64(choice.Time) * (float64(s.Count) / float64(count)); scaled < math.MaxInt64 {
 		estimate = time.Duration(scaled)
 	}
-	return Plan{Backend(choice.Backend), Strategy(choice.Strategy), choice.Kernel, estimate, choice.Provisional}, nil
+	return Plan{Backend(choice.Backend), Strategy(choice.Method), choice.Kernel, estimate, choice.Provisional}, nil
 }
 
 // plannable returns Count, or about a year's items for one core if that is fewer. More would
@@ -132,5 +132,5 @@ type Stats struct {
 // Stats returns the engine's counters.
 func (e *Engine) Stats() Stats {
 	s := e.core().Stats()
-	return Stats{s.GPUItems, s.CPUItems, s.HostItems, s.Fallbacks, s.KernelTime, s.DeviceBytes, s.PinnedBytes}
+	return Stats{s.GPUItems, s.CPUItems, s.HostItems, s.Fallbacks, s.Cards.KernelTime, s.Cards.DeviceBytes, s.Cards.PinnedBytes}
 }

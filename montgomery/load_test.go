@@ -1,9 +1,7 @@
 package montgomery_test
 
 import (
-	"bytes"
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -122,41 +120,21 @@ func TestCancellationStopsAtTheNextLaunch(t *testing.T) {
 	newBatch(3, 256, 9).check(t, e)
 }
 
-func TestCancellationDoesNotWaitForAStuckDriver(t *testing.T) {
-	for _, stuckIn := range []string{"Alloc", "Launch", "Wait"} {
-		driver := emulator.New(t, crawling())
-		var (
-			armed atomic.Bool
-			stuck = make(chan struct{})
-			freed []byte
-		)
-		ctx, cancel := context.WithCancel(t.Context())
-		driver.Inspect = func(memory []byte) { freed = append(freed, memory...) }
-		driver.Hook = func(call string, _ int) error {
-			if call == stuckIn && armed.Load() {
-				cancel()
-				<-stuck
-			}
-			return nil
-		}
-		e, b := openOn(t, driver, onCUDA(montgomery.Coarse)), newBatch(200, 256, 8)
-		newBatch(1, 256, 8).check(t, e)
-		armed.Store(true)
-		x := pack(b.x, 32)
-		require.Equal(t, context.Canceled, e.ModExpSecret(ctx, x, x, pack(b.y, 1), pack(b.m, 32)), stuckIn)
-
-		close(stuck)
-		require.NoError(t, e.Close())
-		assert.Equal(t, pack(b.x, 32), x, "nothing is stored after the call has returned")
-		secret := slices.Clone(x.At(0))
-		slices.Reverse(secret)
-		assert.False(t, bytes.Contains(freed, secret))
-	}
+func TestNothingIsStoredAfterACancelledCallHasReturned(t *testing.T) {
+	g := newRig(t, onCUDA(montgomery.Coarse), emulator.Hopper())
+	b := newBatch(20, 256, 8)
+	b.check(t, g.Engine)
+	ctx, release := g.stickAt(t, "Wait")
+	x := pack(b.x, 32)
+	require.Equal(t, context.Canceled, g.ModExpPacked(ctx, x, x, pack(b.y, 1), pack(b.m, 32)))
+	release()
+	require.NoError(t, g.Close())
+	assert.Equal(t, pack(b.x, 32), x)
 }
 
 // No launch may go on until all have begun, which they can only if they overlap.
 func TestSmallCallsOverlapEachOtherAndALargeBatch(t *testing.T) {
-	const smallCalls, bulkLanes = 8, 4
+	const smallCalls, bulkStreams = 8, 4
 	driver := emulator.New(t, crawling())
 	e, small, large := openOn(t, driver, onCUDA(montgomery.Coarse)), newBatch(2, 256, 2), newBatch(1500, 256, 2)
 	small.check(t, e)
@@ -166,9 +144,9 @@ func TestSmallCallsOverlapEachOtherAndALargeBatch(t *testing.T) {
 	driver.Hook = func(call string, _ int) error {
 		if call == "Launch" {
 			switch launches.Add(1) {
-			case bulkLanes:
+			case bulkStreams:
 				close(bulkBusy)
-			case bulkLanes + smallCalls:
+			case bulkStreams + smallCalls:
 				close(allBusy)
 			}
 			<-allBusy

@@ -7,7 +7,7 @@ import (
 	"math/big"
 	"sync"
 
-	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
@@ -32,9 +32,9 @@ type Modulus modulus
 
 // modulus has the Close that the engine calls.
 type modulus struct {
-	engine *engine.Engine
+	engine *ops.Engine
 	ring   *resident.Ring
-	onGPU  bool
+	place  ops.Place
 	width  int
 
 	mu sync.Mutex
@@ -51,18 +51,42 @@ type handle struct {
 // NewModulus prepares an odd m > 0. It goes to the first GPU that works if the engine has
 // any, and its vectors never move: after a fault of that GPU, operations fail.
 func (e *Engine) NewModulus(ctx context.Context, m *big.Int) (*Modulus, error) {
+	return e.newModulus(ctx, m, func(ctx context.Context) (*resident.Ring, ops.Place, error) {
+		return e.core().NewRing(ctx, m)
+	})
+}
+
+// NewModulusOn is [Engine.NewModulus] on the GPU with a given [Device.Index], and nowhere else.
+// It fails with [ErrNoDevice] if the engine does not use that GPU.
+func (e *Engine) NewModulusOn(ctx context.Context, device int, m *big.Int) (*Modulus, error) {
+	return e.newModulus(ctx, m, func(ctx context.Context) (*resident.Ring, ops.Place, error) {
+		ring, err := e.core().NewRingOn(ctx, device, m)
+		return ring, ops.Place{OnGPU: true, Device: device}, err
+	})
+}
+
+func (e *Engine) newModulus(ctx context.Context, m *big.Int, newRing func(context.Context) (*resident.Ring, ops.Place, error)) (*Modulus, error) {
 	prepared := &modulus{engine: e.core(), values: map[*handle]*resident.Value{}}
 	err := e.core().Call(ctx, func(ctx context.Context) (err error) {
-		if prepared.ring, prepared.onGPU, err = e.core().NewRing(ctx, m); err == nil {
-			prepared.width = (m.BitLen() + 7) / 8
-			e.core().Own(prepared)
+		if prepared.ring, prepared.place, err = newRing(ctx); err != nil {
+			return err
 		}
-		return err
+		prepared.width = (m.BitLen() + 7) / 8
+		e.core().Own(prepared)
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	return (*Modulus)(prepared), nil
+}
+
+// Device returns the index of the modulus's GPU, and false if it is on the CPU.
+func (m *Modulus) Device() (index int, onGPU bool) {
+	if m == nil {
+		return 0, false
+	}
+	return m.place.Device, m.place.OnGPU
 }
 
 // Width returns the modulus's length in bytes.

@@ -147,7 +147,7 @@ func TestVectorsShareTheMemoryLimitWithBatches(t *testing.T) {
 	e = openOn(t, driver, config)
 	r, ctx, b := newRing(t, e, prime127), t.Context(), newBatch(40, 256, 5)
 
-	// The batch's lane takes the whole limit, and gives way.
+	// The batch's buffer takes the whole limit, and gives way.
 	b.check(t, e)
 	xs, ys := r.residues(600), r.exponents(600, 3)
 	x, z := r.public(xs...), r.NewVector()
@@ -184,8 +184,8 @@ func TestExpEndsHoweverLittleMemoryIsLeft(t *testing.T) {
 	r := newRing(t, openOn(t, driver, onCUDA(montgomery.Warp)), prime127)
 	xs, ys := r.residues(5), ints(0xfff)
 	x := r.public(xs...)
-	// This sets the kernel up, and leaves a spare for the next result. A longer exponent needs new scratch.
-	require.NoError(t, x.Exp(ctx, x, montgomery.Ints(big.NewInt(1))))
+	// This leaves a spare for the next result, so that only the kernel's scratch is wanting.
+	require.NoError(t, x.Gather(ctx, x, []int{0, 1, 2, 3, 4}))
 
 	full.Store(true)
 	require.ErrorIs(t, x.Exp(ctx, x, montgomery.Ints(ys...)), montgomery.ErrOutOfMemory)

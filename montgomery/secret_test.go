@@ -14,7 +14,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -43,7 +43,7 @@ func odd(p montgomery.Packed) montgomery.Packed {
 func (o operands) run(ctx context.Context, e *montgomery.Engine, op batch.Op, public batch.Public) (montgomery.Packed, error) {
 	column := func(p montgomery.Packed) batch.Column { return batch.Column{Data: p.Data, Width: p.Width} }
 	dst := filled(0, o.x.Len(), o.m.Width)
-	_, err := (*engine.Engine)(e).Run(ctx, &batch.Job{Op: op, Public: public, X: column(o.x), Y: column(o.y), M: column(o.m), Out: column(dst)})
+	_, err := (*ops.Engine)(e).Run(ctx, &batch.Job{Op: op, Public: public, X: column(o.x), Y: column(o.y), M: column(o.m), Out: column(dst)})
 	return dst, err
 }
 

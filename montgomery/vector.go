@@ -52,7 +52,7 @@ func (z *Vector) compute(ctx context.Context, f step, operands ...*handle) error
 	return z.handle().assign(ctx, func(ctx context.Context, ring *resident.Ring, values []*resident.Value) (*resident.Value, error) {
 		made, err := f(ctx, ring, values)
 		if err == nil {
-			z.modulus.engine.Count(z.modulus.onGPU, made.Len()-len(made.Failures))
+			z.modulus.engine.Count(z.modulus.place.OnGPU, made.Len()-len(made.Failures))
 		}
 		return made, err
 	}, operands...)

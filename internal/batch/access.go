@@ -36,10 +36,10 @@ type Access struct {
 func (g *Group) Access() *Access { return &Access{group: g, job: g.Job} }
 
 // M fills dst, of at least ModBits bits, with the modulus.
-func (a *Access) M(dst []big.Word, k int) { a.job.M.load(dst, a.group.Items[k]) }
+func (a *Access) M(dst []big.Word, k int) { a.job.M.Load(dst, a.group.Items[k]) }
 
 // Root fills dst, of at least half of ModBits bits, with the root of a Square group's modulus.
-func (a *Access) Root(dst []big.Word) { a.job.Root.load(dst, 0) }
+func (a *Access) Root(dst []big.Word) { a.job.Root.Load(dst, 0) }
 
 // X fills dst, of at least ModBits bits, with a number congruent to the base or
 // first factor, or to its inverse if the exponent is negative. The number may
@@ -59,7 +59,7 @@ func (a *Access) Y(dst []big.Word, k int) {
 	if i := a.group.Items[k]; a.job.Op == ModMul {
 		a.residue(dst, &a.job.Y, i)
 	} else {
-		a.job.Y.load(dst, i)
+		a.job.Y.Load(dst, i)
 	}
 }
 
@@ -76,7 +76,7 @@ func (a *Access) residue(dst []big.Word, c *Column, i int) {
 		}
 		clear(dst[copy(dst, a.rest.Bits()):])
 	default:
-		c.load(dst, i)
+		c.Load(dst, i)
 	}
 }
 
@@ -88,7 +88,7 @@ func (a *Access) reduceSecret(dst []big.Word, x []byte, i int) {
 	}
 	defer a.divisor.Wipe()
 	defer clear(a.wide)
-	a.job.M.load(dst, i)
+	a.job.M.Load(dst, i)
 	a.divisor.Set(dst)
 	wordsFromBytes(a.wide, x)
 	a.divisor.Reduce(dst, a.wide)

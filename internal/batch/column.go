@@ -20,6 +20,18 @@ type Column struct {
 	Width int
 }
 
+// Pack returns the packed column of some numbers that fit a width.
+func Pack(width int, numbers ...*big.Int) Column {
+	c := Column{Data: make([]byte, width*len(numbers)), Width: width}
+	for i, x := range numbers {
+		x.FillBytes(c.bytes(i))
+	}
+	return c
+}
+
+// PackOne returns the packed column of one number.
+func PackOne(x *big.Int, width int) Column { return Pack(width, x) }
+
 // Len returns how many numbers the column holds.
 func (c *Column) Len() int {
 	if c.packed() {
@@ -92,8 +104,8 @@ func (c *Column) view(i int, scratch *big.Int) *big.Int {
 	return c.bigInt(i)
 }
 
-// load fills dst with the low words of item i's absolute value.
-func (c *Column) load(dst []big.Word, i int) {
+// Load fills dst with the low words of item i's absolute value.
+func (c *Column) Load(dst []big.Word, i int) {
 	if c.packed() {
 		wordsFromBytes(dst, c.bytes(i))
 	} else {

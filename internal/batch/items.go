@@ -12,8 +12,8 @@ var counting struct {
 	numbers weak.Pointer[[]int]
 }
 
-// firstItems returns [Indices] that are shared, and must not be changed.
-func firstItems(n int) []int {
+// SharedIndices returns [Indices] that other callers get too, and that must not be changed.
+func SharedIndices(n int) []int {
 	counting.Lock()
 	defer counting.Unlock()
 	numbers := counting.numbers.Value()

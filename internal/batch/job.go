@@ -20,6 +20,10 @@ const (
 	ModExpSecret           // x^y mod m; nothing may depend on more than the operands' widths
 )
 
+var opNames = [...]string{ModExp: "ModExp", ModMul: "ModMul", ModExpSecret: "ModExpSecret"}
+
+func (op Op) String() string { return opNames[op] }
+
 // Public names the operands of ModExpSecret that need no hiding, which can save
 // time. The base and the result are always hidden.
 type Public struct{ Exponent, Modulus bool }

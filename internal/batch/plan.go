@@ -28,20 +28,15 @@ func (s Strategy) String() string {
 	return strategyNames[s]
 }
 
-// Plan is a back end's offer to run a group.
+// Plan is how the CPU would run a group.
 type Plan struct {
 	// Strategy is never Auto.
 	Strategy Strategy
 	// Kernel names the code that would run, for people.
 	Kernel string
-	// Time is the predicted duration of the run, and Setup that of what must be
-	// done once before it, and has not been.
-	Time, Setup time.Duration
+	// Time is the predicted duration of the run.
+	Time time.Duration
 }
-
-// Cost returns the plan's time with the part of its set-up that is still to be
-// justified, after `forgone` has been lost by avoiding set-ups.
-func (p Plan) Cost(forgone time.Duration) time.Duration { return p.Time + max(0, p.Setup-forgone) }
 
 // ErrUnsupported says that a forced back end or strategy cannot serve a batch.
 var ErrUnsupported = errors.New("the forced choice cannot serve this batch")

@@ -49,7 +49,7 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 	if err := j.invertBases(ctx, limits); err != nil {
 		return Split{}, err
 	}
-	all := firstItems(j.Len())
+	all := SharedIndices(j.Len())
 	if j.M.Shared() {
 		if split, ok := j.splitAlike(all, 0, len(all), limits); ok {
 			return split, nil

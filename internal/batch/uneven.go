@@ -7,22 +7,9 @@ import (
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
-// SizeClass returns the index in [SizeClasses] of the group's moduli.
-func (g *Group) SizeClass() int { return g.kind().sizeClass }
-
 // ExponentBits returns the length of the exponent of an item, given by its index in
 // the job. It takes variable time.
 func (j *Job) ExponentBits(item int) int { return j.Y.bitLen(item) }
-
-// Join returns one group with the items of several of a job, whatever their exponents' lengths.
-func Join(groups []*Group) *Group {
-	whole, items := *groups[0], make([][]int, len(groups))
-	for i, g := range groups {
-		whole.widen(g.MinModBits, g.ModBits, g.ExpBits)
-		items[i] = g.Items
-	}
-	return whole.Subset(slices.Concat(items...))
-}
 
 // Band returns which of some equal bands of lengths holds an exponent. Band 0 has the longest.
 func (g *Group) Band(bits, bands int) int { return (g.ExpBits - bits) * bands / (g.ExpBits + 1) }

@@ -1,132 +1,116 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
+	"slices"
 	"time"
-
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/device"
 )
 
-// Choice is where and how a group runs.
+// Choice is the offer that the engine would take. Its Time is corrected by experience.
 type Choice struct {
-	Backend Backend // never Either
-	batch.Plan
-	// Provisional says that more such groups may come to run in another way.
+	Offer
+	// Provisional says that more such work may come to run in another way.
 	Provisional bool
+	// Forgoes is the time that would be saved if every kernel were already set up.
+	Forgoes time.Duration
 
 	// modelled is the time before experience corrected it, or 0 if none is to be gathered.
 	modelled time.Duration
-	// forgoes is the time that would be saved if every kernel were already set up.
-	forgoes time.Duration
-	// fault is why the GPU, which was there at first, could not be considered.
+	// fault is why the GPU could not be considered.
 	fault error
 }
 
-// Choose returns how a group of odd moduli would run now.
+// Choose picks one of some offers, or returns why none can be taken. The CPU's come in the order
+// in which its model prefers them. Work for which the GPU makes no offer runs on the CPU, whatever the back end.
 //
-// Setting up a GPU or a kernel is paid once, and no single batch may be worth
-// it. So what is ready keeps the work until the time lost by that, over all
-// batches so far, would have paid for the set-up. Whatever batches follow, that
-// loses at most the set-up's time once more.
-func (e *Engine) Choose(shape batch.Shape) (Choice, error) {
-	if !e.opened() {
-		return Choice{}, errNotOpened
+// Setting up a GPU or a kernel is paid once, and no single call may be worth it. So what is ready
+// keeps the work until the time lost by that, over all calls so far, would have paid for the
+// set-up. Whatever calls follow, that loses at most the set-up's time once more.
+func (e *Engine) Choose(s Situation, offers ...Offer) (Choice, error) {
+	onGPU, onCPU := offersOn(CUDA, offers), offersOn(CPU, offers)
+	if len(onGPU) == 0 && len(onCPU) == 1 {
+		return Choice{Offer: onCPU[0]}, onCPU[0].Err
 	}
-	strategy := e.config.Strategy
-	if e.gpu == nil {
-		choice, err := e.chooseOnCPU(shape, strategy)
-		if err != nil {
-			return Choice{}, fmt.Errorf("%w; no GPU is in use: %w", err, e.noGPU)
-		}
-		return choice, nil
+	if len(onGPU) == 0 {
+		return e.chooseOnCPU(s, onCPU), nil
 	}
 
 	forgone := time.Duration(e.forgone.Load())
-	plan, ideal, err := e.gpu.Plan(shape, strategy, forgone)
-	_, fault := errors.AsType[*device.Fault](err)
-	choice := Choice{Backend: CUDA, Plan: plan}
-	if e.config.Backend == Either && (strategy == batch.Auto || fault) {
-		onCPU, cpuErr := e.chooseOnCPU(shape, batch.Auto)
-		if onCPU.fault = err; err != nil {
-			return onCPU, cpuErr
-		}
-		choice = e.expect(CUDA, shape, plan)
-		ideal, _ = e.experience.correct(choice.way(), shape, ideal)
-		if onCPU.Time <= choice.Cost(forgone) {
-			choice = onCPU
-		}
+	best, quickest := chooseOnGPU(onGPU, forgone)
+	cpuMayRun := e.backend == Either && len(onCPU) > 0 && (!s.Forced || isFault(best.Err))
+	if best.Err != nil && !cpuMayRun {
+		return Choice{}, best.Err
 	}
-	choice.forgoes = max(0, choice.Time-ideal)
-	choice.Provisional = choice.Provisional || choice.forgoes > choice.Time/50
-	return choice, err
-}
+	if best.Err != nil {
+		choice := e.chooseOnCPU(s, onCPU)
+		if isFault(best.Err) {
+			choice.fault = best.Err
+		}
+		return choice, choice.Err
+	}
 
-// chooseOnCPU starts with the model's choice. The other strategy takes over only where
-// it promises clearly more, as when Fine's cores prove slow to wake.
-func (e *Engine) chooseOnCPU(shape batch.Shape, strategy batch.Strategy) (Choice, error) {
-	const clearly = 0.95
-	plan, err := e.cpu.Plan(shape, strategy)
-	if err != nil || strategy != batch.Auto {
-		return Choice{Backend: CPU, Plan: plan}, err
-	}
-	other, unserved := e.cpu.Plan(shape, batch.Coarse+batch.Fine-plan.Strategy)
-	if unserved != nil && e.gpu == nil {
-		return Choice{Backend: CPU, Plan: plan}, nil
-	}
-	choice := e.expect(CPU, shape, plan)
-	if unserved == nil && !choice.Provisional {
-		if rival := e.expect(CPU, shape, other); float64(rival.Time) < clearly*float64(choice.Time) {
-			return rival, nil
+	choice, ideal := Choice{Offer: best}, quickest.Time
+	if cpuMayRun {
+		choice, ideal = e.expect(s, best), e.expect(s, quickest).Time
+		if rival := e.chooseOnCPU(s, onCPU); rival.Time <= choice.cost(forgone) {
+			choice = rival
 		}
 	}
+	choice.Forgoes = max(0, choice.Time-ideal)
+	choice.Provisional = choice.Provisional || choice.Forgoes > choice.Time/50
 	return choice, nil
 }
 
-// expect returns a back end's plan as a choice, with the time that experience suggests.
-func (e *Engine) expect(backend Backend, shape batch.Shape, plan batch.Plan) Choice {
-	choice, known := Choice{Backend: backend, Plan: plan, modelled: plan.Time}, false
-	choice.Time, known = e.experience.correct(choice.way(), shape, plan.Time)
-	choice.Provisional = !known
+func offersOn(backend Backend, offers []Offer) []Offer {
+	return slices.DeleteFunc(slices.Clone(offers), func(o Offer) bool { return o.Backend != backend })
+}
+
+// cost returns the offer's time with the part of its set-up that is still to be justified.
+func (o Offer) cost(forgone time.Duration) time.Duration { return o.Time + max(0, o.Setup-forgone) }
+
+// chooseOnGPU returns the offer to take, and the quickest with no regard to set-up.
+// If none can be taken, both are the last.
+func chooseOnGPU(offers []Offer, forgone time.Duration) (best, quickest Offer) {
+	last := offers[len(offers)-1]
+	offers = slices.DeleteFunc(offers, func(o Offer) bool { return o.Err != nil })
+	if len(offers) == 0 {
+		return last, last
+	}
+	quickest = slices.MinFunc(offers, func(a, b Offer) int { return cmp.Compare(a.Time, b.Time) })
+	// A kernel that is set up stays, so none is set up but the quickest.
+	best = quickest
+	for _, o := range offers {
+		if o.Setup == 0 && o.Time <= best.cost(forgone) {
+			best = o
+		}
+	}
+	return best, quickest
+}
+
+// chooseOnCPU starts with the model's choice. Another takes over only where it promises
+// clearly more, as when the cores that share an item prove slow to wake.
+func (e *Engine) chooseOnCPU(s Situation, offers []Offer) Choice {
+	const clearly = 0.95
+	choice := e.expect(s, offers[0])
+	if choice.Provisional {
+		return choice
+	}
+	for _, o := range offers[1:] {
+		if rival := e.expect(s, o); float64(rival.Time) < clearly*float64(choice.Time) {
+			choice = rival
+		}
+	}
 	return choice
 }
 
-func (c Choice) way() way {
-	switch {
-	case c.Backend == CUDA:
-		return onGPU
-	case c.Strategy == batch.Fine:
-		return fineOnCPU
+// expect returns an offer as a choice, with the time that experience suggests.
+func (e *Engine) expect(s Situation, o Offer) Choice {
+	choice := Choice{Offer: o}
+	if s.Operation != "" {
+		corrected, known := e.experience.correct(s, wayOf(o), o.Time)
+		choice.modelled = o.Time
+		choice.Time = corrected
+		choice.Provisional = !known
 	}
-	return coarseOnCPU
-}
-
-// timed carries out a choice, and learns from its time if nothing else ran meanwhile.
-func (e *Engine) timed(shape batch.Shape, choice Choice, run func() error) error {
-	number, start := e.begun.Add(1), time.Now()
-	alone := e.ended.Load() == number-1
-	defer e.ended.Add(1)
-	err := run()
-	if err == nil && alone && e.begun.Load() == number && choice.modelled > 0 && choice.Setup == 0 {
-		e.experience.learn(choice.way(), shape, choice.modelled, time.Since(start))
-	}
-	return err
-}
-
-// commit is Choose for a group that is about to run.
-func (e *Engine) commit(g *batch.Group) (Choice, error) {
-	if g.Even {
-		return Choice{Backend: CPU}, nil
-	}
-	choice, err := e.Choose(g.Shape)
-	if choice.fault != nil {
-		e.fallbacks.Add(1)
-		e.config.Logger.Debug("montgpu: the GPU has failed; running on the CPU", "items", g.Count, "cause", choice.fault)
-	}
-	if choice.Backend == CUDA && choice.Setup > 0 {
-		e.forgone.Store(0)
-	}
-	e.forgone.Add(int64(choice.forgoes))
-	return choice, err
+	return choice
 }

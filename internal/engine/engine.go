@@ -1,21 +1,18 @@
-// Package engine takes a job through validation, grouping and planning to the
-// back ends. The public packages are thin layers over it.
+// Package engine decides where work runs, and names no operation.
+//
+// An operation describes its [Situation], and makes an [Offer] for each way in which it could run.
+// [Engine.Dispatch] picks one, counts set-up, learns from the time taken, and falls back to the CPU.
+// The engine also has the lifetime that all calls share.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
-
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu"
-	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/gpu"
 )
 
 // Backend says where work may run. The values are those of the public type.
@@ -31,111 +28,77 @@ const (
 // ErrClosed is the result of a call that came after Close, or was ended by it.
 var ErrClosed = errors.New("the engine is closed")
 
-// errNotOpened is the result of a call on a nil or zero Engine.
-var errNotOpened = fmt.Errorf("%w: it did not come from Open", ErrClosed)
+// ErrNotOpened is the result of a call on a nil Engine.
+var ErrNotOpened = fmt.Errorf("%w: it did not come from Open", ErrClosed)
 
-// concurrentGroups bounds the groups of one job that run at once. A mixed batch
-// has many small groups, none of which fills a GPU.
-const concurrentGroups = 16
-
-// Config is the public configuration, checked and with its defaults filled in.
-type Config struct {
-	Backend     Backend
-	Strategy    batch.Strategy
-	Driver      device.Driver
-	Devices     []int
-	MemoryLimit int64
-	Limits      batch.Limits
-	Logger      *slog.Logger
-}
-
-// Engine runs jobs. It is safe for concurrent use.
+// Engine is safe for concurrent use. Its Close, Do, Call and Stats accept a nil one.
 type Engine struct {
-	config Config
-	cpu    *cpu.Backend
-	gpu    *gpu.Backend // nil if there is none, and noGPU says why
-	noGPU  error
+	backend Backend
+	logger  *slog.Logger
 
-	// forgone is the time that the GPU would have saved, had it been set up.
+	// forgone is the time that has been lost by putting off set-ups.
 	forgone    atomic.Int64
 	experience experience
-	// begun and ended count groups.
+	// begun and ended count dispatches.
 	begun, ended atomic.Int64
 
-	gpuItems, cpuItems, hostItems, fallbacks atomic.Int64
+	gpuItems, cpuItems, fallbacks atomic.Int64
 
-	owned   owned
 	life    context.Context
 	end     context.CancelFunc
 	running sync.RWMutex // each call holds it shared, so that Close can wait for them all
 	closing func() error
+
+	mu    sync.Mutex
+	owned map[io.Closer]bool
 }
 
-// Open looks for GPUs, unless the CPU is forced, and starts none of them yet.
-func Open(config Config) (*Engine, error) {
-	e := &Engine{config: config, cpu: cpu.New(), noGPU: errors.New("the CPU back end was asked for")}
-	if config.Backend != CPU {
-		devices, err := device.Find(config.Driver, config.Devices)
-		switch e.noGPU = err; {
-		case err == nil:
-			e.gpu = gpu.New(config.Driver, devices, config.MemoryLimit)
-		case config.Backend == CUDA || len(config.Devices) > 0:
-			return nil, err
-		default:
-			config.Logger.Info("montgpu: no GPU to use; running on the CPU", "cause", err)
-		}
-	}
+// New returns an engine. Its Close ends by calling `release`.
+func New(backend Backend, logger *slog.Logger, release func() error) *Engine {
+	e := &Engine{backend: backend, logger: logger, owned: map[io.Closer]bool{}}
+	e.experience.records = map[Situation]map[way]*record{}
 	e.life, e.end = context.WithCancel(context.Background())
-	e.closing = sync.OnceValue(e.close)
-	return e, nil
+	e.closing = sync.OnceValue(func() error {
+		e.end()
+		e.running.Lock()
+		defer e.running.Unlock()
+		var errs []error
+		for closer := range e.owned {
+			errs = append(errs, closer.Close())
+		}
+		clear(e.owned)
+		return errors.Join(append(errs, release())...)
+	})
+	return e
 }
 
-func (e *Engine) opened() bool { return e != nil && e.life != nil }
-
-// Close ends the calls in progress, waits for them, and releases the GPUs.
+// Close ends the calls in progress, waits for them, and closes what the engine owns.
 func (e *Engine) Close() error {
-	if !e.opened() {
+	if e == nil {
 		return nil
 	}
 	return e.closing()
 }
 
-func (e *Engine) close() error {
-	e.end()
-	e.running.Lock()
-	defer e.running.Unlock()
-	err := e.owned.close()
-	if e.gpu == nil {
-		return err
-	}
-	return errors.Join(err, e.gpu.Close())
+// Own has Close close c, until Disown. Both are for use within a call.
+func (e *Engine) Own(c io.Closer) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.owned[c] = true
 }
 
-// Limits returns the bounds on the engine's input.
-func (e *Engine) Limits() batch.Limits {
-	if !e.opened() {
-		return batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits}
-	}
-	return e.config.Limits
+// Disown undoes Own.
+func (e *Engine) Disown(c io.Closer) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.owned, c)
 }
 
-// Run computes every valid item of a job and returns the others. After an error
-// any slot of the job's output may or may not have been written.
-func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Failure, err error) {
-	err = e.call(ctx, func(ctx context.Context) error {
-		failures, err = e.run(ctx, job)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return failures, nil
-}
-
-// call runs f while the engine is open, under a context that Close cancels.
-func (e *Engine) call(ctx context.Context, f func(context.Context) error) error {
-	if !e.opened() {
-		return errNotOpened
+// Do runs f as one call: while the engine is open, under a context that Close cancels.
+// If ctx is done by the time that f returns, Do returns its error.
+func (e *Engine) Do(ctx context.Context, f func(context.Context) error) error {
+	if e == nil {
+		return ErrNotOpened
 	}
 	if !e.running.TryRLock() {
 		return ErrClosed
@@ -158,85 +121,36 @@ func (e *Engine) call(ctx context.Context, f func(context.Context) error) error 
 	return err
 }
 
-func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
-	split, err := job.Split(ctx, e.config.Limits)
-	if err != nil {
-		return nil, err
-	}
-	if split.Groups, err = e.runUneven(ctx, split.Groups); err != nil {
-		return nil, err
-	}
-	// Everything is planned first, so that a batch that cannot be served is refused at once.
-	choices := make([]Choice, len(split.Groups))
-	for i, g := range split.Groups {
-		if choices[i], err = e.commit(g); err != nil {
-			return nil, err
-		}
-	}
-	job.Advance(len(split.Failures))
-	e.hostItems.Add(int64(split.Inverses))
-
-	runGroup := func(ctx context.Context, i int) error {
-		return e.timed(split.Groups[i].Shape, choices[i], func() error { return e.runGroup(ctx, split.Groups[i], choices[i]) })
-	}
-	if len(choices) == 1 {
-		err = runGroup(ctx, 0)
-	} else {
-		groups, ctx := errgroup.WithContext(ctx)
-		groups.SetLimit(concurrentGroups)
-		for i := range choices {
-			groups.Go(func() error { return runGroup(ctx, i) })
-		}
-		err = groups.Wait()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return split.Failures, nil
-}
-
-func (e *Engine) runGroup(ctx context.Context, g *batch.Group, choice Choice) error {
-	if choice.Backend == CPU {
-		return e.runOnCPU(ctx, g, choice.Strategy)
-	}
-	left, err := e.gpu.Run(ctx, g, choice.Strategy)
-	e.gpuItems.Add(int64(g.Count - len(left)))
-	if !e.fallsBack(err, len(left)) {
+// Call is Do for an f that changes something. Once that has succeeded, a late cancellation does not fail it.
+func (e *Engine) Call(ctx context.Context, f func(context.Context) error) error {
+	done := false
+	err := e.Do(ctx, func(ctx context.Context) error {
+		err := f(ctx)
+		done = err == nil
 		return err
+	})
+	if done {
+		return nil
 	}
-	g = g.Subset(left)
-	plan, err := e.cpu.Plan(g.Shape, batch.Auto)
-	if err != nil {
-		return err
-	}
-	return e.runOnCPU(ctx, g, plan.Strategy)
+	return err
 }
 
-func (e *Engine) runOnCPU(ctx context.Context, g *batch.Group, strategy batch.Strategy) error {
-	if err := e.cpu.Run(ctx, g, strategy); err != nil {
-		return err
-	}
-	e.cpuItems.Add(int64(g.Count))
-	if g.Even {
-		e.hostItems.Add(int64(g.Count))
-	}
-	return nil
-}
-
-// Stats counts what an engine has done and holds.
-type Stats struct {
-	GPUItems, CPUItems, HostItems, Fallbacks int64
-	gpu.Stats
-}
+// Stats counts results by where they were computed, and the times that the CPU took over from a GPU.
+type Stats struct{ GPUItems, CPUItems, Fallbacks int64 }
 
 // Stats returns the counters.
 func (e *Engine) Stats() Stats {
-	if !e.opened() {
+	if e == nil {
 		return Stats{}
 	}
-	s := Stats{GPUItems: e.gpuItems.Load(), CPUItems: e.cpuItems.Load(), HostItems: e.hostItems.Load(), Fallbacks: e.fallbacks.Load()}
-	if e.gpu != nil {
-		s.Stats = e.gpu.Stats()
+	return Stats{e.gpuItems.Load(), e.cpuItems.Load(), e.fallbacks.Load()}
+}
+
+// Count adds to the results computed on the GPU or the CPU. Dispatch counts its own.
+func (e *Engine) Count(onGPU bool, results int) {
+	if onGPU {
+		e.gpuItems.Add(int64(results))
+	} else {
+		e.cpuItems.Add(int64(results))
 	}
-	return s
 }

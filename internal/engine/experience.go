@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/montgpu/montgpu/internal/batch"
 )
 
 // The cost models know the arithmetic, but not what this machine takes to wake a
@@ -21,28 +19,25 @@ const (
 	patience = 200
 )
 
-// experience is safe for concurrent use, and its zero value has none.
+// experience is safe for concurrent use.
 type experience struct {
-	mu      sync.Mutex
-	records map[situation]*record
+	mu sync.Mutex
+	// records is by situation, with its sizes rounded.
+	records map[Situation]map[way]*record
 }
 
-// way is what has its own record. The GPU's strategies share one, since they share the host's costs.
-type way int
+// way is what has a record of its own in each situation.
+type way struct {
+	backend Backend
+	method  int
+}
 
-const (
-	onGPU way = iota
-	coarseOnCPU
-	fineOnCPU
-	ways
-)
-
-// situation is a way with a shape, to within a factor of two.
-type situation struct {
-	way                     way
-	op                      batch.Op
-	count, modBits, expBits int
-	oneModulus              bool
+// wayOf gives the GPU's methods one record, since they share the host's costs.
+func wayOf(o Offer) way {
+	if o.Backend == CUDA {
+		return way{backend: CUDA}
+	}
+	return way{o.Backend, o.Method}
 }
 
 type record struct {
@@ -52,17 +47,20 @@ type record struct {
 	total            time.Duration
 }
 
-func situationOf(w way, s batch.Shape) situation {
-	scale := func(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
-	return situation{w, s.Op, scale(s.Count), scale(s.ModBits), scale(s.ExpBits), s.OneModulus}
+// rounded returns the situation that stands for all within a factor of two.
+func (s Situation) rounded() Situation {
+	for i, size := range s.Sizes {
+		s.Sizes[i] = bits.Len(uint(max(size, 1) - 1))
+	}
+	return s
 }
 
 // correct returns the time to expect where the model predicts `modelled`, and
 // whether that rests on experience.
-func (e *experience) correct(w way, s batch.Shape, modelled time.Duration) (time.Duration, bool) {
+func (e *experience) correct(s Situation, w way, modelled time.Duration) (time.Duration, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r := e.records[situationOf(w, s)]
+	r := e.records[s.rounded()][w]
 	if r == nil || r.runs < leastRuns || r.runs < timedRuns && r.total < leastTime {
 		return modelled, false
 	}
@@ -73,26 +71,29 @@ func (e *experience) correct(w way, s batch.Shape, modelled time.Duration) (time
 }
 
 // learn takes note of a run that had the engine to itself.
-func (e *experience) learn(w way, s batch.Shape, modelled, took time.Duration) {
+func (e *experience) learn(s Situation, w way, modelled, took time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.records == nil {
-		e.records = map[situation]*record{}
+	records := e.records[s.rounded()]
+	if records == nil {
+		records = map[way]*record{}
+		e.records[s.rounded()] = records
 	}
-	own := situationOf(w, s)
-	r := e.records[own]
-	if r == nil {
-		r = &record{}
-		e.records[own] = r
+	if records[w] == nil {
+		records[w] = &record{}
 	}
+	r := records[w]
 	r.ratios[r.runs%timedRuns] = float64(took) / float64(max(modelled, 1))
-	r.runs, r.total, r.passedOver = r.runs+1, r.total+took, 0
-	for other := range ways {
-		rival := situationOf(other, s)
-		if r = e.records[rival]; r != nil && other != w {
-			if r.passedOver++; r.passedOver > patience {
-				delete(e.records, rival)
-			}
+	r.runs++
+	r.total += took
+	r.passedOver = 0
+	for other, rival := range records {
+		if other == w {
+			continue
+		}
+		rival.passedOver++
+		if rival.passedOver > patience {
+			delete(records, other)
 		}
 	}
 }

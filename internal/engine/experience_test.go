@@ -5,62 +5,46 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/testkit/emulator"
-	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
+var some = Situation{Operation: "some", Sizes: [4]int{3}}
+
 func TestExperienceMovesWorkOffASlowCPUAndGivesItAnotherChance(t *testing.T) {
-	e, err := Open(Config{Driver: emulator.New(t, emulator.Hopper())})
-	require.NoError(t, err)
-	defer e.Close()
-	shape := batch.Shape{Count: 3, ModBits: 256, ExpBits: 8}
-	choose := func(s batch.Shape) Choice {
-		choice, err := e.Choose(s)
-		require.NoError(t, err)
-		return choice
-	}
-	first := choose(shape)
+	e := open(Either)
+	onCPU, onGPU := Offer{Backend: CPU, Time: time.Millisecond}, Offer{Backend: CUDA, Time: time.Second}
+	first := choose(t, e, some, onCPU, onGPU)
 	assert.Equal(t, CPU, first.Backend)
 	assert.True(t, first.Provisional)
 
-	for _, took := range []time.Duration{time.Hour, first.Time, first.Time} {
-		e.experience.learn(first.way(), shape, first.modelled, took)
+	for _, took := range []time.Duration{time.Hour, onCPU.Time, onCPU.Time} {
+		e.experience.learn(some, wayOf(onCPU), onCPU.Time, took)
 	}
-	assert.Equal(t, CPU, choose(shape).Backend, "one slow run is outvoted")
+	assert.Equal(t, CPU, choose(t, e, some, onCPU, onGPU).Backend, "one slow run is outvoted")
 
 	for range timedRuns {
-		e.experience.learn(coarseOnCPU, shape, time.Nanosecond, time.Hour/1000)
-		e.experience.learn(fineOnCPU, shape, time.Nanosecond, time.Hour/1000)
+		e.experience.learn(some, wayOf(onCPU), onCPU.Time, time.Minute)
 	}
-	assert.Equal(t, CUDA, choose(shape).Backend)
-	assert.Equal(t, CPU, choose(batch.Shape{Count: 1, ModBits: 256, ExpBits: 8}).Backend, "other shapes are not affected")
+	assert.Equal(t, CUDA, choose(t, e, some, onCPU, onGPU).Backend)
+	smaller := Situation{Operation: some.Operation, Sizes: [4]int{1}}
+	assert.Equal(t, CPU, choose(t, e, smaller, onCPU, onGPU).Backend, "other sizes are not affected")
 
 	for range patience + 1 {
-		e.experience.learn(onGPU, shape, time.Millisecond, time.Millisecond)
+		e.experience.learn(some, wayOf(onGPU), onGPU.Time, onGPU.Time)
 	}
-	assert.Equal(t, CPU, choose(shape).Backend)
+	assert.Equal(t, CPU, choose(t, e, some, onCPU, onGPU).Backend)
 }
 
-func TestExperienceChoosesBetweenTheCPUsStrategies(t *testing.T) {
-	e, err := Open(Config{Backend: CPU})
-	require.NoError(t, err)
-	defer e.Close()
-	shape := batch.Shape{Count: 1, ModBits: 2048, ExpBits: 2048}
-	_, err = e.cpu.Plan(shape, batch.Fine)
-	need.Or(t, "ifma", err)
-
+func TestExperienceChoosesBetweenTheCPUsMethods(t *testing.T) {
+	e := open(CPU)
+	offers := []Offer{{Backend: CPU, Method: 1, Time: time.Millisecond}, {Backend: CPU, Method: 2, Time: 2 * time.Millisecond}}
 	for _, c := range []struct {
-		want     batch.Strategy
+		want     int
 		slowdown time.Duration
-	}{{batch.Fine, 100}, {batch.Coarse, 10_000}, {batch.Fine, 100}} {
-		choice, err := e.Choose(shape)
-		require.NoError(t, err)
-		require.Equal(t, c.want, choice.Strategy)
+	}{{1, 100}, {2, 10_000}, {1, 100}} {
+		choice := choose(t, e, some, offers...)
+		assert.Equal(t, c.want, choice.Method)
 		for range timedRuns {
-			e.experience.learn(choice.way(), shape, choice.modelled, c.slowdown*choice.modelled)
+			e.experience.learn(some, wayOf(choice.Offer), choice.modelled, c.slowdown*choice.modelled)
 		}
 	}
 }

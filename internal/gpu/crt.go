@@ -1,162 +1,93 @@
 package gpu
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
 
-	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/num/nat"
-	"github.com/montgpu/montgpu/kernels"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
 )
 
-// Roots is RSA's private operation, for a group that describes the public one.
-// The strategy is one that Plan returned for the key's shape. It returns the
-// items whose root failed the check, and stores nothing for those.
-//
-// The group's own program is the check. Before it, a chunk's numbers are split
-// into residues, each prime's program raises its own, and they are recombined.
-// Nothing but checked roots leaves the GPU.
-func (b *Backend) Roots(ctx context.Context, g *batch.Group, key *batch.CRT, strategy batch.Strategy) (wrong []int, err error) {
-	posts, err := b.assign(key.Shape(g.Count), strategy)
-	if err != nil {
-		return nil, err
-	}
-	r := &run{group: g, waiting: [][]int{g.Items}}
-	err = concurrently(ctx, len(posts), func(ctx context.Context, i int) error {
-		c := posts[i].card
-		check, err := c.readyForRoots(ctx, posts[i].kernel, g.Shape, key)
-		if err != nil {
-			return c.fault(err)
-		}
-		busy, err := c.serveWith(ctx, check, r)
-		b.kernelTime.Add(int64(busy))
-		return c.fault(err)
-	})
-	return r.declined, err
-}
-
-// crt is what turns the kernel that checks roots into one that finds them first.
+// crt is the part of a private operation that RSA and other schemes share. It reduces numbers that
+// are on the card modulo each of a key's secret factors, and raises the residues to their secret
+// exponents. A scheme goes on from those powers, most often by recombining them with a [linearMap].
 type crt struct {
-	crtFunctions
-	key   *batch.CRT
-	prime *kernel
+	crtKernels
+	factors     batch.Factors
+	multipliers []mult.Multiplier
 }
 
-func (c *card) readyForRoots(ctx context.Context, prime *kernels.Kernel, check batch.Shape, key *batch.CRT) (_ *kernel, err error) {
-	// Warp serves every modulus. Tensor is quicker where the batch is large enough for it.
-	checker, err := c.choose(check, batch.Tensor)
-	if err != nil || prime.Family != kernels.Tensor {
-		if checker, err = c.choose(check, batch.Warp); err != nil {
-			return nil, err
-		}
-	}
-	roots := &crt{key: key}
-	if roots.prime, err = c.ready(ctx, prime); err != nil {
-		return nil, err
-	}
-	if roots.crtFunctions, err = setUp(ctx, c, kernels.CRT, c.loadCRT); err != nil {
-		return nil, err
-	}
-	loaded, err := c.ready(ctx, checker)
+// newCRT returns the part for a kernel that was chosen for the factors' shape.
+func newCRT(ctx context.Context, k *mult.Loaded, factors batch.Factors) (*crt, error) {
+	loaded, err := readyCRT(ctx, k.Card)
 	if err != nil {
 		return nil, err
 	}
-	own := *loaded
-	own.crt = roots
-	return &own, nil
-}
-
-// primePrograms returns a program for each prime. Their bases are on the GPU already.
-func (c *card) primePrograms(roots *crt) []*program {
-	programs := make([]*program, len(roots.key.Factors))
-	for i := range programs {
-		programs[i] = c.newProgram(roots.prime, &run{group: roots.key.Factors[i].Group([]int{0}, batch.Column{})})
-		programs[i].oneX = false
+	c := &crt{crtKernels: loaded, factors: factors}
+	for _, f := range factors {
+		problem := mult.Problem{Shape: f.Shape(1), MinModBits: f.MinBits(), Modulus: f.Modulus, Root: f.Root, Systems: &f.Systems}
+		c.multipliers = append(c.multipliers, k.Multiplier(problem))
 	}
-	return programs
+	return c, nil
 }
 
-// crtLayout is the rest of a chunk's layout. A prime's results replace its
-// residues, and those of one prime follow the last's.
-type crtLayout struct {
-	primes           []layout
-	reduce           []int
-	recombine, roots int
+// lead returns the multiplier whose waves a chunk should fill.
+func (c *crt) lead() mult.Multiplier { return c.multipliers[0] }
+
+// crtChunk is the CRT's part of a chunk.
+type crtChunk struct {
+	count   int
+	numbers mult.Column
+	// powers has a number for each item modulo the first factor, then for each modulo the second, and so on.
+	powers mult.Column
+	parts  []factorPart
 }
 
-func (p *program) placeKey(a *arena) *crtLayout {
-	key, l := p.kernel.crt.key, &crtLayout{primes: make([]layout, len(p.primes))}
-	for i, prime := range p.primes {
-		prime.placeOperands(a, &l.primes[i], 1)
-		l.reduce = append(l.reduce, a.place(8*len(key.Factors[i].Reduce.Words)))
+// factorPart raises one factor's residues in place.
+type factorPart struct {
+	mult.Operands
+	factor *batch.Factor
+	reduce linearMap
+	ladder mult.Ladder
+}
+
+// place adds the key and the scratch to a chunk, for a column that has a number for each item.
+func (c *crt) place(l *card.Layout, numbers mult.Column, widest int) *crtChunk {
+	n, k := len(l.Items), c.lead().Kernel()
+	chunk := &crtChunk{count: n, numbers: numbers, powers: mult.Scratch(l, n*len(c.factors), k.Width())}
+	for i, f := range c.factors {
+		residues := chunk.powers.After(i * n)
+		o := mult.Operands{
+			Count: n,
+			Z:     residues,
+			X:     residues,
+			Y:     mult.Input(l, n, k.ExponentWidth(f.Shape(n)), true),
+			M:     mult.Input(l, n, k.Width(), true),
+		}
+		chunk.parts = append(chunk.parts, factorPart{o, f, c.placeMap(l, &f.Reduce), c.multipliers[i].Place(l, o, widest)})
 	}
-	l.recombine = a.place(8 * len(key.Recombine.Words))
-	return l
+	return chunk
 }
 
-func (p *program) placeResidues(a *arena, l *crtLayout, n int) {
-	l.roots = a.place(p.width * n)
-	for i, prime := range p.primes {
-		l.primes[i].x = a.place(prime.width * n)
-		l.primes[i].out = l.primes[i].x
-	}
-	for i, prime := range p.primes {
-		prime.placeScratch(a, &l.primes[i], n)
-	}
-}
-
-func (p *program) packKey(staging []byte, l *crtLayout) {
-	key := p.kernel.crt.key
-	for i, prime := range p.primes {
-		places, access := l.primes[i], prime.run.group.Access()
-		access.M(slot(staging, places.m, prime.width, 0), 0)
-		access.Y(slot(staging, places.y, prime.yWidth, 0), 0)
-		prime.packSystem(staging, places)
-		packMap(staging[l.reduce[i]:], &key.Factors[i].Reduce)
-	}
-	packMap(staging[l.recombine:], &key.Recombine)
-}
-
-func packMap(staging []byte, m *nat.LinearMap) {
-	for i, word := range m.Words {
-		binary.LittleEndian.PutUint64(staging[8*i:], word)
+// pack fills the staging with the key.
+func (c *crtChunk) pack() {
+	for _, p := range c.parts {
+		p.factor.Modulus.Load(p.M.Number(0), 0)
+		p.factor.Exponent.Load(p.Y.Number(0), 0)
+		p.reduce.pack()
+		p.ladder.Prepare()
 	}
 }
 
-// findRoots takes an uploaded chunk as far as its unchecked roots, and leaves the lane idle.
-func (p *program) findRoots(ctx context.Context, l *lane, places layout, n int, watch *stopwatch) error {
-	roots, at := p.kernel.crt, func(offset int) cuda.Ptr { return l.memory + cuda.Ptr(offset) }
-	primes, q := places.crt.primes, &sequence{lane: l}
-	q.record(l.began)
-	for i, prime := range p.primes {
-		q.launch(roots.combining(&roots.key.Factors[i].Reduce, at(places.crt.reduce[i]), n,
-			column{at(primes[i].x), prime.width}, column{at(places.x), p.width}, 1, 0))
+// raise finds the powers. The factors run side by side, since each alone may not fill the card.
+func (c *crtChunk) raise(q *card.Queue) {
+	for _, p := range c.parts {
+		p.reduce.apply(q, c.count, p.X, c.numbers, 1)
 	}
-	q.wait(0)
-	q.then(func() error {
-		return concurrently(ctx, len(primes), func(ctx context.Context, i int) error { return p.primes[i].beside(ctx, l, primes[i], n) })
-	})
-	q.launch(roots.combining(&roots.key.Recombine, at(places.crt.recombine), n,
-		column{at(places.crt.roots), p.width}, column{at(primes[0].out), p.primes[0].width}, len(primes), primes[1].out-primes[0].out))
-	q.record(l.ended)
-	q.wait(0)
-	q.then(func() error { return watch.lap(l) })
-	return q.err
+	q.Fork(len(c.parts), func(i int, side *card.Queue) { mult.Raise(side, c.parts[i].ladder) })
 }
 
-// beside runs a program in a lane's memory, but on a stream of its own, so that
-// the primes of a batch that does not fill the card go side by side.
-func (p *program) beside(ctx context.Context, l *lane, places layout, n int) (err error) {
-	side := &lane{card: l.card, urgent: l.urgent, memory: l.memory}
-	defer func() { err = cmp.Or(err, side.release()) }()
-	if err := side.reserve(0, 0, 0); err != nil {
-		return err
-	}
-	q := &sequence{lane: side}
-	if p.follow(ctx, q, places, n, &stopwatch{card: l.card}, func() {}); q.err != nil {
-		return side.abandon(q.err, false)
-	}
-	return nil
+// recombine sets z to a map of each item's powers.
+func (c *crtChunk) recombine(q *card.Queue, z mult.Column, m linearMap) {
+	m.apply(q, c.count, z, c.powers, len(c.parts))
 }

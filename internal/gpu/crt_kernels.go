@@ -1,93 +1,101 @@
 package gpu
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"encoding/binary"
 	"math/big"
-	"slices"
 
-	"github.com/montgpu/montgpu/cuda"
-	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// crtFunctions are those of kernels/crt.cu.
-type crtFunctions struct{ combine, confirm cuda.Function }
+// crtKernels are those of kernels/crt.cu.
+type crtKernels struct{ combine, confirm card.Kernel }
 
-// column is numbers of `width` bytes, one after another on the GPU.
-type column struct {
-	at    cuda.Ptr
-	width int
+func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
+	load := func(l *card.Loader) crtKernels {
+		return crtKernels{combine: l.Kernel(kernels.CRT, "combine"), confirm: l.Kernel(kernels.CRT, "confirm")}
+	}
+	return card.SetUp(ctx, c, kernels.CRT, load, func(k crtKernels) (bool, error) {
+		test := &crtTest{crtKernels: k}
+		err := runOn(c, test, []int{0, 1}, card.Public)
+		return test.passed, err
+	})
 }
 
-func crtLaunch(f cuda.Function, n int, args ...uint64) cuda.Launch {
-	return cuda.Launch{Function: f, Blocks: ceilDiv(n, kernels.CRT.Threads), Threads: kernels.CRT.Threads, Args: args}
+// linearMap is a [nat.LinearMap] with a place in a chunk.
+type linearMap struct {
+	*nat.LinearMap
+	words   card.Region
+	combine card.Kernel
 }
 
-// combining applies a map, of which the GPU has a copy, to n items. An item's
-// input is a number from each of `terms` columns that lie `spacing` bytes apart.
-func (f crtFunctions) combining(m *nat.LinearMap, copied cuda.Ptr, n int, out, in column, terms, spacing int) cuda.Launch {
-	return crtLaunch(f.combine, n, uint64(out.at), uint64(in.at), uint64(copied), uint64(n), uint64(m.Outputs),
-		uint64(out.width/8), uint64(in.width/8), uint64(terms), uint64(m.Inputs/terms), uint64(spacing/8))
+func (k crtKernels) placeMap(l *card.Layout, m *nat.LinearMap) linearMap {
+	return linearMap{m, l.Input(8 * len(m.Words)), k.combine}
 }
 
-// confirming replaces each of n powers by its root if it is the wanted one, and otherwise by all ones.
-func (f crtFunctions) confirming(n int, powers column, wanted, roots cuda.Ptr) cuda.Launch {
-	return crtLaunch(f.confirm, n, uint64(powers.at), uint64(wanted), uint64(roots), uint64(n), uint64(powers.width/8))
+func (m linearMap) pack() {
+	staging := m.words.Bytes()
+	for i, word := range m.Words {
+		binary.LittleEndian.PutUint64(staging[8*i:], word)
+	}
 }
 
-func (c *card) loadCRT() (f crtFunctions, err error) {
-	if f.combine, err = c.function(kernels.CRT, "combine"); err != nil {
-		return f, err
-	}
-	if f.confirm, err = c.function(kernels.CRT, "confirm"); err != nil {
-		return f, err
-	}
-	return f, c.testCRT(f)
+// apply sets z to the images of n items. Item i's input is the numbers i, n + i, 2n + i, ... of x: so many terms.
+func (m linearMap) apply(q *card.Queue, n int, z, x mult.Column, terms int) {
+	q.Launch(m.combine, m.combine.Covering(n), 0,
+		z.Arg(), x.Arg(), m.words.Arg(), uint64(n), uint64(m.Outputs), uint64(z.Width/8), uint64(x.Width/8),
+		uint64(terms), uint64(m.Inputs/terms), uint64(n*x.Width/8))
 }
 
-// testCRT reduces two numbers, and has the residues confirmed: the first with
-// the power that is wanted, and the second with one that is a bit out.
-func (c *card) testCRT(f crtFunctions) error {
-	const (
-		width                               = 32
-		in, wanted, powers, roots, mapWords = 0, 4 * width, 6 * width, 8 * width, 10 * width
-	)
-	power := func(x, y int64) *big.Int { return new(big.Int).Exp(big.NewInt(x), big.NewInt(y), nil) }
-	m, x := power(3, 161), power(7, 182) // 256 and 511 bits, with no pattern
-	reduce := nat.NewLinearMap(m, nat.Term{Weight: big.NewInt(1), Words: 2 * width / 8})
-	want := new(big.Int).Mod(x, m).FillBytes(make([]byte, width))
-	slices.Reverse(want)
-	want = append(want, bytes.Repeat([]byte{0xff}, width)...)
+// releaseIfEqual replaces each of n numbers of `got` by its result if it is the wanted one, and otherwise by all ones.
+func (k crtKernels) releaseIfEqual(q *card.Queue, n int, got, wanted, results mult.Column) {
+	q.Launch(k.confirm, k.confirm.Covering(n), 0, got.Arg(), wanted.Arg(), results.Arg(), uint64(n), uint64(got.Width/8))
+}
 
-	l, err := c.bulk.borrow(context.Background())
-	if err != nil {
-		return err
-	}
-	defer c.bulk.giveBack(l)
-	size := mapWords + 8*len(reduce.Words)
-	if err := l.reserve(size, size, max(size, c.bulk.room)); err != nil {
-		return err
-	}
-	clear(l.staging[:size])
-	for i := range 2 {
-		copy(slot(l.staging, in, 2*width, i), x.Bits())
-	}
-	l.staging[roots-1] = 0x80
-	packMap(l.staging[mapWords:], &reduce)
+// crtTest is the self-test, as work of one chunk. It reduces two numbers, and has the residues
+// released: the first for a number that is the wanted one, and the second for one that is a bit out.
+type crtTest struct {
+	crtKernels
+	modulus, number          *big.Int
+	reduce                   linearMap
+	x, got, wanted, residues mult.Column
+	passed                   bool
+}
 
-	q := &sequence{lane: l}
-	q.upload(size)
-	q.launch(f.combining(&reduce, l.memory+mapWords, 2, column{l.memory + roots, width}, column{l.memory + in, 2 * width}, 1, 0))
-	q.launch(f.confirming(2, column{l.memory + powers, width}, l.memory+wanted, l.memory+roots))
-	q.download(powers, roots)
-	if q.wait(0); q.err != nil {
-		return l.abandon(q.err, false)
-	}
-	if !bytes.Equal(l.staging[powers:roots], want) {
-		return &device.Fault{Device: c.Ordinal, Kind: device.ErrSelfTest, Cause: fmt.Errorf("%s on %s", kernels.CRT.Name, c.Name)}
-	}
+func (t *crtTest) Fit(items []int, _ int) (*card.Layout, card.Chunk) {
+	const width = 32
+	t.modulus, t.number = seededModulus(8*width), seededNumber(16*width, 1)
+	reduce := nat.NewLinearMap(t.modulus, nat.Term{Weight: big.NewInt(1), Words: 2 * width / 8})
+	l := &card.Layout{Items: items}
+	t.reduce = t.placeMap(l, &reduce)
+	t.x = mult.Input(l, 2, 2*width, false)
+	t.wanted = mult.Input(l, 2, width, false)
+	t.got = mult.Column{Region: l.InputOutput(2 * width), Width: width}
+	t.residues = mult.Scratch(l, 2, width)
+	return l, t
+}
+
+func (t *crtTest) Pack(context.Context) error {
+	t.reduce.pack()
+	copy(t.x.Number(0), t.number.Bits())
+	copy(t.x.Number(1), t.number.Bits())
+	clear(t.wanted.Bytes())
+	got := t.got.Bytes()
+	clear(got)
+	got[len(got)-1] = 0x80
+	return nil
+}
+
+func (t *crtTest) Enqueue(q *card.Queue) {
+	t.reduce.apply(q, 2, t.residues, t.x, 1)
+	t.releaseIfEqual(q, 2, t.got, t.wanted, t.residues)
+}
+
+func (t *crtTest) Unpack() []int {
+	want := new(big.Int).Mod(t.number, t.modulus)
+	t.passed = want.Cmp(new(big.Int).SetBits(t.got.Number(0))) == 0 && allOnes(t.got.Number(1))
 	return nil
 }

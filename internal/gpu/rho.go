@@ -4,9 +4,8 @@ import (
 	"context"
 	"math"
 	"math/big"
-	"time"
 
-	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/sched"
 	"github.com/montgpu/montgpu/kernels"
@@ -21,7 +20,7 @@ type walks struct {
 func limbsOf(k *kernels.TaskKernel) int { return ceilDiv(k.Bits, kernels.RhoLimbBits) }
 
 var rhoFamily = &taskFamily{
-	cost: func(_ cuda.Device, k *kernels.TaskKernel) sched.Machine {
+	cost: func(k *kernels.TaskKernel) sched.Machine {
 		// Half of a walk's iterations take one product, and half two. A warp takes two
 		// unless all its walks agree.
 		limbs := float64(limbsOf(k))
@@ -50,27 +49,18 @@ var rhoFamily = &taskFamily{
 	},
 }
 
-// PlanWalks returns the time in which each of n walks would go a block further, and
-// that of the set-up which must come first. Their numbers must have a kernel's size.
-func (b *Backend) PlanWalks(k *kernels.TaskKernel, n int) (block, setup time.Duration, err error) {
-	cards, err := b.cardsFor(k, n)
-	for _, c := range cards {
-		block = max(block, rhoFamily.machine(c.Device, k).StepTime(ceilDiv(n, len(cards))))
-		setup = max(setup, c.setupTime(&k.Module))
-	}
-	return block, setup, err
-}
-
-// Walk advances walks that have reached [small.WholeBlocks] until about `leave` are not
-// done, and tells `stopped` how many have ended. Each walk can go on after an error.
-func (b *Backend) Walk(ctx context.Context, k *kernels.TaskKernel, all []*small.Walk, leave int, stopped func(walks int)) error {
-	r := &taskRun{family: rhoFamily, kernel: k, set: &walks{all, limbsOf(k)}, chunkBytes: 4 * chunkBytes, unfinished: leave, stopped: stopped}
-	return b.runTasks(ctx, r, indices(len(all)))
+// WalkOffer returns the way to advance walks that have reached [small.WholeBlocks], and whose numbers
+// have a kernel's size. It goes on until about `unfinished` are not done, and tells `stopped` how many
+// have ended. Its time is that of so many blocks for each. A walk can go on after an error.
+func (b *Backend) WalkOffer(k *kernels.TaskKernel, all []*small.Walk, blocks, unfinished int, stopped func(walks int)) engine.Offer {
+	set := &walks{all, limbsOf(k)}
+	t := tasks{family: rhoFamily, kernel: k, set: set, chunkBytes: 4 * chunkBytes, unfinished: unfinished, stopped: stopped}
+	return b.taskOffer(t, len(all), blocks)
 }
 
 func (w *walks) shared() []byte { return nil }
 
-func (w *walks) size(int) (record, scratch int) { return small.RecordSize(w.limbs), 0 }
+func (w *walks) recordSize() int { return small.RecordSize(w.limbs) }
 
 // lengths takes the numbers to be the hardest of their length: products of two equal halves.
 func (w *walks) lengths(tasks []int) sched.Lengths {
@@ -84,17 +74,11 @@ func (w *walks) lengths(tasks []int) sched.Lengths {
 	return sched.Tabulate(int(longest), func(t float64) float64 { return math.Exp(-math.Pow(t/typical, 1.5)) })
 }
 
-func (w *walks) pack(c *taskChunk, lo, hi int) {
-	for i := lo; i < hi; i++ {
-		w.all[c.tasks[i]].Encode(c.record(i), w.limbs)
-	}
-}
+func (w *walks) pack(record []byte, task int) { w.all[task].Encode(record, w.limbs) }
 
 // unpack goes through the block before which the kernel stopped, so a factor is always the CPU's own.
-func (w *walks) unpack(c *taskChunk, lo, hi int) {
-	for i := lo; i < hi; i++ {
-		walk := w.all[c.tasks[i]]
-		walk.Decode(c.record(i), w.limbs)
-		walk.Advance(context.Background(), walk.Position()+small.Block)
-	}
+func (w *walks) unpack(record []byte, task int) {
+	walk := w.all[task]
+	walk.Decode(record, w.limbs)
+	walk.Advance(context.Background(), walk.Position()+small.Block)
 }

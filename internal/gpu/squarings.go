@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/binary"
 	"math/big"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/sched"
 	"github.com/montgpu/montgpu/kernels"
 )
@@ -25,55 +26,31 @@ type Squarings struct {
 }
 
 var squaringsFamily = &taskFamily{
-	cost: func(d cuda.Device, k *kernels.TaskKernel) sched.Machine { return lanesCost(d, k, 10) },
+	cost: func(k *kernels.TaskKernel) sched.Machine {
+		const (
+			// arithmetic is the share of an exponentiation's time that is not spent on its table.
+			arithmetic = 0.9
+			// instructions counts those of a step that are not its multiplication.
+			instructions = 10
+		)
+		speed := mult.LanesSpeed(k.Bits, k.Lanes)
+		share := arithmetic*speed.Share*32/float64(k.Lanes) + instructions/4.0
+		return sched.Machine{Latency: arithmetic*speed.Latency + 6*instructions, Share: share, Switch: 200 / share}
+	},
 	trial: func(k *kernels.TaskKernel) (taskSet, int, func() bool) {
 		s := NewSquarings(k, []int{3, 0, 7})
-		return s, len(s.Steps), func() bool { return !slices.ContainsFunc(indices(len(s.Steps)), s.Wrong) }
+		return s, len(s.Steps), func() bool { return !slices.ContainsFunc(batch.Indices(len(s.Steps)), s.Wrong) }
 	},
-}
-
-// lanesCost is that of a multiplication by kernels/lanes.cuh, and of so many more instructions.
-func lanesCost(d cuda.Device, k *kernels.TaskKernel, more float64) sched.Machine {
-	plain := &kernels.Kernel{Module: k.Module, Family: families[strategyOf(k)], Bits: k.Bits, Tasks: k.Threads / k.Lanes}
-	speed := speedOf(d, plain)
-	const arithmetic = 0.9 // the share of that kernel's time that is not spent on its table
-	share := arithmetic*speed.share*32/float64(k.Lanes) + more/4
-	return sched.Machine{Latency: arithmetic*speed.latency + 6*more, Share: share, Switch: 200 / share}
-}
-
-func strategyOf(k *kernels.TaskKernel) batch.Strategy {
-	if k.Lanes == 1 {
-		return batch.Coarse
-	}
-	return batch.Warp
 }
 
 // NewSquarings returns the tasks, for a kernel of [kernels.Squarings].
 func NewSquarings(k *kernels.TaskKernel, steps []int) *Squarings {
-	s := &Squarings{Kernel: k, Steps: steps, results: make([]big.Word, len(steps)*batch.Words(k.Bits))}
-	s.modulus = seededNumber(k.Bits, 0)
-	s.modulus.SetBit(s.modulus, 0, 1).SetBit(s.modulus, k.Bits-1, 1)
-	return s
-}
-
-// seededNumber returns a number of one bit less than a kernel's, the same for the same seed.
-func seededNumber(bits, seed int) *big.Int {
-	return new(big.Int).SetBits(fillSeeded(make([]big.Word, batch.Words(bits)), seed))
-}
-
-func fillSeeded(words []big.Word, seed int) []big.Word {
-	var source rand.PCG
-	source.Seed(uint64(seed), 1)
-	for i := range words {
-		words[i] = big.Word(source.Uint64())
-	}
-	words[len(words)-1] >>= 1
-	return words
+	return &Squarings{Kernel: k, Steps: steps, modulus: seededModulus(k.Bits), results: make([]big.Word, len(steps)*batch.Words(k.Bits))}
 }
 
 // SquaringsMachine returns the model of a kernel of [kernels.Squarings] on a device.
 func SquaringsMachine(d cuda.Device, k *kernels.TaskKernel) sched.Machine {
-	return squaringsFamily.machine(d, k)
+	return squaringsFamily.model(d, k)
 }
 
 // Wrong reports whether the last run's result for a task differs from math/big's, and forgets that result.
@@ -89,10 +66,16 @@ func (s *Squarings) Wrong(task int) bool {
 
 // RunSquarings runs the tasks on the first GPU by a plan, as one chunk if they have up to
 // 256 MiB. It returns the time from the first launch to the end of the last, by the GPU's clock.
+// Nothing else may run on the back end meanwhile.
 func (b *Backend) RunSquarings(ctx context.Context, s *Squarings, plan sched.Plan) (time.Duration, error) {
-	r := &taskRun{family: squaringsFamily, kernel: s.Kernel, set: s, chunkBytes: 256 << 20, plan: &plan}
-	err := (&Backend{cards: b.cards[:1]}).runTasks(ctx, r, indices(len(s.Steps)))
-	return time.Duration(r.busy.Load()), err
+	t := tasks{family: squaringsFamily, kernel: s.Kernel, set: s, chunkBytes: 256 << 20, plan: &plan}
+	first := b.catalogs[0].Card
+	if _, err := t.ready(ctx, first); err != nil {
+		return 0, err
+	}
+	before := first.Stats().KernelTime
+	_, err := t.run(ctx, []*card.Card{first}, batch.Indices(len(s.Steps)))
+	return first.Stats().KernelTime - before, err
 }
 
 func (s *Squarings) result(task int) []big.Word {
@@ -106,21 +89,17 @@ func (s *Squarings) shared() []byte {
 	return modulus
 }
 
-func (s *Squarings) size(int) (record, scratch int) { return placeBytes + s.Kernel.Bits/8, 0 }
+func (s *Squarings) recordSize() int { return placeBytes + s.Kernel.Bits/8 }
 
 func (s *Squarings) lengths(tasks []int) sched.Lengths {
 	return sched.Sample(len(tasks), slices.Max(s.Steps), func(i int) int { return s.Steps[tasks[i]] })
 }
 
-func (s *Squarings) pack(c *taskChunk, lo, hi int) {
-	for i := lo; i < hi; i++ {
-		binary.LittleEndian.PutUint32(c.record(i), uint32(s.Steps[c.tasks[i]]))
-		fillSeeded(slot(c.record(i), placeBytes, s.Kernel.Bits/8, 0), 1+c.tasks[i])
-	}
+func (s *Squarings) pack(record []byte, task int) {
+	binary.LittleEndian.PutUint32(record, uint32(s.Steps[task]))
+	fillSeeded(mult.Words(record[placeBytes:]), 1+task)
 }
 
-func (s *Squarings) unpack(c *taskChunk, lo, hi int) {
-	for i := lo; i < hi; i++ {
-		copy(s.result(c.tasks[i]), slot(c.record(i), placeBytes, s.Kernel.Bits/8, 0))
-	}
+func (s *Squarings) unpack(record []byte, task int) {
+	copy(s.result(task), mult.Words(record[placeBytes:]))
 }

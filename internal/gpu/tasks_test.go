@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"context"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +17,8 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/sched"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
@@ -47,10 +49,10 @@ func onTaskKernels(t *testing.T, family []*kernels.TaskKernel, emulated []int, t
 // underEverySchedule runs a fresh set of n tasks by each schedule, with few workers,
 // and on a card that seems so slow that every launch is cut short.
 func underEverySchedule(t *testing.T, b *Backend, f *taskFamily, k *kernels.TaskKernel, n int, fresh func() (set taskSet, check func(what string))) {
-	first := b.cards[0]
-	_, err := first.readyForTasks(t.Context(), f, k)
+	first := b.catalogs[0].Card
+	_, err := tasks{family: f, kernel: k}.ready(t.Context(), first)
 	require.NoError(t, err)
-	slow := int(float64(first.ClockKHz) * f.machine(first.Device, k).Latency * 7 / float64(launchTime))
+	slow := first.ClockKHz * 7 / card.StepsPerLaunch(time.Duration(f.model(first.Device, k).Latency))
 	for _, clock := range []int{first.ClockKHz, max(1, slow)} {
 		first.ClockKHz = clock
 		width, block := 32/k.Lanes, k.Threads/k.Lanes
@@ -61,7 +63,9 @@ func underEverySchedule(t *testing.T, b *Backend, f *taskFamily, k *kernels.Task
 			{Schedule: sched.Rounds, Refill: width, Round: 5, Slice: n},
 		} {
 			set, check := fresh()
-			require.NoError(t, b.runTasks(t.Context(), &taskRun{family: f, kernel: k, set: set, chunkBytes: chunkBytes, plan: &plan}, indices(n)))
+			all := tasks{family: f, kernel: k, set: set, chunkBytes: chunkBytes, plan: &plan}
+			_, err := all.run(t.Context(), []*card.Card{first}, batch.Indices(n))
+			require.NoError(t, err)
 			check(plan.Schedule.String())
 		}
 	}
@@ -75,53 +79,9 @@ func TestSquaringsUnderEverySchedule(t *testing.T) {
 		}
 		s := NewSquarings(k, steps)
 		underEverySchedule(t, b, squaringsFamily, k, len(steps), func() (taskSet, func(string)) {
-			return s, func(what string) { assert.Equal(t, -1, slices.IndexFunc(indices(len(steps)), s.Wrong), what) }
+			return s, func(what string) { assert.Equal(t, -1, slices.IndexFunc(batch.Indices(len(steps)), s.Wrong), what) }
 		})
 		assert.True(t, s.Wrong(0), "a result was good for two checks")
-	})
-}
-
-// unevenPowers returns a group of hard items with exponents of every window, and their results.
-func unevenPowers(t *testing.T, bits, n, longest int) (g *batch.Group, want []*big.Int) {
-	random, job := bigref.NewGenerator(uint64(bits)), &batch.Job{}
-	for i := range n {
-		m, y := random.Hard(bits-i%3*bits/8), random.Hard(1+i%9)
-		if i%8 == 0 {
-			y = random.Hard(max(1, longest>>(i/8%8)))
-		}
-		if m.SetBit(m, 0, 1); i == 1 {
-			y = new(big.Int)
-		} else if i == 2 {
-			m = big.NewInt(1)
-		}
-		x := random.Unreduced(m)
-		job.X.Ints, job.Y.Ints, job.M.Ints = append(job.X.Ints, x), append(job.Y.Ints, y), append(job.M.Ints, m)
-		want = append(want, new(big.Int).Exp(new(big.Int).Mod(x, m), y, m))
-	}
-	job.Out.Ints = make([]*big.Int, n)
-	split, err := job.Split(t.Context(), batch.Limits{Modulus: bits, Exponent: longest})
-	require.NoError(t, err)
-	return batch.Join(split.Groups), want
-}
-
-func checkPowers(t *testing.T, g *batch.Group, want []*big.Int, what string) {
-	t.Helper()
-	for i, got := range g.Job.Out.Ints {
-		require.Equal(t, want[i].Text(16), got.Text(16), "%s, item %d", what, i)
-	}
-	clear(g.Job.Out.Ints)
-}
-
-func TestPowersUnderEverySchedule(t *testing.T) {
-	onTaskKernels(t, kernels.Power, []int{256, 768}, func(t *testing.T, b *Backend, k *kernels.TaskKernel) {
-		longest := 1000
-		if k.Lanes > 1 {
-			longest = 30
-		}
-		g, want := unevenPowers(t, k.Bits, k.Threads/k.Lanes*5/4, longest)
-		underEverySchedule(t, b, powerFamily, k, g.Count, func() (taskSet, func(string)) {
-			return &powers{g, k.Bits / 8}, func(what string) { checkPowers(t, g, want, what) }
-		})
 	})
 }
 
@@ -164,14 +124,21 @@ func TestWalksEndAsOnTheCPU(t *testing.T) {
 	})
 }
 
+// someSquarings returns n short tasks, and the offer that runs them.
+func someSquarings(b *Backend, n int) (*Squarings, engine.Offer) {
+	k := kernels.Squarings[0]
+	s := NewSquarings(k, slices.Repeat([]int{3, 0, 1, 7}, n/4))
+	return s, b.taskOffer(tasks{family: squaringsFamily, kernel: k, set: s, chunkBytes: chunkBytes}, n, 1)
+}
+
 func TestTasksFitTheMemoryAndShareTheCards(t *testing.T) {
 	little := emulator.Hopper()
-	little.Memory = 100 << 10
+	little.Memory = 20 << 10
 	for name, c := range map[string]struct {
 		cards []emulator.Card
 		limit int64
 	}{
-		"a low limit":       {[]emulator.Card{emulator.Hopper()}, 64 << 10},
+		"a low limit":       {[]emulator.Card{emulator.Hopper()}, 16 << 10},
 		"a limit too high":  {[]emulator.Card{little}, 1 << 30},
 		"two unequal cards": {[]emulator.Card{emulator.Hopper(), emulator.Small()}, 0},
 	} {
@@ -180,11 +147,11 @@ func TestTasksFitTheMemoryAndShareTheCards(t *testing.T) {
 			devices, _ := driver.Devices()
 			b := New(driver, devices, c.limit)
 			defer func() { assert.NoError(t, b.Close()) }()
-			g, want := unevenPowers(t, 256, 600, 100)
-			left, err := b.RunPowers(t.Context(), g)
+			s, offer := someSquarings(b, 600)
+			left, err := offer.Run(t.Context(), batch.Indices(600))
 			require.NoError(t, err)
 			assert.Empty(t, left)
-			checkPowers(t, g, want, name)
+			assert.Equal(t, -1, slices.IndexFunc(batch.Indices(600), s.Wrong))
 			assert.Positive(t, driver.Launches(len(devices)-1))
 		})
 	}
@@ -192,67 +159,26 @@ func TestTasksFitTheMemoryAndShareTheCards(t *testing.T) {
 
 func TestTasksAreStoredOrLeftAfterAnyFailure(t *testing.T) {
 	var countdown atomic.Int64
-	var cancel context.CancelFunc
-	var cancels bool
 	driver := emulator.New(t, emulator.Hopper())
 	driver.Hook = func(call string, _ int) error {
 		if call == "Synchronize" || call == "DestroyEvent" || countdown.Add(-1) != 0 {
 			return nil
-		} else if !cancels {
-			return &cuda.Error{Call: call, Code: cuda.CodeNotFound}
 		}
-		cancel()
-		return nil
+		return &cuda.Error{Call: call, Code: 1}
 	}
-	b := openFirst(t, driver)
-	g, want := unevenPowers(t, 256, 20, 40)
-	for call := int64(0); ; call++ {
-		ctx, stop := context.WithCancel(t.Context())
-		cancel, cancels = stop, call%2 == 1
-		countdown.Store(call / 2)
-		left, err := b.RunPowers(ctx, g)
-		stop()
-		b.cards[0].background.Wait()
-		assert.Equal(t, err == nil, len(left) == 0)
+	s, offer := someSquarings(openFirst(t, driver), 20)
+	for call := int64(1); ; call++ {
+		countdown.Store(call)
+		left, err := offer.Run(t.Context(), batch.Indices(20))
 		reached := countdown.Swap(0) <= 0
-		if len(left) > 0 {
-			_, err = b.RunPowers(t.Context(), g.Subset(left))
-			require.NoError(t, err)
+		require.Equal(t, reached, err != nil)
+		for task := range 20 {
+			require.Equal(t, slices.Contains(left, task), s.Wrong(task), "call %d, task %d", call, task)
 		}
-		if checkPowers(t, g, want, "after a failure"); !reached {
-			assert.Greater(t, call, int64(10))
+		if !reached {
+			assert.Greater(t, call, int64(5))
 			return
 		}
-	}
-}
-
-func TestCancelledTasksDoNotWaitForAStuckDriver(t *testing.T) {
-	for _, stuckIn := range []string{"Alloc", "Launch", "Wait"} {
-		var armed atomic.Bool
-		driver, stuck := emulator.New(t, emulator.Hopper()), make(chan struct{})
-		ctx, cancel := context.WithCancel(t.Context())
-		driver.Hook = func(call string, _ int) error {
-			if call == stuckIn && armed.Load() {
-				cancel()
-				<-stuck
-			}
-			return nil
-		}
-		devices, _ := driver.Devices()
-		b, k := New(driver, devices, 0), kernels.Fitting(kernels.Power, 256)
-		_, err := b.cards[0].readyForTasks(ctx, powerFamily, k)
-		require.NoError(t, err)
-		require.NoError(t, b.cards[0].bulk.release())
-
-		armed.Store(true)
-		g, _ := unevenPowers(t, 256, 20, 40)
-		r := &taskRun{family: powerFamily, kernel: k, set: &powers{g, k.Bits / 8}, chunkBytes: chunkBytes}
-		r.stopped = func(int) { t.Error("progress was reported after the call had returned") }
-		require.Equal(t, context.Canceled, b.runTasks(ctx, r, g.Items), stuckIn)
-		close(stuck)
-		require.NoError(t, b.Close())
-		assert.ElementsMatch(t, g.Items, r.left())
-		assert.Equal(t, make([]*big.Int, g.Count), g.Job.Out.Ints)
 	}
 }
 
@@ -267,6 +193,6 @@ func TestAWrongTaskKernelIsRefused(t *testing.T) {
 		}
 		return text
 	}
-	_, err := openFirst(t, driver).cards[0].readyForTasks(t.Context(), rhoFamily, kernels.Rho[0])
+	_, err := tasks{family: rhoFamily, kernel: kernels.Rho[0]}.ready(t.Context(), openFirst(t, driver).catalogs[0].Card)
 	assert.ErrorIs(t, err, device.ErrSelfTest)
 }

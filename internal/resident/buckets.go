@@ -19,10 +19,7 @@ const (
 // buckets computes one long product by Pippenger's method. For each place in the exponents, the
 // bases are sorted into buckets by their digit there, and each bucket is multiplied up. That is one
 // multiplication for each term and place, and all else depends on the number of buckets alone.
-type buckets struct {
-	machine Machine
-	window  int
-}
+type buckets struct{ window int }
 
 // planBuckets returns how many of n terms to take at once, the best window, and the
 // multiplications that all n then take. The window is 0 if none fits the room.
@@ -54,7 +51,7 @@ type sorting struct {
 // sortings spares a long product the page faults of new memory, which take longer than the sort.
 var sortings = sync.Pool{New: func() any { return new(sorting) }}
 
-func (b buckets) run(ctx context.Context, pieces []*part) error {
+func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error {
 	var (
 		p, s     = pieces[0], sortings.Get().(*sorting)
 		lines    grid
@@ -66,12 +63,13 @@ func (b buckets) run(ctx context.Context, pieces []*part) error {
 	planning.Go(func() { lines = newGrid(ceilDiv(p.bits, b.window), b.window) })
 
 	var perBit []*big.Int
-	_, err := run(ctx, b.machine, false, func(w *work) Span {
+	_, err := run(ctx, machine, false, func(w *work) Span {
 		w.setModuli([]*big.Int{p.M})
 		x := w.alloc(len(p.X))
 		bad := w.enterBases(x, pieces)
 		planning.Wait()
-		if w.do(1, ctx.Err); w.err == nil && len(bad) == 0 {
+		w.do(1, ctx.Err)
+		if w.err == nil && len(bad) == 0 {
 			x = w.products(x, s.lists, s.index)
 			x = w.products(x, lines.lines, lines.buckets)
 			perBit = w.ints(w.products(x, lines.perBit, lines.ofBit))

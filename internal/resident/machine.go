@@ -52,7 +52,7 @@ type Stream interface {
 	Fold(z, x, one, m Span, lists []List, index []uint32) error
 	Powers(z, m Span, p Powers) error
 	// Exp raises the plain numbers in z to the exponents of a group with one modulus.
-	// The job's X and Out are placeholders, which Exp may replace.
+	// The group's job has no bases or results of its own.
 	Exp(z Span, g *batch.Group) error
 	// End waits for the steps, or for as many as it must after a failure, and returns what went wrong.
 	End(failure error) error

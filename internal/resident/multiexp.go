@@ -3,26 +3,18 @@ package resident
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math/big"
 	"math/bits"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 const (
 	// maxTerms is the most terms that share their squarings. More would save little.
 	maxTerms = 8
-	// concurrentTasks overlap packing with computing, and small tasks with each other.
-	concurrentTasks = 8
-	// minRoom is where shrinking stops being an answer to a lack of memory.
-	minRoom = 4 << 10
 	// measureGrain is how many terms a core validates at a time.
 	measureGrain = 4096
 )
@@ -35,19 +27,24 @@ type Product struct {
 
 // MultiExp is a batch of products, validated and divided into parts.
 type MultiExp struct {
-	// Failures is in order of index, and complete after Run.
+	// Failures is in order of index, and complete after Results.
 	Failures []batch.Failure
-	// Shape describes the terms, as if each were an exponentiation as large as the largest.
+	// Odd and Even list the valid products by their moduli.
+	Odd, Even []int
+	// Shape describes the odd products' terms, as if each were an exponentiation as large as the largest.
 	Shape batch.Shape
 	// Inverses counts those that the host has computed.
 	Inverses int
 
 	products []Product
-	parts    []part
+	// odd and even have the parts that are still to be computed, in order of owner.
+	odd, even []part
+	finished  []part
 
 	mu       sync.Mutex
 	progress func(done, total int)
-	reported int
+	// Progress is reported by the share of the terms that are finished.
+	terms, finishedTerms, reported int
 }
 
 // part is some terms of a product.
@@ -57,17 +54,10 @@ type part struct {
 	// bits is the length of the longest exponent.
 	bits int
 
+	done bool
 	// result is nil if a base that needs an inverse has none. inverses counts those that the host computed.
 	result   *big.Int
 	inverses int
-}
-
-// Backend is where a [MultiExp] runs.
-type Backend struct {
-	// Machine returns one for odd moduli of up to so many bits.
-	Machine func(ctx context.Context, modBits int) (Machine, error)
-	// Even computes a group of even moduli.
-	Even func(ctx context.Context, g *batch.Group) error
 }
 
 // NewMultiExp validates products. A long one has a part for each class of exponent,
@@ -84,21 +74,36 @@ func NewMultiExp(ctx context.Context, products []Product, limits batch.Limits, p
 	if err != nil {
 		return nil, err
 	}
-	e := &MultiExp{products: products, progress: progress, parts: make([]part, 0, len(products))}
-	for i, p := range products {
-		switch l := all[i]; {
-		case l.err != nil:
+	e := &MultiExp{products: products, progress: progress, odd: make([]part, 0, len(products))}
+	for i, l := range all {
+		if l.err != nil {
 			e.Failures = append(e.Failures, batch.Failure{Index: i, Err: l.err})
-			continue
-		case len(p.X) > maxTerms && batch.ExponentClass(l.shortest) != batch.ExponentClass(l.longest):
-			e.parts = append(e.parts, divide(p, i)...)
-		case l.longest > 0:
-			e.parts = append(e.parts, part{Product: p, owner: i, bits: l.longest})
+		} else {
+			e.add(i, l)
 		}
-		e.Shape.Count += len(p.X)
-		e.Shape.ModBits, e.Shape.ExpBits = max(e.Shape.ModBits, p.M.BitLen()), max(e.Shape.ExpBits, all[i].longest)
 	}
 	return e, nil
+}
+
+// add divides a valid product into parts.
+func (e *MultiExp) add(owner int, l lengths) {
+	p, parts := e.products[owner], &e.odd
+	e.terms += len(p.X)
+	if p.M.Bit(0) == 0 {
+		e.Even = append(e.Even, owner)
+		parts = &e.even
+	} else {
+		e.Odd = append(e.Odd, owner)
+		e.Shape.Count += len(p.X)
+		e.Shape.ModBits = max(e.Shape.ModBits, p.M.BitLen())
+		e.Shape.ExpBits = max(e.Shape.ExpBits, l.longest)
+	}
+	switch {
+	case len(p.X) > maxTerms && batch.ExponentClass(l.shortest) != batch.ExponentClass(l.longest):
+		*parts = append(*parts, divide(p, owner)...)
+	case l.longest > 0:
+		*parts = append(*parts, part{Product: p, owner: owner, bits: l.longest})
+	}
 }
 
 // lengths is those of a product's exponents, or why it is bad.
@@ -139,39 +144,15 @@ func divide(p Product, owner int) (parts []part) {
 	return parts
 }
 
-// Run returns the products, and nil for those that fail. After an error it may be called again.
-func (e *MultiExp) Run(ctx context.Context, backend Backend) ([]*big.Int, error) {
-	for shrink := 0; ; shrink += 2 {
-		p, err := newPlan(ctx, backend, e.parts, shrink)
-		if err != nil {
-			return nil, err
-		}
-		switch err = e.runTasks(ctx, p); {
-		case err == nil:
-			return e.combine(ctx, p.pieces)
-		case !errors.Is(err, device.ErrOutOfMemory) || p.room <= minRoom && p.concurrency == 1:
-			return nil, err
-		}
+// advance reports that some pieces are done. Only Results reports the last product.
+func (e *MultiExp) advance(pieces []*part) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, p := range pieces {
+		p.done = true
+		e.finishedTerms += len(p.X)
 	}
-}
-
-func (e *MultiExp) runTasks(ctx context.Context, p *plan) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(p.concurrency)
-	done := 0
-	for _, t := range p.tasks {
-		group.Go(func() error {
-			if err := t.run(ctx, t.pieces); err != nil {
-				return err
-			}
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			done += len(t.pieces)
-			e.report(int(float64(done) / float64(len(p.pieces)) * float64(len(e.products)-1)))
-			return nil
-		})
-	}
-	return group.Wait()
+	e.report(int(float64(e.finishedTerms) / float64(e.terms) * float64(len(e.products)-1)))
 }
 
 func (e *MultiExp) report(done int) {
@@ -181,8 +162,10 @@ func (e *MultiExp) report(done int) {
 	}
 }
 
-// combine multiplies the results of each product's pieces, which are in order of owner.
-func (e *MultiExp) combine(ctx context.Context, pieces []part) ([]*big.Int, error) {
+// Results returns the products, and nil for those that fail. Run and RunEven must have succeeded.
+func (e *MultiExp) Results(ctx context.Context) ([]*big.Int, error) {
+	pieces := e.finished
+	slices.SortFunc(pieces, func(a, b part) int { return a.owner - b.owner })
 	results := make([]*big.Int, len(e.products))
 	err := parallel.For(ctx, len(results), 1+len(results)/256, func() func(lo, hi int) {
 		return func(lo, hi int) {
@@ -202,7 +185,8 @@ func (e *MultiExp) combine(ctx context.Context, pieces []part) ([]*big.Int, erro
 	}
 	var bad []int
 	for _, p := range pieces {
-		if e.Inverses += p.inverses; p.result == nil {
+		e.Inverses += p.inverses
+		if p.result == nil {
 			bad = append(bad, p.owner)
 		}
 	}

@@ -2,125 +2,125 @@ package resident
 
 import (
 	"context"
-	"math/big"
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
 )
 
-// plan cuts the parts of a multi-exponentiation into pieces, and gives those to tasks.
+// plan cuts the parts of a multi-exponentiation into pieces, and puts like pieces into batches.
 type plan struct {
 	// pieces is in order of owner.
-	pieces      []part
-	tasks       []task
-	concurrency int
-	// room is the most scratch that a task was allowed.
-	room int
+	pieces  []part
+	batches []pieceBatch
+	// Each of so many processors has `concurrency` batches at once.
+	processors, concurrency int
 }
 
-// task computes the results of some pieces.
-type task struct {
-	pieces []*part
-	run    func(ctx context.Context, pieces []*part) error
+// pieceBatch is some pieces that are computed together, on any one of the machines.
+type pieceBatch struct {
+	pieces   []*part
+	method   method
+	machines []Machine
 }
 
-// way is what the pieces of a task have in common.
-type way struct {
-	machine Machine // nil for even moduli
+// method sets the results of some pieces.
+type method interface {
+	run(ctx context.Context, machine Machine, pieces []*part) error
+}
+
+// kind is what the pieces of a batch have in common.
+type kind struct {
+	sizeClass int
 	// A piece is either one of many with so many terms and such exponents, or alone in its buckets.
 	terms, exponentClass int
 	bucketWindow         int
 }
 
-// newPlan allows a task its machine's room, halved `shrink` times.
-func newPlan(ctx context.Context, backend Backend, parts []part, shrink int) (*plan, error) {
-	p := &plan{concurrency: max(1, concurrentTasks>>shrink), pieces: make([]part, 0, len(parts))}
-	machines, terms := make([]Machine, len(batch.SizeClasses)), 0
+// class is the machines for one size class of moduli, and the size that a batch may count on with any of them.
+type class struct {
+	machines []Machine
+	size     Size
+}
+
+// newPlan keeps the batches that a processor has at once within `room` bytes.
+func newPlan(ctx context.Context, machines Machines, parts []part, room int) (*plan, error) {
+	p := &plan{concurrency: ConcurrentBatches, pieces: make([]part, 0, len(parts))}
+	terms := 0
 	for _, whole := range parts {
 		terms += len(whole.X)
 	}
-	sizeOf := func(machine Machine) Size {
-		size := machine.Size()
-		size.Room >>= shrink
-		p.room = max(p.room, size.Room)
-		return size
-	}
 
-	var ways []way
+	classes := make([]class, len(batch.SizeClasses))
+	var kinds []kind
 	for _, whole := range parts {
-		how, length := way{}, 1
-		if whole.M.Bit(0) == 1 {
-			class, _ := slices.BinarySearch(batch.SizeClasses, whole.M.BitLen())
-			if machines[class] == nil {
-				var err error
-				if machines[class], err = backend.Machine(ctx, batch.SizeClasses[class]); err != nil {
-					return nil, err
-				}
+		var k kind
+		k.sizeClass, _ = slices.BinarySearch(batch.SizeClasses, whole.M.BitLen())
+		c := &classes[k.sizeClass]
+		if c.machines == nil {
+			all, err := machines(ctx, batch.SizeClasses[k.sizeClass])
+			if err != nil {
+				return nil, err
 			}
-			how.machine = machines[class]
-			length, how.bucketWindow = cut(sizeOf(how.machine), whole, terms)
+			*c = p.share(all, room)
 		}
+		var length int
+		length, k.bucketWindow = cut(c.size, whole, ceilDiv(terms, p.processors))
 		for lo := 0; lo < len(whole.X); lo += length {
 			piece, hi := whole, min(lo+length, len(whole.X))
 			piece.X, piece.Y = whole.X[lo:hi], whole.Y[lo:hi]
-			how.terms, how.exponentClass = hi-lo, batch.ExponentClass(whole.bits)
-			p.pieces, ways = append(p.pieces, piece), append(ways, how)
+			k.terms, k.exponentClass = hi-lo, batch.ExponentClass(whole.bits)
+			p.pieces, kinds = append(p.pieces, piece), append(kinds, k)
 		}
 	}
 
-	alike := map[way][]*part{}
-	for i, how := range ways {
-		alike[how] = append(alike[how], &p.pieces[i])
+	alike := map[kind][]*part{}
+	for i, k := range kinds {
+		alike[k] = append(alike[k], &p.pieces[i])
 	}
-	for how, pieces := range alike {
-		t, together := task{run: backend.runEven}, len(pieces)
-		switch {
-		case how.bucketWindow > 0:
-			t.run, together = buckets{how.machine, how.bucketWindow}.run, 1
-		case how.machine != nil:
-			var s straus
-			s, together = newStraus(how.machine, sizeOf(how.machine), pieces)
-			t.run = s.run
-		}
-		for t.pieces = range slices.Chunk(pieces, together) {
-			p.tasks = append(p.tasks, t)
-		}
+	for k, pieces := range alike {
+		p.addBatches(classes[k.sizeClass], k, pieces)
 	}
 	return p, nil
 }
 
+// share returns the class of some machines, and lowers the plan's concurrency to what their room allows.
+func (p *plan) share(machines []Machine, room int) class {
+	c := class{machines, machines[0].Size()}
+	c.size.Room = min(c.size.Room, room)
+	for _, m := range machines[1:] {
+		c.size.Room = min(c.size.Room, m.Size().Room)
+	}
+	p.processors = len(machines)
+	p.concurrency = min(p.concurrency, room/max(1, c.size.Room))
+	return c
+}
+
+// addBatches makes at least a batch for each processor, if there are pieces enough.
+func (p *plan) addBatches(c class, k kind, pieces []*part) {
+	b, together := pieceBatch{method: buckets{k.bucketWindow}, machines: c.machines}, 1
+	if k.bucketWindow == 0 {
+		b.method, together = newStraus(c.size, pieces)
+		together = min(together, ceilDiv(len(pieces), p.processors))
+	}
+	for b.pieces = range slices.Chunk(pieces, together) {
+		p.batches = append(p.batches, b)
+	}
+}
+
 // cut returns the terms in each piece of a part, and the window if they go into buckets.
-// `terms` counts those of the whole batch.
+// `terms` is one processor's share of all the parts' terms.
 func cut(size Size, whole part, terms int) (length, bucketWindow int) {
-	n := len(whole.X)
-	// Terms share squarings only as far as that leaves work for every task.
+	n := min(len(whole.X), terms)
+	// Terms share squarings only as far as that leaves the machine busy.
 	length = min(max(terms/size.Tasks, 1), maxTerms, max(1, size.Room/(16*size.bytes())))
 	if n <= maxTerms {
 		return length, 0
 	}
 	_, cost := strausWindow(whole.bits, length, maxStrausWindow)
 	idle := max(1, float64(size.Tasks)/float64(terms))
-	if inBuckets, window, bucketCost := planBuckets(size, n, whole.bits); window > 0 && bucketCost < cost*float64(n)/float64(length)*idle {
+	inBuckets, window, bucketCost := planBuckets(size, n, whole.bits)
+	if window > 0 && bucketCost < cost*float64(n)/float64(length)*idle {
 		return inBuckets, window
 	}
 	return length, 0
-}
-
-// runEven computes pieces of one term each.
-func (b Backend) runEven(ctx context.Context, pieces []*part) error {
-	job := &batch.Job{Out: batch.Column{Ints: make([]*big.Int, len(pieces))}}
-	for _, p := range pieces {
-		job.X.Ints, job.Y.Ints, job.M.Ints = append(job.X.Ints, p.X[0]), append(job.Y.Ints, p.Y[0]), append(job.M.Ints, p.M)
-	}
-	split, err := job.Split(ctx, batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits})
-	for _, g := range split.Groups {
-		if err == nil {
-			err = b.Even(ctx, g)
-		}
-	}
-	for i, p := range pieces {
-		p.result = job.Out.Ints[i]
-	}
-	pieces[0].inverses = split.Inverses
-	return err
 }

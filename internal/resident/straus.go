@@ -10,14 +10,10 @@ const maxStrausWindow = 6
 
 // straus computes many short products of equal length side by side. Each base has a table
 // of its powers, and the terms of a product share their squarings.
-type straus struct {
-	machine      Machine
-	bits, window int
-}
+type straus struct{ bits, window int }
 
 // newStraus also returns how many of the pieces fit the room at once, or 1 if none does.
-func newStraus(machine Machine, size Size, pieces []*part) (s straus, together int) {
-	s.machine = machine
+func newStraus(size Size, pieces []*part) (s straus, together int) {
 	for _, p := range pieces {
 		s.bits = max(s.bits, p.bits)
 	}
@@ -42,14 +38,14 @@ func strausWindow(bits, terms, widest int) (best int, cost float64) {
 	return best, cost
 }
 
-func (s straus) run(ctx context.Context, pieces []*part) error {
+func (s straus) run(ctx context.Context, machine Machine, pieces []*part) error {
 	n, terms, m := len(pieces), len(pieces[0].X), []*big.Int{pieces[0].M}
 	if slices.ContainsFunc(pieces, func(p *part) bool { return p.M.Cmp(m[0]) != 0 }) {
 		for _, p := range pieces[1:] {
 			m = append(m, p.M)
 		}
 	}
-	_, err := run(ctx, s.machine, false, func(w *work) Span {
+	_, err := run(ctx, machine, false, func(w *work) Span {
 		w.setModuli(m)
 		p := Powers{Columns: terms * n, Terms: terms, Window: s.window, Digits: max(1, ceilDiv(s.bits, s.window))}
 		p.Table, p.Y = w.alloc(p.Columns<<s.window), w.allocExponents(p.Columns, s.bits)

@@ -28,7 +28,7 @@ func (m Machine) step(warps float64) float64 {
 }
 
 func (m Machine) stepsInLaunch(warps float64) int {
-	return int(max(1, min(float64(m.LaunchTime)/m.step(min(warps, m.resident())), math.MaxInt32)))
+	return m.StepsPerLaunch(duration(m.step(min(warps, m.resident()))))
 }
 
 // sparse reports whether warps are so few that they hardly slow each other. Compacting them gains nothing.

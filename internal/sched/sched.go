@@ -41,8 +41,8 @@ type Machine struct {
 	Switch float64
 	// Mixed is the fraction by which a step takes longer when the warp's tasks began at different times.
 	Mixed float64
-	// LaunchTime is the longest that a launch should run.
-	LaunchTime time.Duration
+	// StepsPerLaunch says how many steps of some time a launch may take.
+	StepsPerLaunch func(step time.Duration) int
 }
 
 // Plan is a schedule with its settings.

@@ -8,7 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var machine = Machine{Multiprocessors: 100, Warps: 32, Width: 32, Latency: 600, Share: 90, Switch: 1, LaunchTime: time.Second}
+var machine = Machine{Multiprocessors: 100, Warps: 32, Width: 32, Latency: 600, Share: 90, Switch: 1, StepsPerLaunch: launchesOf(time.Second)}
+
+func launchesOf(launch time.Duration) func(time.Duration) int {
+	return func(step time.Duration) int { return max(1, int(launch/step)) }
+}
 
 const workers, mean = 100 * 32 * 32, 256.0
 
@@ -56,7 +60,7 @@ func TestThePickDependsOnLengthsCountAndTask(t *testing.T) {
 func TestLaunchesMakeProgressAndAreBounded(t *testing.T) {
 	for _, launchTime := range []time.Duration{1, time.Millisecond} {
 		m := machine
-		m.LaunchTime = launchTime
+		m.StepsPerLaunch = launchesOf(launchTime)
 		for _, lengths := range []Lengths{constant(), geometric(), Sample(1, 0, func(int) int { return 0 })} {
 			for _, n := range []int{1, 33, workers + 1, 100 * workers} {
 				for _, s := range All {

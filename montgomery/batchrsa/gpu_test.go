@@ -19,6 +19,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
@@ -26,7 +27,7 @@ import (
 
 func openOn(t *testing.T, driver device.Driver, backend engine.Backend, strategy batch.Strategy) *montgomery.Engine {
 	t.Helper()
-	core, err := engine.Open(engine.Config{
+	core, err := ops.Open(ops.Config{
 		Backend: backend, Strategy: strategy, Driver: driver, Logger: slog.New(slog.DiscardHandler),
 		Limits: batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits},
 	})
@@ -83,8 +84,8 @@ func TestTraceOfPrivateOperationDependsOnLengthsAlone(t *testing.T) {
 
 	// No two keys have one public modulus, so the other secrets here are wrong ones.
 	for i := range k.secret.Factors {
-		f := &k.secret.Factors[i]
-		f.Prime.Data[5] ^= 0x55
+		f := k.secret.Factors[i]
+		f.Modulus.Data[5] ^= 0x55
 		clear(f.Exponent.Data)
 		f.Reduce.Wipe()
 	}

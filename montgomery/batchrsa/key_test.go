@@ -122,8 +122,8 @@ func TestCloseWipesOnlyItsOwnCopy(t *testing.T) {
 
 	require.Zero(t, slices.Max(secret.Recombine.Words))
 	for i := range secret.Factors {
-		f := &secret.Factors[i]
-		require.Zero(t, slices.Max(slices.Concat(f.Prime.Data, f.Exponent.Data)))
+		f := secret.Factors[i]
+		require.Zero(t, slices.Max(slices.Concat(f.Modulus.Data, f.Exponent.Data)))
 		require.Zero(t, slices.Max(f.Reduce.Words))
 	}
 	require.NoError(t, key.Validate())

@@ -28,7 +28,7 @@ func numbered(n, length int) [][]byte {
 func TestCorruptKeyGivesNoResult(t *testing.T) {
 	for name, corrupt := range map[string]func(*batch.CRT){
 		"exponent":      func(c *batch.CRT) { c.Factors[0].Exponent.Data[9] ^= 1 },
-		"prime":         func(c *batch.CRT) { c.Factors[1].Prime.Data[9] ^= 1 },
+		"prime":         func(c *batch.CRT) { c.Factors[1].Modulus.Data[9] ^= 1 },
 		"reduction":     func(c *batch.CRT) { c.Factors[1].Reduce.Words[30] ^= 1 },
 		"recombination": func(c *batch.CRT) { c.Recombine.Words[30] ^= 1 },
 	} {

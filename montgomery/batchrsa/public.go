@@ -10,7 +10,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -22,14 +22,14 @@ const (
 
 var one = big.NewInt(1)
 
-// core is the part of an [engine.Engine] that keys use.
+// core is the part of an [ops.Engine] that keys use.
 type core interface {
 	Limits() batch.Limits
 	Run(ctx context.Context, job *batch.Job) ([]batch.Failure, error)
 	Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wrong []int, err error)
 }
 
-func coreOf(e *montgomery.Engine) core { return (*engine.Engine)(e) }
+func coreOf(e *montgomery.Engine) core { return (*ops.Engine)(e) }
 
 // PublicKey encrypts and verifies in batches. It is safe for concurrent use.
 type PublicKey struct {

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -40,7 +40,7 @@ func perform(ctx context.Context, e *montgomery.Engine, total int, work func(con
 	return err
 }
 
-func (c *call) core() *engine.Engine { return (*engine.Engine)(c.engine) }
+func (c *call) core() *ops.Engine { return (*ops.Engine)(c.engine) }
 
 // advance reports that n more items are done. The count stays below the total,
 // which is reported only when the call succeeds.

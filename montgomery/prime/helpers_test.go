@@ -19,39 +19,40 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-func open(t testing.TB, config engine.Config) *montgomery.Engine {
+func open(t testing.TB, config ops.Config) *montgomery.Engine {
 	t.Helper()
 	config.Limits = batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits}
 	config.Logger = slog.New(slog.DiscardHandler)
-	e, err := engine.Open(config)
+	e, err := ops.Open(config)
 	need.Or(t, "gpu", err)
 	t.Cleanup(func() { assert.NoError(t, e.Close()) })
 	return (*montgomery.Engine)(e)
 }
 
-func onCPU(t testing.TB) *montgomery.Engine { return open(t, engine.Config{Backend: engine.CPU}) }
+func onCPU(t testing.TB) *montgomery.Engine { return open(t, ops.Config{Backend: engine.CPU}) }
 
 // onEveryBackend runs a test on the CPU, the emulator and a GPU. Where `slow` is set,
 // numbers of over 256 bits, or many of them, would take too long.
 func onEveryBackend(t *testing.T, test func(t *testing.T, e *montgomery.Engine, slow bool)) {
-	onCUDA := func(t *testing.T, config engine.Config, slow bool) {
+	onCUDA := func(t *testing.T, config ops.Config, slow bool) {
 		config.Backend = engine.CUDA
 		e := open(t, config)
 		test(t, e, slow)
 		assert.Positive(t, e.Stats().GPUItems)
 	}
 	t.Run("CPU", func(t *testing.T) { test(t, onCPU(t), testing.Short()) })
-	t.Run("GPU", func(t *testing.T) { onCUDA(t, engine.Config{Driver: device.CUDA{}}, testing.Short()) })
+	t.Run("GPU", func(t *testing.T) { onCUDA(t, ops.Config{Driver: device.CUDA{}}, testing.Short()) })
 	t.Run("emulator", func(t *testing.T) {
 		if testing.Short() {
 			t.Skip("takes too long for -short")
 		}
-		onCUDA(t, engine.Config{Driver: emulator.New(t, emulator.Hopper()), Strategy: batch.Coarse}, true)
+		onCUDA(t, ops.Config{Driver: emulator.New(t, emulator.Hopper()), Strategy: batch.Coarse}, true)
 	})
 }
 

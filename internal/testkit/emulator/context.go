@@ -155,6 +155,19 @@ func (c *context) scrub() (written int) {
 	return written
 }
 
+func (c *context) holds(text []byte) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, allocations := range []map[uintptr][]byte{c.device, c.pinned} {
+		for _, memory := range allocations {
+			if bytes.Contains(memory, text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // within returns n bytes at an address, which one of the allocations must hold.
 func (c *context) within(allocations map[uintptr][]byte, at uintptr, n int) ([]byte, error) {
 	for base, memory := range allocations {

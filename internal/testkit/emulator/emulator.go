@@ -10,6 +10,7 @@ package emulator
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -113,6 +114,13 @@ func (d *Driver) Scrub() (written int) {
 		written += c.scrub()
 	}
 	return written
+}
+
+// Holds reports whether some bytes stand anywhere in device or pinned memory, which no kernel may be using.
+func (d *Driver) Holds(text []byte) bool {
+	var contexts []*context
+	d.locked(func() { contexts = d.contexts })
+	return slices.ContainsFunc(contexts, func(c *context) bool { return c.holds(text) })
 }
 
 // Launches returns how many kernels a card has run.

@@ -1,0 +1,221 @@
+package card
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/device"
+)
+
+// Freeing a block waits for the whole card, so up to this many are kept for reuse.
+const maxSpares = 256
+
+// Block is device memory that lasts from one call to the next. Blocks share the card's limit
+// with the chunks' buffers, and each side gives up what it is not using when the other runs short.
+type Block struct {
+	Address cuda.Ptr
+	Bytes   int
+	// Secret has it wiped when it is freed.
+	Secret bool
+}
+
+// blocks holds those that a card's users have freed.
+type blocks struct {
+	mu     sync.Mutex
+	spares []spare // the oldest is first
+	// abandoned has a channel for each queue that was left running, which is closed when it has ended.
+	abandoned []<-chan struct{}
+
+	// freeing is held while spares go back to the driver.
+	freeing sync.Mutex
+	// unreported is the first failure to free a spare. It is not the fault of the step that met it.
+	unreported error
+
+	wiping sync.Mutex
+	wiper  *stream
+}
+
+// spare is a block that has been freed. One that is still secret could not be wiped, and is not lent again.
+type spare struct {
+	Block
+	// users are the abandoned queues that may be reading or writing it.
+	users []<-chan struct{}
+}
+
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s spare) idle() bool {
+	return !slices.ContainsFunc(s.users, func(done <-chan struct{}) bool { return !closed(done) })
+}
+
+// outlast keeps the blocks that are freed from now on out of use until a queue has ended.
+func (b *blocks) outlast(ended <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.abandoned = slices.DeleteFunc(append(b.abandoned, ended), closed)
+}
+
+// awaitAbandoned returns when the queues that have been left running so far have ended.
+func (b *blocks) awaitAbandoned() {
+	b.mu.Lock()
+	abandoned := slices.Clone(b.abandoned)
+	b.mu.Unlock()
+	for _, ended := range abandoned {
+		<-ended
+	}
+}
+
+// Alloc returns a block with any contents: the smallest spare that wastes under a fifth of itself, or a new one.
+func (c *Card) Alloc(ctx context.Context, size int, secret bool) (block Block, err error) {
+	size = ceilDiv(size, alignment) * alignment
+	block, found := c.blocks.takeSpare(size, size+size/4)
+	if !found {
+		block, err = c.newBlock(ctx, size)
+	}
+	block.Secret = secret
+	return block, err
+}
+
+// newBlock waits for the driver only until ctx is done. A block that comes too late becomes a spare.
+func (c *Card) newBlock(ctx context.Context, size int) (Block, error) {
+	block := Block{Bytes: size}
+	allocated := false
+	allocate := func() (err error) {
+		block.Address, err = c.allocate(size)
+		allocated = err == nil
+		return err
+	}
+	done, err := c.await(ctx, func() error {
+		err := allocate()
+		if outOfMemory(err) && int64(size) <= c.limit {
+			c.blocks.awaitAbandoned()
+			return c.pools.vacate(ctx, allocate)
+		}
+		return err
+	})
+	if err == nil {
+		return block, nil
+	}
+	c.background.Go(func() {
+		<-done
+		if allocated {
+			c.Free(block)
+		}
+	})
+	return Block{}, err
+}
+
+func (b *blocks) takeSpare(least, most int) (Block, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	best := -1
+	for i, s := range b.spares {
+		if s.Bytes >= least && s.Bytes <= most && !s.Secret && s.idle() && (best < 0 || s.before(b.spares[best])) {
+			best = i
+		}
+	}
+	if best < 0 {
+		return Block{}, false
+	}
+	block := b.spares[best].Block
+	b.spares = slices.Delete(b.spares, best, best+1)
+	return block, true
+}
+
+// before orders spares by size and then by address, so that like calls get the same ones.
+func (s spare) before(other spare) bool {
+	return cmp.Or(cmp.Compare(s.Bytes, other.Bytes), cmp.Compare(s.Address, other.Address)) < 0
+}
+
+// Free wipes a block if it is secret, and keeps it as a spare. Every queue that used it must have had its End.
+func (c *Card) Free(block Block) {
+	if block.Secret && c.classify(c.wipe(block)) == nil {
+		block.Secret = false
+	}
+	b := &c.blocks
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.abandoned = slices.DeleteFunc(b.abandoned, closed)
+	b.spares = append(b.spares, spare{block, slices.Clone(b.abandoned)})
+	if len(b.spares) > maxSpares {
+		c.background.Go(func() { c.trim(maxSpares) })
+	}
+}
+
+func (c *Card) wipe(block Block) error {
+	b := &c.blocks
+	b.wiping.Lock()
+	defer b.wiping.Unlock()
+	if b.wiper == nil {
+		b.wiper = &stream{card: c, urgent: true}
+	}
+	if err := b.wiper.open(); err != nil {
+		return err
+	}
+	if err := c.context.Zero(b.wiper.handle, block.Address, block.Bytes); err != nil {
+		return err
+	}
+	return b.wiper.drain(0)
+}
+
+// trim gives the oldest idle spares back to the driver, until `keep` are left.
+func (c *Card) trim(keep int) {
+	b := &c.blocks
+	b.freeing.Lock()
+	defer b.freeing.Unlock()
+	for _, s := range b.takeOldest(keep) {
+		if s.Secret {
+			b.unreported = cmp.Or(b.unreported, c.wipe(s.Block))
+		}
+		b.unreported = cmp.Or(b.unreported, c.free(s.Address, s.Bytes))
+	}
+}
+
+func (b *blocks) takeOldest(keep int) (oldest []spare) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	excess := len(b.spares) - keep
+	b.spares = slices.DeleteFunc(b.spares, func(s spare) bool {
+		taken := len(oldest) < excess && s.idle()
+		if taken {
+			oldest = append(oldest, s)
+		}
+		return taken
+	})
+	return oldest
+}
+
+// Trim gives all spares back to the driver, and reports what has gone wrong in freeing any.
+// It reports nothing of a lost context, which has nothing left to release.
+func (c *Card) Trim() error {
+	c.blocks.awaitAbandoned()
+	c.trim(0)
+	c.blocks.freeing.Lock()
+	defer c.blocks.freeing.Unlock()
+	err := c.classify(c.blocks.unreported)
+	c.blocks.unreported = nil
+	if errors.Is(err, device.ErrContextLost) {
+		return nil
+	}
+	return err
+}
+
+// releaseBlocks frees everything, once every block has been freed.
+func (c *Card) releaseBlocks() error {
+	err := c.Trim()
+	if c.blocks.wiper != nil {
+		err = errors.Join(err, c.blocks.wiper.release())
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package card
+
+import (
+	"sync"
+	"time"
+
+	"github.com/montgpu/montgpu/cuda"
+)
+
+// launchTime is how long a queue should run, by the model, before it looks at its context. That
+// leaves a card four times slower within a quarter of a second, and the bulk streams together within one.
+const launchTime = 60 * time.Millisecond
+
+// leastLaunchTime is what a launch takes however little it does.
+const leastLaunchTime = 9 * time.Microsecond
+
+// Grid is the shape of a launch.
+type Grid struct{ Blocks, Threads int }
+
+// Covering returns the grid of whole blocks that has at least so many threads.
+func (k Kernel) Covering(threads int) Grid {
+	return Grid{Blocks: ceilDiv(threads, k.Threads), Threads: k.Threads}
+}
+
+// Launch queues a kernel that is predicted to take so long. If the queue would then hold more
+// than launchTime, it first waits for what it has, and so notices a cancellation.
+func (q *Queue) Launch(k Kernel, g Grid, predicted time.Duration, args ...uint64) {
+	if q.queued > 0 && q.queued+predicted > launchTime && q.Wait() != nil {
+		return
+	}
+	q.markStart()
+	launch := cuda.Launch{Function: k.function, Blocks: g.Blocks, Threads: g.Threads, Shared: k.shared, Args: args}
+	q.do(func() error { return q.card.context.Launch(q.stream.handle, launch) })
+	q.queued += max(predicted, leastLaunchTime)
+}
+
+// StepsPerLaunch returns how many steps of a predicted time one launch may take.
+func StepsPerLaunch(step time.Duration) int { return max(1, int(launchTime/max(1, step))) }
+
+// Cut has `launch` queue some steps of a predicted time each, in the fewest equal parts that are
+// short enough. It stops at the queue's first error.
+func (q *Queue) Cut(steps int, step time.Duration, launch func(first, end int)) {
+	parts := ceilDiv(steps, StepsPerLaunch(step))
+	for first := 0; first < steps && q.err == nil; parts-- {
+		end := first + ceilDiv(steps-first, parts)
+		launch(first, end)
+		first = end
+	}
+}
+
+// Fork waits for the queue, and then runs n pieces of work side by side, each on a queue of its own.
+// Those have no buffers, and end when f returns. It suits kernels that do not fill the card alone.
+func (q *Queue) Fork(n int, f func(i int, side *Queue)) {
+	q.TimeAsOne(func() {
+		q.markStart()
+		if q.Wait() != nil {
+			return
+		}
+		var running sync.WaitGroup
+		for i := range n {
+			side := q.side(i)
+			running.Go(func() {
+				f(i, side)
+				_ = side.Wait()
+			})
+		}
+		running.Wait()
+		for _, side := range q.sides {
+			q.Fail(side.err)
+		}
+		q.markStart()
+	})
+}
+
+// side returns the queue of side stream i, which is at most one past the last that was asked for.
+func (q *Queue) side(i int) *Queue {
+	if i == len(q.stream.sides) {
+		q.stream.sides = append(q.stream.sides, &stream{card: q.card, urgent: q.stream.urgent})
+	}
+	if i == len(q.sides) {
+		s := q.stream.sides[i]
+		q.sides = append(q.sides, &Queue{ctx: q.ctx, patience: q.patience, card: q.card, stream: s, pending: []func() error{s.open}})
+	}
+	return q.sides[i]
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// Flag returns a kernel's argument for a bool.
+func Flag(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,118 @@
+package card
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
+)
+
+const mib = 1 << 20
+
+func started(t *testing.T, driver *emulator.Driver, limit int64) *Card {
+	devices, err := driver.Devices()
+	require.NoError(t, err)
+	c := New(driver, devices[0], limit)
+	t.Cleanup(func() { assert.NoError(t, c.Close()) })
+	require.NoError(t, c.start())
+	return c
+}
+
+// idle is work that launches nothing, in one chunk of so many bytes, an eighth of them uploaded.
+type idle struct {
+	bytes   int
+	inPlace bool
+	enqueue func(q *Queue)
+}
+
+func (w idle) Fit(waiting []int, _ int) (*Layout, Chunk) {
+	l := &Layout{Items: waiting, InPlace: w.inPlace}
+	l.Input(w.bytes / 8)
+	l.Scratch(w.bytes - w.bytes/8)
+	return l, w
+}
+
+func (idle) Pack(context.Context) error { return nil }
+func (w idle) Enqueue(q *Queue)         { w.enqueue(q) }
+func (idle) Unpack() []int              { return nil }
+
+func (w idle) run(ctx context.Context, c *Card) error {
+	_, err := Run(ctx, Request{Items: []int{0}, Cards: []*Card{c}, Work: func(context.Context, int) (Work, error) { return w, nil }})
+	return err
+}
+
+func TestStreamsGrowTogether(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()), 0)
+	var got []sizes
+	note := func(q *Queue) { got = append(got, sizes{q.stream.memorySize, len(q.stream.staging)}) }
+	small := idle{bytes: 9 * mib, enqueue: note}
+	large := idle{bytes: 32 * mib, enqueue: func(q *Queue) {
+		note(q)
+		require.NoError(t, small.run(t.Context(), c))
+	}}
+	require.NoError(t, large.run(t.Context(), c))
+	require.NoError(t, c.pools.releaseMemory())
+	require.NoError(t, small.run(t.Context(), c))
+	assert.Equal(t, []sizes{{32 * mib, 4 * mib}, {32 * mib, 4 * mib}, {16 * mib, 2 * mib}}, got)
+}
+
+func TestAChunkThatOverwritesItsOperandsIsNotLaunchedTwice(t *testing.T) {
+	for inPlace, want := range map[bool]int{false: 2, true: 1} {
+		c, launched := started(t, emulator.New(t, emulator.Hopper()), 0), 0
+		err := idle{bytes: mib, inPlace: inPlace, enqueue: func(q *Queue) {
+			launched++
+			q.Fail(c.classify(&cuda.Error{Code: cuda.CodeOutOfMemory}))
+		}}.run(t.Context(), c)
+		require.ErrorIs(t, err, device.ErrOutOfMemory)
+		assert.Equal(t, want, launched)
+	}
+}
+
+func TestABlockIsNotLentWhileACancelledQueueMayUseIt(t *testing.T) {
+	var armed atomic.Bool
+	driver, stuck := emulator.New(t, emulator.Hopper()), make(chan struct{})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	driver.Hook = func(call string, _ int) error {
+		if call == "Wait" && armed.Load() {
+			cancel()
+			<-stuck
+		}
+		return nil
+	}
+	c := started(t, driver, 0)
+	alloc := func() Block {
+		block, err := c.Alloc(t.Context(), 1024, false)
+		require.NoError(t, err)
+		return block
+	}
+	used := alloc()
+	q, err := c.Queue(ctx, true, Public)
+	require.NoError(t, err)
+	q.Zero(used.Address, used.Bytes)
+	armed.Store(true)
+	require.ErrorIs(t, q.End(), context.Canceled)
+	c.Free(used)
+
+	other := alloc()
+	assert.NotEqual(t, used, other)
+	close(stuck)
+	c.blocks.awaitAbandoned()
+	assert.Equal(t, used, alloc())
+	c.Free(used)
+	c.Free(other)
+}
+
+func TestCutMakesTheFewestEqualLaunches(t *testing.T) {
+	var ends []int
+	(&Queue{}).Cut(10, launchTime/4, func(_, end int) { ends = append(ends, end) })
+	assert.Equal(t, []int{4, 7, 10}, ends)
+	assert.Equal(t, 1, StepsPerLaunch(time.Hour))
+}

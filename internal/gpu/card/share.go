@@ -1,0 +1,95 @@
+package card
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// share is one card's part in a run. Its workers have it in common.
+type share struct {
+	*run
+	work  Work
+	pool  *pool
+	watch *stopwatch
+	// spoilt is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
+	spoilt atomic.Pointer[error]
+}
+
+// runWorkers runs chunks of at most `room` bytes, until no item is waiting or one has failed.
+// A worker takes a chunk only once it has a queue, so a card that is busy leaves the items to the others.
+func (s *share) runWorkers(ctx context.Context, workers, room int) error {
+	var failed atomic.Bool
+	return concurrently(workers, func(int) error {
+		for s.pending() && !failed.Load() {
+			q, err := s.pool.queue(ctx, s.Secrecy, s.watch)
+			if err != nil {
+				return err
+			}
+			if layout, chunk := s.take(s.work, room); layout != nil {
+				s.runChunk(q, layout, chunk, room)
+			}
+			if err := q.End(); err != nil {
+				failed.Store(true)
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// economise answers a lack of memory. It frees the idle streams, and goes on with one worker,
+// whose chunks have at most `room` bytes, or as much less as it takes.
+func (s *share) economise(ctx context.Context, room int) error {
+	c := s.pool.card
+	smallest, _ := s.work.Fit(s.Items, 0)
+	err := Halving(room, smallest.DeviceBytes(), func(room int) error {
+		if s.spoilt.Load() != nil {
+			return nil
+		}
+		_, err := c.await(ctx, func() error {
+			c.blocks.awaitAbandoned()
+			return c.pools.releaseMemory()
+		})
+		if err != nil {
+			return err
+		}
+		return s.runWorkers(ctx, 1, room)
+	})
+	if spoilt := s.spoilt.Load(); spoilt != nil {
+		return *spoilt
+	}
+	return err
+}
+
+// runChunk stores a chunk's results, or else puts its items back and leaves the error in the queue.
+func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
+	need := sizes{l.DeviceBytes(), l.StagingBytes()}
+	want := s.pool.level(need)
+	if q.reserve(need, sizes{min(want.memory, room), min(want.staging, room)}, room) == nil {
+		l.memory, l.staging = q.stream.memory, q.stream.staging
+		q.Fail(chunk.Pack(q.ctx))
+	}
+	if q.err == nil {
+		compute(q, l, chunk)
+		if err := q.err; err != nil && l.InPlace {
+			s.spoilt.Store(&err)
+		}
+	}
+	if q.err != nil {
+		s.putBack(l.Items)
+		return
+	}
+	s.decline(chunk.Unpack())
+}
+
+// compute takes a packed chunk through the GPU.
+func compute(q *Queue, l *Layout, chunk Chunk) {
+	q.Upload(l.memory, l.staging[:l.start(output)])
+	chunk.Enqueue(q)
+	results := Region{layout: l, zone: inputOutput, size: l.sizes[inputOutput] + l.sizes[output]}
+	q.Download(results.Bytes(), results.Ptr())
+	if q.secrecy != Public {
+		q.Zero(l.memory, l.DeviceBytes())
+	}
+	_ = q.Wait()
+}

@@ -1,0 +1,134 @@
+package gpu
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/kernels"
+)
+
+// roomShare is the part of the memory limit that one operation's scratch should stay within.
+const roomShare = 16
+
+// machine is a [resident.Machine] on one card.
+type machine struct {
+	catalog *mult.Catalog
+	card    *card.Card
+	kernel  *mult.Kernel
+	// These are the functions of kernels/resident.cu.
+	multiply, add, powers card.Kernel
+
+	// The engine chooses Exp's kernel, among those that the strategy allows.
+	engine   *engine.Engine
+	strategy batch.Strategy
+}
+
+// Ordinals returns the indices of the back end's GPUs.
+func (b *Backend) Ordinals() (ordinals []int) {
+	for _, c := range b.catalogs {
+		ordinals = append(ordinals, c.Card.Ordinal)
+	}
+	return ordinals
+}
+
+// Machine returns one on the GPU with a given index, for odd moduli of up to modBits bits.
+// It exponentiates by a strategy, whose kernel the engine chooses.
+func (b *Backend) Machine(ctx context.Context, e *engine.Engine, ordinal, modBits int, strategy batch.Strategy) (resident.Machine, error) {
+	at := slices.Index(b.Ordinals(), ordinal)
+	if at < 0 {
+		cause := fmt.Errorf("GPU %d was asked for, and the engine uses %v", ordinal, b.Ordinals())
+		return nil, &device.Fault{Device: -1, Kind: device.ErrNoDevice, Cause: cause}
+	}
+	m, err := readyMachine(ctx, b.catalogs[at], residentKernel(b.catalogs[at], modBits, strategy))
+	if err != nil {
+		return nil, err
+	}
+	m.engine, m.strategy = e, strategy
+	return &m, nil
+}
+
+// residentKernel returns the smallest whose numbers a forced strategy's kernel can take as they are.
+func residentKernel(c *mult.Catalog, modBits int, strategy batch.Strategy) *mult.Kernel {
+	if k, err := c.Choose(batch.Shape{ModBits: modBits}, strategy); err == nil {
+		modBits = k.Bits
+	}
+	at := slices.IndexFunc(kernels.Resident, func(k *kernels.Kernel) bool { return k.Bits >= modBits })
+	return mult.NewKernel(c.Card, kernels.Resident[at], nil)
+}
+
+func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (machine, error) {
+	load := func(l *card.Loader) machine {
+		return machine{
+			catalog:  c,
+			card:     c.Card,
+			kernel:   k,
+			multiply: l.Kernel(&k.Module, "multiply"),
+			add:      l.Kernel(&k.Module, "add"),
+			powers:   l.Kernel(&k.Module, "powers"),
+		}
+	}
+	return card.SetUp(ctx, c.Card, &k.Module, load, func(m machine) (bool, error) {
+		passed, err := resident.SelfTest(&m)
+		if err != nil {
+			return false, err
+		}
+		return passed, m.Trim()
+	})
+}
+
+// wave returns how many items the card runs at once.
+func (m *machine) wave() int { return m.powers.Blocks * m.kernel.Tasks }
+
+func (m *machine) Size() resident.Size {
+	room := int(min(m.card.Limit()/roomShare, 1<<30))
+	return resident.Size{Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Tasks: m.wave(), Room: room}
+}
+
+func (m *machine) Alloc(ctx context.Context, words int, secret bool) (*resident.Block, error) {
+	block, err := m.card.Alloc(ctx, words*wordBytes, secret)
+	if err != nil {
+		return nil, err
+	}
+	return &resident.Block{Address: uint64(block.Address), Bytes: block.Bytes, Secret: secret}, nil
+}
+
+func (m *machine) Free(b *resident.Block) {
+	m.card.Free(card.Block{Address: cuda.Ptr(b.Address), Bytes: b.Bytes, Secret: b.Secret})
+}
+
+func (m *machine) Trim() error { return m.card.Trim() }
+
+func (m *machine) Begin(ctx context.Context, secret bool) (resident.Stream, error) {
+	if err := m.card.Fault(&m.kernel.Module); err != nil {
+		return nil, err
+	}
+	s := &steps{machine: m, ctx: ctx}
+	if secret {
+		s.secrecy = card.WipedFirst
+	}
+	return s, nil
+}
+
+const wordBytes = bits.UintSize / 8
+
+// address returns where a span lies, or 0 if it has no block.
+func address(x resident.Span) cuda.Ptr {
+	if x.Block == nil {
+		return 0
+	}
+	return cuda.Ptr(x.Block.Address) + cuda.Ptr(x.Offset*wordBytes)
+}
+
+// columnOf returns a span as an operand of a multiplier.
+func columnOf(x resident.Span) mult.Column {
+	return mult.Column{Region: card.RegionAt(address(x)), Width: x.Width * wordBytes}
+}

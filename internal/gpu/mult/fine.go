@@ -1,0 +1,65 @@
+package mult
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/num/rns"
+	"github.com/montgpu/montgpu/kernels"
+)
+
+var errFineSecret = fmt.Errorf("%w: the GPU's %s strategy is not constant time", batch.ErrUnsupported, batch.Fine)
+
+func fine(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
+	t := traits{strategy: batch.Fine, blockStep: 1, refuses: func(s batch.Shape) error {
+		if s.Op == batch.ModExpSecret {
+			return errFineSecret
+		}
+		return nil
+	}}
+	if k.Residues > 0 {
+		products := float64(k.Residues*k.Residues) * tensorSlowdown(d)
+		t.form = residues{systems}
+		t.rivalled = true // conversions pay only with a long exponent
+		t.speed = Speed{Latency: 520 + 0.147*products, Share: 25 + 0.29*products}
+		return t
+	}
+	w := float64(k.Bits / 32)
+	t.form, t.skipsZeros = words{}, true
+	t.speed = Speed{Latency: 1050 + 3.5*w + 0.04*w*w*tensorSlowdown(d), Share: 2.9 * float64(k.Threads)}
+	if k.Threads > 256 { // registers leave room for one such block
+		t.speed.Share = 1.07 * t.speed.Latency
+	}
+	return t
+}
+
+// A card with blocks to spare can give an item two, since x^(high + low) = x^high · x^low. The block
+// with the exponent's high digits does every squaring and few multiplications, and the other does
+// the remaining multiplications in the same time.
+
+// TwoBlocks returns the bit at which to cut the exponents of a shape, or 0 if two blocks an item would save nothing.
+func (k *Kernel) TwoBlocks(s batch.Shape) (cut int) {
+	if k.twoBlocksSave(s) == 0 {
+		return 0
+	}
+	return k.window(s) * k.lowDigits(s)
+}
+
+// lowDigits returns how many of an exponent's digits make both blocks' work equal.
+func (k *Kernel) lowDigits(s batch.Shape) int {
+	window := k.window(s)
+	return ceilDiv(s.ExpBits, window) * (window + 1) / (window + 2)
+}
+
+// twoBlocksSave returns what two blocks an item would save, after the cost of the product.
+func (k *Kernel) twoBlocksSave(s batch.Shape) time.Duration {
+	if !k.skipsZeros || s.Op != batch.ModExp || 2*s.Count > k.Card.Multiprocessors {
+		return 0
+	}
+	const cutTime = 2 * time.Microsecond
+	overhead, _, _ := k.form.overhead(k, s)
+	spared := time.Duration(k.lowDigits(s)-2*overhead) * k.Multiplication(1)
+	return max(0, spared-chunkTime-time.Duration(s.Count)*cutTime)
+}

@@ -1,0 +1,168 @@
+package mult
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/num/rns"
+	"github.com/montgpu/montgpu/kernels"
+)
+
+// constantsRun is how many items' constants are interleaved, as kernels/rns.cuh says.
+const constantsRun = 16
+
+// residues is the form of the kernels that multiply in a residue number system: Tensor, and Fine on residues.
+type residues struct{ systems *rns.Cache }
+
+// overhead has conversion done by single threads, in time that grows with the square of the size.
+func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, busy time.Duration) {
+	square := float64(k.Residues * k.Residues)
+	fixed = chunkTime/2 + time.Duration(35*square)
+	if !s.OneModulus {
+		fixed += time.Duration(60 * square)
+	}
+	perItem := 1.45 * square
+	if k.Folded {
+		perItem = 0.5 * square
+	}
+	return 2, fixed, time.Duration(perItem * float64(s.Count) / float64(k.Card.Multiprocessors))
+}
+
+// converters are the kernels of kernels/convert.cu.
+type converters struct{ prepare, encode, decode card.Kernel }
+
+func (r residues) load(l *card.Loader) func(schedule) Multiplier {
+	convert := converters{
+		prepare: l.Kernel(kernels.Convert, "prepare"),
+		encode:  l.Kernel(kernels.Convert, "encode"),
+		decode:  l.Kernel(kernels.Convert, "decode"),
+	}
+	return func(s schedule) Multiplier {
+		m := onResidues{schedule: s, converters: convert, size: rns.Size{K: s.kernel.Residues, Bits: s.kernel.Bits}}
+		m.chooseSystem(r.systems)
+		return m
+	}
+}
+
+type onResidues struct {
+	schedule
+	converters
+	size rns.Size
+	// fitted says that the primes are chosen for the one modulus.
+	fitted bool
+	// system has the tables, unless they are made for each chunk.
+	system *rns.System
+}
+
+func (m *onResidues) chooseSystem(cache *rns.Cache) {
+	folded := m.kernel.Folded
+	m.fitted = folded || m.Op == batch.ModExpSecret && m.OneModulus
+	switch {
+	case folded && !m.SecretModulus():
+		m.system = cache.Folded(m.size.K, m.size.Bits, m.publicModulus())
+	case m.fitted:
+	case m.OneModulus:
+		m.system = cache.General(m.size.K, m.size.Bits, rns.FirstAttempt(m.size.K, m.publicModulus()))
+	default:
+		m.system = cache.General(m.size.K, m.size.Bits, m.Attempt)
+	}
+}
+
+func (m *onResidues) publicModulus() *big.Int {
+	number := make([]big.Word, batch.Words(m.size.Bits))
+	m.Modulus.Load(number, 0)
+	return new(big.Int).SetBits(number)
+}
+
+// MayDecline is true where one of the primes may divide a modulus.
+func (m onResidues) MayDecline() bool { return !m.OneModulus }
+
+func (m onResidues) Place(l *card.Layout, o Operands, widest int) Ladder {
+	m.schedule = m.within(widest)
+	slot, padded := 4*rns.SlotWords(m.size.K), m.padded(o.Count)
+	ladder := &residueLadder{onResidues: m, operands: o}
+	ladder.tables = l.Input(m.size.Layout().End)
+	ladder.powers = ladder.tables.From(m.size.Layout().Powers)
+	if ladder.preparesOnCard() {
+		ladder.powers = l.Scratch(2 * o.M.Width * ladder.moduli())
+	}
+	if !m.kernel.Folded {
+		ladder.constants = l.Scratch(slot * constantsRun * ceilDiv(padded, constantsRun))
+	}
+	ladder.table = l.Scratch(slot * padded * m.slots())
+	return ladder
+}
+
+type residueLadder struct {
+	onResidues
+	operands Operands
+	// tables is the system's. powers has R and R² for each modulus, and constants each item's
+	// -1/N and N, unless the matrices hold those. table has the items' slots.
+	tables, powers, constants, table card.Region
+}
+
+func (l *residueLadder) moduli() int {
+	if l.OneModulus {
+		return 1
+	}
+	return l.operands.Count
+}
+
+// preparesOnCard reports whether a kernel finds the powers. A fitted system's own are not reduced as far as ModMul needs.
+func (l *residueLadder) preparesOnCard() bool {
+	return !l.OneModulus || l.fitted && l.Op == batch.ModMul
+}
+
+func (l *residueLadder) Prepare() {
+	tables, modulus := l.tables.Bytes(), l.operands.M.Number(0)
+	switch {
+	case l.system != nil:
+		copy(tables, l.system.Tables)
+		if l.OneModulus && !l.fitted {
+			l.system.Powers(l.powers.Bytes(), modulus)
+		}
+	case l.Systems != nil:
+		l.Systems.Fit(tables, l.size, l.kernel.Folded, modulus)
+	default:
+		rns.Fit(tables, l.size, l.kernel.Folded, modulus)
+	}
+}
+
+func (l *residueLadder) Enter(q *card.Queue) {
+	o := l.operands
+	if l.preparesOnCard() {
+		l.convert(q, l.prepare, l.moduli(), l.powers.Arg(), o.M.Arg(), l.radix(), uint64(l.moduli()))
+	}
+	var factors card.Region
+	if l.Op == batch.ModMul {
+		factors = o.Y.Region
+	}
+	// A thread that encodes several items of one modulus works out its constants once.
+	run := min(8, ceilDiv(o.Count, 1024))
+	l.convert(q, l.encode, 2*l.size.K*ceilDiv(o.Count, run),
+		l.table.Arg(), l.constants.Arg(), o.X.Arg(), factors.Arg(), o.M.Arg(), l.powers.Arg(), l.tables.Arg(),
+		uint64(o.Count), o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.slots()), uint64(run))
+}
+
+// Follow gives the kernel the constants in place of the moduli, which it does not need.
+func (l *residueLadder) Follow(q *card.Queue) {
+	o := l.operands
+	o.M.Region = l.constants
+	l.follow(q, o, l.table, l.tables)
+}
+
+func (l *residueLadder) Leave(q *card.Queue) {
+	o := l.operands
+	l.convert(q, l.decode, o.Count,
+		o.Z.Arg(), l.table.Arg(), l.constants.Arg(), o.M.Arg(), l.tables.Arg(), l.radix(),
+		uint64(o.Count), o.M.stride(), uint64(l.slots()))
+}
+
+func (l *residueLadder) radix() uint64 { return l.tables.From(l.size.Layout().Radix).Arg() }
+
+// convert launches a converter on so many threads, and adds the two arguments that each ends with.
+func (l *residueLadder) convert(q *card.Queue, k card.Kernel, threads int, args ...uint64) {
+	q.Launch(k, k.Covering(threads), 0, append(args, uint64(l.size.Bits/32), uint64(l.size.K))...)
+}

@@ -1,0 +1,63 @@
+package mult
+
+import (
+	"time"
+
+	"github.com/montgpu/montgpu/internal/gpu/card"
+)
+
+// schedule is a problem on a kernel that follows kernels/schedule.cuh, and counts its steps as that file does.
+type schedule struct {
+	kernel *Loaded
+	Problem
+	// window is the size of the exponent's digits, or 0 for ModMul.
+	window int
+}
+
+func (s schedule) Kernel() *Loaded { return s.kernel }
+
+func (s schedule) Cost(n int) time.Duration { return time.Duration(s.steps()) * s.stepTime(n) }
+
+// within returns the schedule with a window of at most so many bits, if it has the choice.
+func (s schedule) within(widest int) schedule {
+	if s.kernel.fixedScan == nil || !s.SecretExponent() {
+		s.window = min(s.window, widest)
+	}
+	return s
+}
+
+// slots returns how many values an item keeps: its table's entries, and its accumulator between launches.
+func (s schedule) slots() int { return max(2, 1<<s.window) + 1 }
+
+func (s schedule) digits() int {
+	if s.window == 0 {
+		return 0
+	}
+	return max(1, ceilDiv(s.ExpBits, s.window))
+}
+
+func (s schedule) steps() int { return max(2, s.slots()-2+s.digits()) }
+
+func (s schedule) stepTime(n int) time.Duration {
+	return time.Duration(s.window+1) * s.kernel.Multiplication(n)
+}
+
+// padded returns n items with as many more as fill out the last block, whatever its size.
+func (s schedule) padded(n int) int {
+	step := s.kernel.blockStep
+	return step*ceilDiv(n, step) + s.kernel.Tasks - step
+}
+
+// follow launches all the steps. `table` has the items' slots, and `constants` what the kernel's form needs.
+func (s schedule) follow(q *card.Queue, o Operands, table, constants card.Region) {
+	k, stepTime := s.kernel, s.stepTime(o.Count)
+	items := k.blockItems(o.Count)
+	grid := card.Grid{Blocks: ceilDiv(o.Count, items), Threads: k.Threads * items / k.Tasks}
+	q.Cut(s.steps(), stepTime, func(first, end int) {
+		q.Launch(k.run, grid, time.Duration(end-first)*stepTime,
+			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), table.Arg(), constants.Arg(),
+			uint64(o.Count), o.X.stride(), o.Y.stride(), o.M.stride(),
+			uint64(s.window), uint64(s.digits()), uint64(s.MinModBits), card.Flag(s.SecretExponent()),
+			uint64(first), uint64(end))
+	})
+}

@@ -1,0 +1,40 @@
+package gpu
+
+import (
+	"context"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/resident"
+)
+
+// leastMultiExpRoom is where shrinking stops being an answer to a lack of memory.
+const leastMultiExpRoom = 4 << 10
+
+// MultiExpOffer returns the way to compute a job's products of odd moduli. Its time is that of separate powers.
+func (b *Backend) MultiExpOffer(job *resident.MultiExp) engine.Offer {
+	offer, cards := b.enlist(job.Shape.Count, func(i int) (part, error) {
+		return partOn(residentKernel(b.catalogs[i], job.Shape.ModBits, batch.Auto), job.Shape), nil
+	})
+	machines := func(ctx context.Context, modBits int) (all []resident.Machine, err error) {
+		for _, i := range cards {
+			m, err := readyMachine(ctx, b.catalogs[i], residentKernel(b.catalogs[i], modBits, batch.Auto))
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, &m)
+		}
+		return all, nil
+	}
+	offer.Run = func(ctx context.Context, _ []int) ([]int, error) {
+		widest, err := machines(ctx, job.Shape.ModBits)
+		if err == nil {
+			err = card.Halving(resident.ConcurrentBatches*widest[0].Size().Room, leastMultiExpRoom, func(room int) error {
+				return job.Run(ctx, machines, room)
+			})
+		}
+		return job.Unfinished(), err
+	}
+	return offer
+}

@@ -1,0 +1,119 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
+)
+
+// candidates returns the strategies that a configured one allows. Warp serves every shape
+// on every card, so it comes last: the engine reports the last offer's error.
+func candidates(strategy batch.Strategy) []batch.Strategy {
+	if strategy == batch.Auto {
+		return []batch.Strategy{batch.Tensor, batch.Fine, batch.Coarse, batch.Warp}
+	}
+	return []batch.Strategy{strategy}
+}
+
+// part is one card's part in some work.
+type part struct {
+	card   *card.Card
+	module card.Module
+	// time is what the card would take over all the work, and `capacity` how many items give each multiprocessor a block.
+	time     time.Duration
+	capacity int
+}
+
+// enlist returns the GPU's offer for so many items, without its Run. It asks the cards in turn
+// for their parts, until they have capacity for all, and returns the indices of those that take part.
+func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer engine.Offer, cards []int) {
+	offer.Backend = engine.CUDA
+	var rate float64
+	for i := range b.catalogs {
+		p, err := partOf(i)
+		if err == nil {
+			err = p.card.Fault(p.module)
+		}
+		if err != nil {
+			// A card that could serve but for a fault is what matters, since the CPU may take its place.
+			if offer.Err == nil || errors.Is(offer.Err, batch.ErrUnsupported) {
+				offer.Err = err
+			}
+			continue
+		}
+		if len(cards) == 0 {
+			offer.Kernel = p.module.String()
+		}
+		cards = append(cards, i)
+		rate += 1 / max(p.time, 1).Seconds()
+		offer.Setup = max(offer.Setup, p.card.SetupTime(p.module))
+		items -= p.capacity
+		if items <= 0 {
+			break
+		}
+	}
+	if len(cards) > 0 {
+		offer.Err = nil
+		offer.Time = time.Duration(float64(time.Second) / rate)
+	}
+	return offer, cards
+}
+
+// partOn returns a card's part in a shape, on one of its kernels.
+func partOn(k *mult.Kernel, s batch.Shape) part {
+	return part{card: k.Card, module: &k.Module, time: k.Predict(s), capacity: k.Card.Multiprocessors * k.Tasks}
+}
+
+// assignment is a card with the kernel that it would use.
+type assignment struct {
+	catalog *mult.Catalog
+	kernel  *mult.Kernel
+}
+
+// offers returns one for each strategy that may compute the powers of a shape.
+func (b *Backend) offers(s batch.Shape, strategy batch.Strategy,
+	run func(ctx context.Context, cards []assignment, items []int) (left []int, err error),
+) (offers []engine.Offer) {
+	for _, candidate := range candidates(strategy) {
+		kernels := make([]*mult.Kernel, len(b.catalogs))
+		offer, cards := b.enlist(s.Count, func(i int) (p part, err error) {
+			if kernels[i], err = b.catalogs[i].Choose(s, candidate); err != nil {
+				return p, err
+			}
+			return partOn(kernels[i], s), nil
+		})
+		offer.Method = int(candidate)
+		offer.Run = func(ctx context.Context, items []int) ([]int, error) {
+			assigned := make([]assignment, len(cards))
+			for k, i := range cards {
+				assigned[k] = assignment{b.catalogs[i], kernels[i]}
+			}
+			return run(ctx, assigned, items)
+		}
+		offers = append(offers, offer)
+	}
+	return offers
+}
+
+// request returns one for some cards, whose kernels it sets up for `work`.
+func request(cards []assignment, items []int, secrecy card.Secrecy,
+	work func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (card.Work, error),
+) card.Request {
+	r := card.Request{Items: items, Secrecy: secrecy}
+	for _, a := range cards {
+		r.Cards = append(r.Cards, a.catalog.Card)
+	}
+	r.Work = func(ctx context.Context, i int) (card.Work, error) {
+		k, err := ready(ctx, cards[i].kernel)
+		if err != nil {
+			return nil, err
+		}
+		return work(ctx, cards[i].catalog, k)
+	}
+	return r
+}

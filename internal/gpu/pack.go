@@ -1,0 +1,89 @@
+package gpu
+
+import (
+	"context"
+	"math/big"
+	"sync"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/parallel"
+)
+
+// packBytes is how much of a chunk one core packs or unpacks at a time.
+const packBytes = 128 << 10
+
+// operand is one of a group's, with the column that it is packed into.
+type operand struct {
+	to   mult.Column
+	from *batch.Column
+	load func(a *batch.Access, number []big.Word, k int)
+}
+
+func bases(g *batch.Group, to mult.Column) operand  { return operand{to, &g.Job.X, (*batch.Access).X} }
+func second(g *batch.Group, to mult.Column) operand { return operand{to, &g.Job.Y, (*batch.Access).Y} }
+func moduli(g *batch.Group, to mult.Column) operand { return operand{to, &g.Job.M, (*batch.Access).M} }
+
+// pack fills the staging of some of a group's operands, on all cores.
+func pack(ctx context.Context, g *batch.Group, operands ...operand) error {
+	widest := 0
+	for _, o := range operands {
+		widest = max(widest, o.to.Width)
+	}
+	return parallel.For(ctx, g.Count, ceilDiv(packBytes, 2*widest), func() func(lo, hi int) {
+		access := g.Access()
+		return func(lo, hi int) {
+			for _, o := range operands {
+				o.pack(g, access, lo, hi)
+			}
+		}
+	})
+}
+
+func (o operand) pack(g *batch.Group, access *batch.Access, lo, hi int) {
+	staging, width := o.to.Bytes(), o.to.Width
+	if o.to.Shared {
+		hi = 1
+	} else if g.LoadAll(staging[lo*width:hi*width], o.from, lo, hi) {
+		return
+	}
+	for k := lo; k < hi; k++ {
+		o.load(access, mult.Words(staging[k*width:][:width]), k)
+	}
+}
+
+// unpack stores a group's results, on all cores. With mayDecline, it returns the items whose
+// result is all ones instead. It cannot be cancelled: a chunk's results are stored all or not at all.
+func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []int) {
+	var mu sync.Mutex
+	staging, width := results.Bytes(), results.Width
+	_ = parallel.For(context.Background(), g.Count, ceilDiv(packBytes, width), func() func(lo, hi int) {
+		access := g.Access()
+		return func(lo, hi int) {
+			if !mayDecline && g.StoreAll(staging[lo*width:hi*width], lo, hi) {
+				return
+			}
+			for k := lo; k < hi; k++ {
+				result := mult.Words(staging[k*width:][:width])
+				if mayDecline && allOnes(result) {
+					mu.Lock()
+					declined = append(declined, g.Items[k])
+					mu.Unlock()
+				} else {
+					access.Store(k, result)
+				}
+			}
+		}
+	})
+	g.Job.Advance(g.Count - len(declined))
+	return declined
+}
+
+// allOnes reads every word, whatever they hold.
+func allOnes(number []big.Word) bool {
+	ones := ^big.Word(0)
+	for _, w := range number {
+		ones &= w
+	}
+	return ^ones == 0
+}

@@ -1,0 +1,95 @@
+package gpu
+
+import (
+	"context"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
+)
+
+// RootOffers returns the ways to do RSA's private operation, for a group that describes the public one.
+// They store nothing for an item whose root fails the check, and tell `wrong` of it.
+func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, strategy batch.Strategy, wrong func(items []int)) []engine.Offer {
+	work := func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (card.Work, error) {
+		return rootWork(ctx, c, k, g, key)
+	}
+	return b.offers(key.Factors.Shape(g.Count), strategy, func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
+		outcome, err := card.Run(ctx, request(cards, items, card.WipedFirst, work))
+		wrong(outcome.Declined)
+		return outcome.Left, err
+	})
+}
+
+// rootWork raises the residues on kernel k.
+func rootWork(ctx context.Context, c *mult.Catalog, k *mult.Loaded, g *batch.Group, key *batch.CRT) (card.Work, error) {
+	primes, err := newCRT(ctx, k, key.Factors)
+	if err != nil {
+		return nil, err
+	}
+	checker, err := readyChecker(ctx, c, k.Strategy(), g.Shape)
+	if err != nil {
+		return nil, err
+	}
+	check := checker.Multiplier(mult.ProblemOf(g))
+
+	return ladderWork{primes.lead(), func(l *card.Layout, widest int) card.Chunk {
+		n := len(l.Items)
+		c := &rootChunk{crtKernels: primes.crtKernels, group: g.Subset(l.Items)}
+		c.given = mult.Input(l, n, checker.Width(), false)
+		c.primes = primes.place(l, c.given, widest)
+		c.recombine = primes.placeMap(l, &key.Recombine)
+		c.check = placeGroup(l, checker, c.group)
+		c.check.X = mult.Scratch(l, n, checker.Width())
+		c.check.Z = mult.Output(l, n, checker.Width())
+		c.checkLadder = check.Place(l, c.check, widest)
+		return c
+	}}, nil
+}
+
+// readyChecker returns the kernel for the public operation. Warp serves every modulus.
+// Tensor is quicker where the batch is large enough for the primes to run on it.
+func readyChecker(ctx context.Context, c *mult.Catalog, primes batch.Strategy, s batch.Shape) (*mult.Loaded, error) {
+	k, err := c.Choose(s, batch.Tensor)
+	if err != nil || primes != batch.Tensor {
+		k, err = c.Choose(s, batch.Warp)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ready(ctx, k)
+}
+
+type rootChunk struct {
+	crtKernels
+	group     *batch.Group
+	given     mult.Column
+	primes    *crtChunk
+	recombine linearMap
+	// check raises the roots, which are its X, to the public exponent.
+	check       mult.Operands
+	checkLadder mult.Ladder
+}
+
+func (c *rootChunk) Pack(ctx context.Context) error {
+	g := c.group
+	if err := pack(ctx, g, bases(g, c.given), second(g, c.check.Y), moduli(g, c.check.M)); err != nil {
+		return err
+	}
+	c.primes.pack()
+	c.recombine.pack()
+	c.checkLadder.Prepare()
+	return nil
+}
+
+// Enqueue lets nothing but checked roots leave the GPU.
+func (c *rootChunk) Enqueue(q *card.Queue) {
+	roots := c.check.X
+	c.primes.raise(q)
+	c.primes.recombine(q, roots, c.recombine)
+	mult.Raise(q, c.checkLadder)
+	c.releaseIfEqual(q, c.group.Count, c.check.Z, c.given, roots)
+}
+
+func (c *rootChunk) Unpack() (wrong []int) { return unpack(c.group, c.check.Z, true) }

@@ -1,0 +1,126 @@
+package gpu
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/resident"
+)
+
+// A step is small if it is predicted to take no longer than this, or copies no more than that.
+const (
+	smallStepTime  = 2 * time.Millisecond
+	smallStepBytes = 256 << 10
+)
+
+// steps is a [resident.Stream] on a card. It has an urgent queue for as long as its steps
+// are small, so that small work never waits behind large work.
+type steps struct {
+	*machine
+	ctx     context.Context
+	secrecy card.Secrecy
+
+	// q is nil until the first step.
+	q     *card.Queue
+	large bool
+	// staging is the two halves that copies use in turn, and `half` says which was used last.
+	staging [2][]byte
+	half    int
+	scratch []*resident.Block
+}
+
+// begin makes sure that q suits the next step.
+func (s *steps) begin(large bool) (err error) {
+	if s.q != nil && (s.large || !large) {
+		return s.q.Err()
+	}
+	if err := s.endQueue(); err != nil {
+		return err
+	}
+	s.large = large
+	s.q, err = s.card.Queue(s.ctx, !large, s.secrecy)
+	return err
+}
+
+// endQueue waits for the steps so far, and gives the queue back.
+func (s *steps) endQueue() error {
+	q := s.q
+	if q == nil {
+		return nil
+	}
+	s.q, s.staging = nil, [2][]byte{}
+	return q.End()
+}
+
+func (s *steps) End(failure error) error {
+	if s.q != nil {
+		s.q.Fail(failure)
+	}
+	failure = cmp.Or(s.endQueue(), failure)
+	for _, block := range s.scratch {
+		s.Free(block)
+	}
+	return failure
+}
+
+// launch runs a kernel of resident.cu for n items, each of which makes so many
+// multiplications. It adds the last two arguments, which are a range of items.
+func (s *steps) launch(k card.Kernel, n, multiplications int, args ...uint64) error {
+	timeOf := func(n int) time.Duration { return time.Duration(max(1, multiplications)) * s.kernel.Multiplication(n) }
+	wave := s.wave()
+	if err := s.begin(n > wave || timeOf(n) > smallStepTime); err != nil {
+		return err
+	}
+	s.q.Cut(ceilDiv(n, wave), timeOf(wave), func(firstWave, endWave int) {
+		first, end := firstWave*wave, min(endWave*wave, n)
+		grid := card.Grid{Blocks: ceilDiv(end-first, s.kernel.Tasks), Threads: k.Threads}
+		s.q.Launch(k, grid, timeOf(end-first), append(args[:len(args):len(args)], uint64(first), uint64(end))...)
+	})
+	if s.large {
+		s.q.Flush() // so that the GPU works while the host prepares the next step
+	}
+	return s.q.Err()
+}
+
+func arg(x resident.Span) uint64 { return uint64(address(x)) }
+
+func operands(z, x, y, m resident.Span, more ...uint64) []uint64 {
+	return append([]uint64{arg(z), arg(x), arg(y), arg(m), uint64(x.Len), uint64(y.Len), uint64(m.Len)}, more...)
+}
+
+func (s *steps) Apply(op resident.Op, z, x, y, m resident.Span) error {
+	if op == resident.Multiply {
+		return s.launch(s.multiply, z.Len, 1, operands(z, x, y, m, 0, 0)...)
+	}
+	return s.launch(s.add, z.Len, 1, operands(z, x, y, m, uint64(op))...)
+}
+
+func (s *steps) Fold(z, x, one, m resident.Span, lists []resident.List, index []uint32) error {
+	listsAt, err := send(s, lists)
+	if err != nil {
+		return err
+	}
+	indexAt, err := send(s, index)
+	if err != nil {
+		return err
+	}
+	return s.launch(s.multiply, len(lists), int(lists[0].Count), operands(z, x, one, m, uint64(listsAt), uint64(indexAt))...)
+}
+
+func (s *steps) Powers(z, m resident.Span, p resident.Powers) (err error) {
+	perDigit := p.Terms
+	if p.FixedWindow == 0 {
+		perDigit += p.Window
+	}
+	most := card.StepsPerLaunch(time.Duration(perDigit) * s.kernel.Multiplication(min(z.Len, s.wave())))
+	for high := p.Digits; high > 0 && err == nil; high -= most {
+		low := max(0, high-most)
+		err = s.launch(s.powers, z.Len, (high-low)*perDigit,
+			arg(z), arg(p.Table), arg(p.Y), arg(m), uint64(p.Y.Width*wordBytes/4), uint64(m.Len),
+			uint64(p.Columns), uint64(p.Terms), uint64(p.Window), uint64(p.FixedWindow),
+			card.Flag(p.Secret), card.Flag(high == p.Digits), uint64(high), uint64(low))
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package ops
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
+)
+
+// concurrentGroups bounds the groups of one job that run at once. A mixed batch
+// has many small groups, none of which fills a GPU.
+const concurrentGroups = 16
+
+// Run computes every valid item of a job and returns the others. After an error
+// any slot of the job's output may or may not have been written.
+func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Failure, err error) {
+	err = e.Do(ctx, func(ctx context.Context) error {
+		failures, err = e.run(ctx, job)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return failures, nil
+}
+
+func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
+	split, err := job.Split(ctx, e.config.Limits)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := e.cutUneven(ctx, split.Groups)
+	if err != nil {
+		return nil, err
+	}
+	// A batch that cannot be served is refused before any of it runs.
+	for i := 0; len(groups) > 1 && i < len(groups); i++ {
+		if _, err := e.choose(groups[i]); err != nil {
+			return nil, err
+		}
+	}
+	job.Advance(len(split.Failures))
+	e.hostItems.Add(int64(split.Inverses))
+	return split.Failures, e.runGroups(ctx, groups)
+}
+
+func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group) error {
+	if len(groups) == 1 {
+		return e.runGroup(ctx, groups[0])
+	}
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(concurrentGroups)
+	for _, g := range groups {
+		running.Go(func() error { return e.runGroup(ctx, g) })
+	}
+	return running.Wait()
+}
+
+func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
+	err := e.engine.Dispatch(ctx, e.situation(g), g.Items, e.groupOffers(g)...)
+	if err == nil && g.Even {
+		e.hostItems.Add(int64(g.Count))
+	}
+	return err
+}
+
+// Plan returns how a group of odd moduli would run now. The choice's Method is a strategy.
+func (e *Engine) Plan(shape batch.Shape) (engine.Choice, error) {
+	if e.opened() == nil {
+		return engine.Choice{}, engine.ErrNotOpened
+	}
+	return e.choose(&batch.Group{Shape: shape})
+}
+
+func (e *Engine) choose(g *batch.Group) (engine.Choice, error) {
+	return e.engine.Choose(e.situation(g), e.groupOffers(g)...)
+}
+
+func (e *Engine) situation(g *batch.Group) engine.Situation {
+	return e.costingAs(g.Op.String(), g.Shape)
+}
+
+// costingAs describes an operation that costs what a group of some shape does.
+func (e *Engine) costingAs(operation string, s batch.Shape) engine.Situation {
+	moduli := s.Count
+	if s.OneModulus {
+		moduli = 1
+	}
+	sizes := [...]int{s.Count, moduli, s.ModBits, s.ExpBits}
+	return engine.Situation{Operation: operation, Sizes: sizes, Forced: e.config.Strategy != batch.Auto}
+}
+
+func (e *Engine) groupOffers(g *batch.Group) []engine.Offer {
+	run := func(ctx context.Context, items []int, strategy batch.Strategy) error {
+		return e.cpu.Run(ctx, g.Subset(items), strategy)
+	}
+	if g.Even {
+		return []engine.Offer{onCPU(func(ctx context.Context, items []int) error { return run(ctx, items, batch.Auto) })}
+	}
+	offers := e.cpuOffers(g.Shape, run)
+	if e.gpu != nil {
+		offers = append(offers, e.gpu.GroupOffers(g, e.config.Strategy)...)
+	}
+	return offers
+}

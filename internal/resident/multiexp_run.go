@@ -1,0 +1,108 @@
+package resident
+
+import (
+	"context"
+	"math/big"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
+
+// ConcurrentBatches is how many batches of pieces a machine has at once, if there is room.
+// They overlap packing with computing, and small batches with each other.
+const ConcurrentBatches = 8
+
+// Machines returns one for each processor that is to share some work, for odd moduli of up to so many bits.
+type Machines func(ctx context.Context, modBits int) ([]Machine, error)
+
+// Run computes the products of odd moduli, with about `room` bytes of scratch on each processor.
+// After an error it may be called again, with other machines too, and does only what is unfinished.
+func (e *MultiExp) Run(ctx context.Context, machines Machines, room int) error {
+	p, err := newPlan(ctx, machines, e.odd, room)
+	if err != nil {
+		return err
+	}
+	err = e.runBatches(ctx, p)
+	e.odd = nil
+	for _, piece := range p.pieces {
+		if !piece.done {
+			e.odd = append(e.odd, piece)
+		}
+	}
+	e.finish(slices.DeleteFunc(p.pieces, func(piece part) bool { return !piece.done }))
+	return err
+}
+
+// runBatches gives each worker a first batch, and then the next that nobody has. So a faster processor takes more.
+func (e *MultiExp) runBatches(ctx context.Context, p *plan) error {
+	var (
+		group  errgroup.Group
+		next   atomic.Int64
+		failed atomic.Bool
+	)
+	workers := min(len(p.batches), p.processors*p.concurrency)
+	next.Store(int64(workers))
+	for worker := range workers {
+		group.Go(func() error {
+			for i := worker; i < len(p.batches) && !failed.Load(); i = int(next.Add(1)) - 1 {
+				b := p.batches[i]
+				if err := b.method.run(ctx, b.machines[worker%p.processors], b.pieces); err != nil {
+					failed.Store(true)
+					return err
+				}
+				e.advance(b.pieces)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (e *MultiExp) finish(pieces []part) {
+	if e.finished == nil {
+		e.finished = pieces // which spares the usual case a copy
+	} else {
+		e.finished = append(e.finished, pieces...)
+	}
+}
+
+// Unfinished returns the products of odd moduli that Run has still to finish.
+func (e *MultiExp) Unfinished() (products []int) {
+	for _, p := range e.odd {
+		products = append(products, p.owner)
+	}
+	return slices.Compact(products)
+}
+
+// RunEven computes the products of even moduli, and has `run` find their powers one by one.
+func (e *MultiExp) RunEven(ctx context.Context, run func(context.Context, *batch.Group) error) error {
+	job := &batch.Job{}
+	var powers []part
+	for _, p := range e.even {
+		job.X.Ints = append(job.X.Ints, p.X...)
+		job.Y.Ints = append(job.Y.Ints, p.Y...)
+		for range p.X {
+			job.M.Ints = append(job.M.Ints, p.M)
+			powers = append(powers, part{Product: Product{M: p.M}, owner: p.owner})
+		}
+	}
+	job.Out.Ints = make([]*big.Int, len(powers))
+	split, err := job.Split(ctx, batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits})
+	if err != nil {
+		return err
+	}
+	for _, g := range split.Groups {
+		if err := run(ctx, g); err != nil {
+			return err
+		}
+	}
+	for i, result := range job.Out.Ints {
+		powers[i].result = result
+	}
+	e.Inverses += split.Inverses
+	e.finish(powers)
+	return nil
+}
