@@ -1,6 +1,7 @@
 package gpuaes
 
 import (
+	"cmp"
 	"context"
 	"crypto/cipher"
 
@@ -10,7 +11,7 @@ import (
 // NewCTR returns [Cipher.CTR] as a stream. The interface has no errors, so its
 // XORKeyStream panics with the error that CTR would return.
 func (c *Cipher) NewCTR(iv []byte) (cipher.Stream, error) {
-	if err := checkIV(iv); err != nil {
+	if err := cmp.Or(c.check(), checkIV(iv)); err != nil {
 		return nil, err
 	}
 	return &stream{cipher: c, iv: aesgpu.ToWide(iv).Block()}, nil

@@ -3,6 +3,8 @@ package gpuaes
 import (
 	"fmt"
 	"sync"
+
+	"github.com/montgpu/montgpu/internal/memory"
 )
 
 // Buffer is memory that the device copies from and to directly. Other memory
@@ -15,10 +17,17 @@ type Buffer struct {
 
 // NewBuffer returns n zero bytes of pinned memory, or of ordinary memory if the
 // engine has no device. Pinning is slow, so keep a buffer and reuse it. Under
-// [Auto] this starts the GPU, if there is one.
+// [Auto] this starts the GPU, if there is one. A size for which the system has no
+// memory fails with [ErrInvalid].
 func (e *Engine) NewBuffer(n int) (*Buffer, error) {
 	if n < 0 {
 		return nil, fmt.Errorf("%w: a buffer of %d bytes", ErrInvalid, n)
+	}
+	if e == nil || e.turn == nil {
+		return nil, errZeroEngine
+	}
+	if !memory.Fits(int64(n)) {
+		return nil, fmt.Errorf("%w: there is not enough memory for a buffer of %d bytes", ErrInvalid, n)
 	}
 	e.turn <- struct{}{}
 	defer e.endTurn()
@@ -45,6 +54,8 @@ func (b *Buffer) Bytes() []byte { return b.bytes }
 // Close wipes and frees the memory. Using a slice of it afterwards may crash the
 // program. Closing again does nothing.
 func (b *Buffer) Close() (err error) {
-	b.once.Do(func() { b.bytes, err = nil, b.free() })
+	if b.free != nil {
+		b.once.Do(func() { b.bytes, err = nil, b.free() })
+	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 // BlockSize is the bytes in a block, and in the IV of CTR and CBC.
 const BlockSize = aes.BlockSize
 
-// Cipher is AES under one key. It is safe for concurrent use.
+// Cipher is AES under one key. It is safe for concurrent use. Get one from [Engine.NewCipher].
 type Cipher struct {
 	engine *Engine
 	// key is a function so that printing a Cipher cannot show it.
@@ -27,6 +27,9 @@ type Cipher struct {
 // NewCipher returns AES-128, AES-192 or AES-256, for a key of 16, 24 or 32 bytes.
 // It keeps a copy of the key, and does not touch the device.
 func (e *Engine) NewCipher(key []byte) (*Cipher, error) {
+	if e == nil || e.turn == nil {
+		return nil, errZeroEngine
+	}
 	block, err := aes.NewCipher(key)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the key has %d bytes, and AES takes 16, 24 or 32", ErrInvalid, len(key))
@@ -39,7 +42,7 @@ func (e *Engine) NewCipher(key []byte) (*Cipher, error) {
 // The first counter is iv, and all of its 128 bits count, wrapping to zero.
 // CTR does not authenticate, and no counter may be used twice under a key.
 func (c *Cipher) CTR(ctx context.Context, dst, src, iv []byte, offset uint64) error {
-	if err := cmp.Or(checkIV(iv), checkBuffers(dst, src)); err != nil {
+	if err := cmp.Or(c.check(), checkIV(iv), checkBuffers(dst, src)); err != nil {
 		return err
 	}
 	return c.ctr(ctx, dst[:len(src)], src, aesgpu.ToWide(iv).Plus(offset/BlockSize), int(offset%BlockSize))
@@ -92,7 +95,7 @@ func (c *Cipher) DecryptCBC(ctx context.Context, dst, src, iv []byte) error {
 // EncryptCBC encrypts whole blocks, and adds no padding. Each block needs the one
 // before, so it runs on one core of the CPU whatever the back end.
 func (c *Cipher) EncryptCBC(ctx context.Context, dst, src, iv []byte) error {
-	if err := cmp.Or(checkIV(iv), checkWhole(src), checkBuffers(dst, src)); err != nil {
+	if err := cmp.Or(c.check(), checkIV(iv), checkWhole(src), checkBuffers(dst, src)); err != nil {
 		return err
 	}
 	return c.engine.do(ctx, call{src: src, onCPU: func() error {
@@ -105,7 +108,7 @@ func (c *Cipher) EncryptCBC(ctx context.Context, dst, src, iv []byte) error {
 }
 
 func (c *Cipher) onBlocks(ctx context.Context, mode aesgpu.Mode, dst, src, iv []byte) error {
-	if err := cmp.Or(checkWhole(src), checkBuffers(dst, src)); err != nil {
+	if err := cmp.Or(c.check(), checkWhole(src), checkBuffers(dst, src)); err != nil {
 		return err
 	}
 	return c.run(ctx, aesgpu.Job{Mode: mode, Dst: dst[:len(src)], Src: src, IV: aesgpu.ToWide(iv)})
@@ -145,6 +148,13 @@ func (c *Cipher) runOn(ctx context.Context, gpu *aesgpu.GPU, job aesgpu.Job) err
 		job.Mode = aesgpu.EncryptBlocks
 	}
 	return cmp.Or(job.RunOnHost(ctx, c.block), err)
+}
+
+func (c *Cipher) check() error {
+	if c == nil || c.engine == nil {
+		return errZeroCipher
+	}
+	return nil
 }
 
 func checkIV(iv []byte) error {

@@ -105,6 +105,9 @@ func (e *Engine) abandon(cause error) {
 // engine's memory. Later calls fail with [ErrClosed]. A [Buffer] stays valid
 // until it is closed itself. Closing again does nothing.
 func (e *Engine) Close() error {
+	if e.turn == nil {
+		return nil
+	}
 	e.closed.Store(true)
 	e.turn <- struct{}{}
 	defer e.endTurn()

@@ -7,7 +7,8 @@ import (
 
 // The causes of an error. Any other is the context's, or a device's failure.
 var (
-	// ErrInvalid is a wrong length, an overlap or a bad Config. Nothing was written.
+	// ErrInvalid is a wrong length, an overlap, a bad Config, or a zero Engine
+	// or Cipher. Nothing was written.
 	ErrInvalid = errors.New("invalid argument")
 	// ErrAuthentication says that a GCM message does not match its tag.
 	ErrAuthentication = errors.New("message authentication failed")
@@ -20,4 +21,8 @@ var (
 // errInputLost marks a failure after which the CPU cannot take over.
 var errInputLost = errors.New("the input was being overwritten in place")
 
-var errPartialOverlap = fmt.Errorf("%w: the output and the input overlap in part", ErrInvalid)
+var (
+	errPartialOverlap = fmt.Errorf("%w: the output and the input overlap in part", ErrInvalid)
+	errZeroEngine     = fmt.Errorf("%w: the Engine is not from Open", ErrInvalid)
+	errZeroCipher     = fmt.Errorf("%w: the Cipher is not from NewCipher", ErrInvalid)
+)

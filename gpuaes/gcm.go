@@ -30,7 +30,7 @@ const hostHashLimit = 4 << 10
 //
 // On the CPU, GCM runs on one core and cannot be cancelled once it has begun.
 func (c *Cipher) Seal(ctx context.Context, dst, nonce, plaintext, additionalData []byte) ([]byte, error) {
-	if err := checkNonce(nonce); err != nil {
+	if err := cmp.Or(c.check(), checkNonce(nonce)); err != nil {
 		return nil, err
 	}
 	if uint64(len(plaintext)) > maxPlaintext {
@@ -68,7 +68,7 @@ func (c *Cipher) Seal(ctx context.Context, dst, nonce, plaintext, additionalData
 // If the tag is wrong the error is [ErrAuthentication]. On any error, all that
 // was written to dst has been cleared.
 func (c *Cipher) Open(ctx context.Context, dst, nonce, ciphertext, additionalData []byte) ([]byte, error) {
-	if err := checkNonce(nonce); err != nil {
+	if err := cmp.Or(c.check(), checkNonce(nonce)); err != nil {
 		return nil, err
 	}
 	n := len(ciphertext) - TagSize

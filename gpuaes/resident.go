@@ -16,6 +16,9 @@ import (
 // [BlockSize]. Work that writes src must have ended; dst is complete on return.
 // The addresses cannot be checked, and a bad one loses the context.
 func (c *Cipher) CTROnDevice(ctx context.Context, dst, src cuda.Ptr, n int, iv []byte, offset uint64) error {
+	if err := c.check(); err != nil {
+		return err
+	}
 	e := c.engine
 	switch {
 	case e.config.Backend != CUDA:

@@ -1,17 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/hex"
-	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/montgpu/montgpu/gpuaes"
 )
@@ -31,10 +24,12 @@ const aesHelp = `The key's length chooses AES-128, AES-192 or AES-256. Never use
 
 // aesJob is what a mode works on.
 type aesJob struct {
-	cipher *gpuaes.Cipher
-	iv     []byte
-	in     io.Reader
-	out    io.Writer
+	cipher  *gpuaes.Cipher
+	key, iv []byte
+	// associated is what GCM authenticates beside the message.
+	associated []byte
+	in         io.Reader
+	out        io.Writer
 	// size is the input's length, or -1 if that is not known.
 	size int64
 	// piece is how much is streamed at a time, and limit the most plaintext that is held.
@@ -44,49 +39,75 @@ type aesJob struct {
 
 type aesMode func(context.Context, aesJob) error
 
+// aesFlags are the flags of aes encrypt and aes decrypt.
+type aesFlags struct {
+	decrypting           bool
+	modes                map[string]aesMode
+	mode                 *choice
+	keyFile, iv, aadFile string
+}
+
 func newAESDirection(name, short string, modes map[string]aesMode) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   name + " --mode ctr|cbc|gcm --key-file FILE --iv HEX [FILE]",
 		Short: short, Long: short + ".\n\n" + aesHelp, Args: cobra.MaximumNArgs(1),
 	}
+	f := &aesFlags{decrypting: name == "decrypt", modes: modes}
 	options := addOptions(cmd, "opencl")
-	options.private = name == "decrypt"
-	mode := addChoice(cmd, "mode", "the mode of operation", "ctr", "cbc", "gcm")
-	mode.value, cmd.Flag("mode").DefValue = "", ""
-	keyFile := cmd.Flags().String("key-file", "", "read the key from `FILE`: 32, 48 or 64 hex digits")
-	ivText := cmd.Flags().String("iv", "", "the IV in `HEX`: 32 digits, or 24 for gcm")
-
-	cmd.RunE = options.run(func(ctx context.Context, s *session) error {
-		if mode.value == "" || *keyFile == "" || *ivText == "" {
+	options.private = f.decrypting
+	f.mode = addChoice(cmd, "mode", "the mode of operation", "ctr", "cbc", "gcm")
+	f.mode.value, cmd.Flag("mode").DefValue = "", ""
+	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "read the key from `FILE`: 32, 48 or 64 hex digits")
+	cmd.Flags().StringVar(&f.iv, "iv", "", "the IV in `HEX`: 32 digits, or 24 for gcm, which decrypts with any length")
+	cmd.Flags().StringVar(&f.aadFile, "aad-file", "", "for gcm, read the associated data from `FILE`, byte for byte")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case f.mode.value == "" || f.keyFile == "" || f.iv == "":
 			return usagef("--mode, --key-file and --iv are all needed")
+		case cmd.Flags().Changed("aad-file") && f.aadFile == "":
+			return usagef("--aad-file needs the name of a file")
+		case f.aadFile != "" && f.mode.value != "gcm":
+			return usagef("only --mode gcm has associated data")
+		case f.aadFile == "-" && f.keyFile == "-":
+			return usagef("--aad-file and --key-file cannot both come from standard input")
 		}
-		if s.toTerminal {
-			return withHint(usagef("the output is binary, and standard output is a terminal"), "name a file with -o, or use a pipe")
-		}
-		iv, err := parseIV(*ivText, mode.value)
-		if err != nil {
-			return err
-		}
-		key, err := readAESKey(s, *keyFile)
-		defer clear(key)
-		if err != nil {
-			return err
-		}
-		backends := map[string]gpuaes.Backend{"cuda": gpuaes.CUDA, "opencl": gpuaes.OpenCL, "cpu": gpuaes.CPU}
-		engine, err := gpuaes.Open(gpuaes.Config{Backend: backends[s.backend], Logger: s.config().Logger})
-		if err != nil {
-			return withHint(err, "--backend auto uses the CPU where there is no GPU")
-		}
-		defer engine.Close()
-		cipher, err := engine.NewCipher(key)
-		if err != nil {
-			return err
-		}
-		return modes[mode.value](ctx, aesJob{
-			cipher: cipher, iv: iv, in: reportingInput{s}, out: s.out, size: s.in.size, piece: 16 << 20, limit: 4 << 30,
-		})
-	})
+		return nil
+	}
+	cmd.RunE = options.run(f.run)
 	return cmd
+}
+
+func (f *aesFlags) run(ctx context.Context, s *session) (err error) {
+	if s.toTerminal {
+		return withHint(usagef("the output is binary, and standard output is a terminal"), "name a file with -o, or use a pipe")
+	}
+	job := aesJob{in: reportingInput{s}, out: s.out, size: s.in.size, piece: 16 << 20, limit: 4 << 30}
+	if job.iv, err = f.parseIV(); err != nil {
+		return err
+	}
+	job.key, err = f.readKey(s)
+	defer clear(job.key)
+	if err != nil {
+		return err
+	}
+	if job.associated, err = f.readAssociated(s); err != nil {
+		return err
+	}
+	if f.decrypting {
+		if job.in, err = checkCiphertext(s, job.in); err != nil {
+			return err
+		}
+	}
+	backends := map[string]gpuaes.Backend{"cuda": gpuaes.CUDA, "opencl": gpuaes.OpenCL, "cpu": gpuaes.CPU}
+	engine, err := gpuaes.Open(gpuaes.Config{Backend: backends[s.backend], Logger: s.config().Logger})
+	if err != nil {
+		return withHint(err, "--backend auto uses the CPU where there is no GPU")
+	}
+	defer engine.Close()
+	if job.cipher, err = engine.NewCipher(job.key); err != nil {
+		return err
+	}
+	return f.modes[f.mode.value](ctx, job)
 }
 
 // reportingInput shows progress as the input is read.
@@ -95,59 +116,4 @@ type reportingInput struct{ s *session }
 func (r reportingInput) Read(p []byte) (int, error) {
 	r.s.console.progress(r.s.in.read.Load(), r.s.in.size)
 	return r.s.in.Read(p)
-}
-
-// parseHex reads digits of either case, after an optional 0x, with any spaces,
-// line breaks and colons among them. Its errors do not quote the text.
-func parseHex(text []byte) ([]byte, error) {
-	digits := bytes.Join(bytes.Fields(bytes.ReplaceAll(bytes.ToLower(text), []byte(":"), nil)), nil)
-	defer clear(digits)
-	value, err := hex.AppendDecode(nil, bytes.TrimPrefix(digits, []byte("0x")))
-	switch {
-	case errors.Is(err, hex.ErrLength):
-		return nil, errors.New("has an odd number of hex digits")
-	case err != nil:
-		return nil, errors.New("is not hex")
-	}
-	return value, nil
-}
-
-func parseIV(text, mode string) ([]byte, error) {
-	want := gpuaes.BlockSize
-	if mode == "gcm" {
-		want = gpuaes.NonceSize
-	}
-	iv, err := parseHex([]byte(text))
-	if err != nil {
-		return nil, usagef("--iv %w", err)
-	}
-	if len(iv) != want {
-		return nil, usagef("--iv has %d hex digits, and %s takes %d", 2*len(iv), strings.ToUpper(mode), 2*want)
-	}
-	return iv, nil
-}
-
-func readAESKey(s *session, path string) ([]byte, error) {
-	const longest = 4096
-	in, err := openBeside(s, "--key-file", path)
-	if err != nil {
-		return nil, err
-	}
-	defer in.file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), longest+1))
-	defer clear(text)
-	if err != nil {
-		return nil, err
-	}
-	key, err := parseHex(text)
-	switch {
-	case len(text) > longest:
-		err = errors.New("is too long to be a key")
-	case err == nil && len(key) != 16 && len(key) != 24 && len(key) != 32:
-		err = fmt.Errorf("has %d hex digits, and an AES key has 32, 48 or 64", 2*len(key))
-	}
-	if err != nil {
-		return key, withHint(fmt.Errorf("the key file %s %w", in.name, err), "'openssl rand -hex 32' writes a new key")
-	}
-	return key, nil
 }

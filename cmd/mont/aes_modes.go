@@ -3,13 +3,15 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/montgpu/montgpu/gpuaes"
+	"github.com/montgpu/montgpu/internal/memory"
 )
 
 const aesBlock = gpuaes.BlockSize
@@ -133,12 +135,9 @@ func (j aesJob) whole(overhead int64) (message []byte, err error) {
 	return message, nil
 }
 
-// allocate returns an empty slice of that capacity. The Go runtime cannot recover
-// from a lack of memory, so the system is asked first.
+// allocate returns an empty slice of that capacity.
 func allocate(size int64) ([]byte, error) {
-	// The runtime takes memory in steps of 64 MiB, and needs one more to align them.
-	const small, slack = 1 << 20, 128 << 20
-	if size > math.MaxInt-slack || size > small && !canMap(int(size+slack)) {
+	if !memory.Fits(size) {
 		return nil, withHint(errors.New("GCM holds its message in memory, and there is not enough"),
 			"a file takes half as much as a pipe; or split the input, and give each part its own IV")
 	}
@@ -150,7 +149,7 @@ func sealGCM(ctx context.Context, j aesJob) error {
 	if err != nil {
 		return err
 	}
-	if message, err = j.cipher.Seal(ctx, message[:0], j.iv, message, nil); err != nil {
+	if message, err = j.cipher.Seal(ctx, message[:0], j.iv, message, j.associated); err != nil {
 		return err
 	}
 	_, err = j.out.Write(message)
@@ -162,12 +161,34 @@ func openGCM(ctx context.Context, j aesJob) error {
 	if err != nil {
 		return err
 	}
-	message, err = j.cipher.Open(ctx, message[:0], j.iv, message, nil)
+	if len(j.iv) == gpuaes.NonceSize {
+		message, err = j.cipher.Open(ctx, message[:0], j.iv, message, j.associated)
+	} else {
+		message, err = j.openOnCPU(message)
+	}
 	if errors.Is(err, gpuaes.ErrAuthentication) {
-		return withHint(err, "the key, the IV or the mode is wrong, or the input was changed")
+		return withHint(err, "the key, the IV or the mode is wrong, the input was changed, or --aad-file is not the sender's")
 	} else if err != nil {
 		return err
 	}
 	_, err = j.out.Write(message)
 	return err
+}
+
+// openOnCPU decrypts in place under a nonce of any length. Such a nonce is hashed to a
+// first counter whose low 32 bits may wrap, where the kernels carry into the rest.
+func (j aesJob) openOnCPU(message []byte) ([]byte, error) {
+	block, err := aes.NewCipher(j.key)
+	if err != nil {
+		return nil, err
+	}
+	gcm, err := cipher.NewGCMWithNonceSize(block, len(j.iv))
+	if err != nil {
+		return nil, err
+	}
+	plaintext, err := gcm.Open(message[:0], j.iv, message, j.associated)
+	if err != nil {
+		return nil, gpuaes.ErrAuthentication
+	}
+	return plaintext, nil
 }

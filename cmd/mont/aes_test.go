@@ -56,7 +56,7 @@ func runAESMode(t *testing.T, mode aesMode, ivSize int, in io.Reader, size int) 
 	c, err := engine.NewCipher(aesTestKey)
 	require.NoError(t, err)
 	out := bytes.NewBuffer([]byte{})
-	err = mode(t.Context(), aesJob{c, aesTestIV[:ivSize], in, out, int64(size), 32, 100})
+	err = mode(t.Context(), aesJob{cipher: c, key: aesTestKey, iv: aesTestIV[:ivSize], in: in, out: out, size: int64(size), piece: 32, limit: 100})
 	return out.Bytes(), err
 }
 
@@ -152,5 +152,22 @@ func TestAESAgreesWithOpenSSL(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+func TestGCMOpensEveryNonceLength(t *testing.T) {
+	block, err := aes.NewCipher(aesTestKey)
+	require.NoError(t, err)
+	for size := 1; size <= len(aesTestIV); size++ {
+		gcm, err := cipher.NewGCMWithNonceSize(block, size)
+		require.NoError(t, err)
+		sealed := gcm.Seal(nil, aesTestIV[:size], aesTestBytes(50), nil)
+		got, err := runAESMode(t, openGCM, size, bytes.NewReader(sealed), -1)
+		require.NoError(t, err)
+		require.Equal(t, aesTestBytes(50), got)
+		sealed[0]++
+		got, err = runAESMode(t, openGCM, size, bytes.NewReader(sealed), -1)
+		require.ErrorIs(t, err, gpuaes.ErrAuthentication)
+		require.Empty(t, got)
 	}
 }

@@ -49,3 +49,28 @@ func (in *input) failure(err error) error {
 	}
 	return fmt.Errorf("cannot read %s: %w", in.name, err)
 }
+
+// openBeside opens a file that a flag names, which the results must not replace.
+func openBeside(s *session, flag, path string) (*input, error) {
+	in, err := openInput([]string{path})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	case in.file == s.in.file:
+		return nil, usagef("%s and the items cannot both come from standard input", flag)
+	case s.out.Replaces(in.file):
+		in.file.Close()
+		return nil, usagef("-o would replace %s, the file of %s", path, flag)
+	}
+	return in, nil
+}
+
+// readBeside reads such a file, up to one byte past the limit.
+func readBeside(s *session, flag, path string, limit int64) ([]byte, error) {
+	in, err := openBeside(s, flag, path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.file.Close()
+	return io.ReadAll(io.LimitReader(in, limit+1))
+}

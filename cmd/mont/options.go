@@ -16,11 +16,13 @@ import (
 type choice struct {
 	value   string
 	allowed []string
+	// given says that the value is the user's.
+	given bool
 }
 
 // addChoice defines the flag. The first of allowed is its default.
 func addChoice(cmd *cobra.Command, name, usage string, allowed ...string) *choice {
-	c := &choice{allowed[0], allowed}
+	c := &choice{value: allowed[0], allowed: allowed}
 	cmd.Flags().Var(c, name, usage)
 	return c
 }
@@ -32,7 +34,7 @@ func (c *choice) Set(value string) error {
 	if value = strings.ToLower(value); !slices.Contains(c.allowed, value) {
 		return fmt.Errorf("it must be one of %s", strings.Join(c.allowed, ", "))
 	}
-	c.value = value
+	c.value, c.given = value, true
 	return nil
 }
 

@@ -47,7 +47,7 @@ func addRSAFlags(cmd *cobra.Command, binaryUsage string, paddings ...string) *rs
 		padding: addChoice(cmd, "padding", "the padding", paddings...),
 		hash:    addHashChoice(cmd, "hash", "the padding's `HASH`: sha1, sha224, sha256, sha384, sha512, sha3-256, sha3-384 or sha3-512", "sha256"),
 	}
-	cmd.Flags().StringVar(&f.key, "key", "", "read the key from `FILE`: PEM, DER, OpenSSH or JWK")
+	cmd.Flags().StringVar(&f.key, "key", "", "read the key from `FILE`: PEM, DER, PKCS #12, OpenSSH or JWK")
 	cmd.Flags().StringVar(&f.passphraseFile, "passphrase-file", "", "the first line of `FILE` unlocks an encrypted key")
 	cmd.Flags().BoolVar(&f.binary, "binary", false, binaryUsage)
 	cmd.Args = cobra.MaximumNArgs(1)
@@ -58,6 +58,8 @@ func addRSAFlags(cmd *cobra.Command, binaryUsage string, paddings ...string) *rs
 type rsaKey struct {
 	public  *batchrsa.PublicKey
 	private *batchrsa.PrivateKey
+	// pss is set if the key is for PSS signatures only.
+	pss *keyfile.PSS
 }
 
 // keyLoader is loadPublicKey or loadPrivateKey.
@@ -68,8 +70,8 @@ func loadPublicKey(engine *montgomery.Engine, file, passphrase []byte) (rsaKey, 
 	if err != nil {
 		return rsaKey{}, err
 	}
-	public, err := batchrsa.NewPublicKey(engine, key)
-	return rsaKey{public: public}, err
+	public, err := batchrsa.NewPublicKey(engine, key.Public)
+	return rsaKey{public: public, pss: key.PSS}, err
 }
 
 func loadPrivateKey(engine *montgomery.Engine, file, passphrase []byte) (rsaKey, error) {
@@ -77,11 +79,11 @@ func loadPrivateKey(engine *montgomery.Engine, file, passphrase []byte) (rsaKey,
 	if err != nil {
 		return rsaKey{}, err
 	}
-	private, err := batchrsa.NewPrivateKey(engine, key)
+	private, err := batchrsa.NewPrivateKey(engine, key.Private)
 	if err != nil {
 		return rsaKey{}, err
 	}
-	return rsaKey{private.Public(), private}, nil
+	return rsaKey{private.Public(), private, key.PSS}, nil
 }
 
 // withKey returns a cobra RunE that loads the key and then does the work.
@@ -90,7 +92,7 @@ func (f *rsaFlags) withKey(load keyLoader, work func(context.Context, *session, 
 		if f.key == "" {
 			return usagef("--key is needed")
 		}
-		file, err := readKeyFile(s, f.key)
+		file, err := readBeside(s, "--key", f.key, keyfile.MaxSize)
 		defer clear(file)
 		if err != nil {
 			return err
@@ -112,32 +114,13 @@ func (f *rsaFlags) withKey(load keyLoader, work func(context.Context, *session, 
 		if key.private != nil {
 			defer key.private.Close()
 		}
+		if key.pss != nil {
+			if err := f.followPSS(key.pss); err != nil {
+				return err
+			}
+		}
 		return work(ctx, s, key)
 	})
-}
-
-// openBeside opens a file that a flag names, which the results must not replace.
-func openBeside(s *session, flag, path string) (*input, error) {
-	in, err := openInput([]string{path})
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	case in.file == s.in.file:
-		return nil, usagef("%s and the items cannot both come from standard input", flag)
-	case s.out.Replaces(in.file):
-		in.file.Close()
-		return nil, usagef("-o would replace %s, the file of %s", path, flag)
-	}
-	return in, nil
-}
-
-func readKeyFile(s *session, path string) ([]byte, error) {
-	in, err := openBeside(s, "--key", path)
-	if err != nil {
-		return nil, err
-	}
-	defer in.file.Close()
-	return io.ReadAll(io.LimitReader(in, keyfile.MaxSize+1))
 }
 
 // readPassphrase returns nil only if there is no file.
@@ -166,7 +149,9 @@ func readPassphrase(s *session, path string) ([]byte, error) {
 
 func explainKey(path string, err error) error {
 	err = fmt.Errorf("%s: %w", path, err)
-	switch {
+	switch _, hasHint := errors.AsType[hinted](err); {
+	case hasHint:
+		return err
 	case errors.Is(err, keyfile.ErrNeedsPassphrase):
 		return withHint(err, "put it in a file, and name that with --passphrase-file")
 	case errors.Is(err, keyfile.ErrWrongPassphrase):

@@ -133,7 +133,7 @@ func (f *rsaCipherFlags) encrypt(ctx context.Context, s *session, key rsaKey) er
 	if f.binary {
 		return transformFile(ctx, s, key, op, asMessage)
 	}
-	return rsaPipeline(s, key, op, base64Items(asMessage)).run(ctx, s, newMessageLines(s.in))
+	return rsaPipeline(s, key, op, base64Items(asMessage)).run(ctx, s, s.messages())
 }
 
 // encryption also returns the length of the longest message. That is negative
@@ -157,7 +157,8 @@ func base64Items(asItem func(data []byte) (rsaItem, error)) func(text []byte) (r
 		if err != nil {
 			return rsaItem{}, err
 		}
-		return asItem(data)
+		item, err := asItem(data)
+		return item, blameHex(text, err)
 	}
 }
 

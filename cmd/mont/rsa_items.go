@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -114,25 +113,10 @@ func refuseTerminal(s *session) error {
 func readSmall(in *input, key rsaKey) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(in, int64(key.public.Size())+1))
 	if err == nil && len(data) > key.public.Size() {
-		return nil, fmt.Errorf("%s is longer than the key's %d bytes, and --binary takes it as one item", in.name, key.public.Size())
+		err = fmt.Errorf("%s is longer than the key's %d bytes, and --binary takes it as one item", in.name, key.public.Size())
+		return nil, blameHex(data, err)
 	}
 	return data, err
-}
-
-var errNotBase64 = withHint(errors.New("not base64"), "each line holds one item in base64; --binary takes a whole file as it is")
-
-// fromBase64 takes either alphabet, with or without padding.
-func fromBase64(text []byte) ([]byte, error) {
-	text = bytes.TrimSpace(text)
-	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	data, err := encoding.Strict().AppendDecode(nil, bytes.TrimRight(text, "="))
-	if err != nil {
-		return nil, errNotBase64
-	}
-	return data, nil
 }
 
 // checkBlockLength explains what the library would only refuse. A block may be
@@ -176,37 +160,10 @@ func (r *rawBlocks) Read() ([]rows.Line, error) {
 	return []rows.Line{{Number: r.count, Text: block[:n]}}, nil
 }
 
-// messageLines gives a blank line as the empty message that it encodes, so that
-// results stay beside their messages. Blank lines at the very end are dropped.
-type messageLines struct {
-	source *rows.Lines
-	ahead  []rows.Line // read, not blank, and not yet given
-	number int         // of the last line given
-}
-
-func newMessageLines(in io.Reader) *messageLines { return &messageLines{source: rows.NewLines(in)} }
-
-func (m *messageLines) Read() (lines []rows.Line, err error) {
-	if len(m.ahead) == 0 {
-		if m.ahead, err = m.source.Read(); err != nil {
-			return nil, err
-		}
-	}
-	for len(m.ahead) > 0 && len(lines) < 1024 {
-		m.number++
-		line := rows.Line{Number: m.number}
-		if m.ahead[0].Number == m.number {
-			line, m.ahead = m.ahead[0], m.ahead[1:]
-		}
-		lines = append(lines, line)
-	}
-	return lines, nil
-}
-
 // hintIfAllFailed prints a hint for the case in which the fault is likely in the
-// flags rather than in the items.
+// flags rather than in the items, none of which had a hint of its own.
 func hintIfAllFailed(s *session, hint string) {
-	if s.failed > 0 && s.failed == s.items {
+	if s.failed > 0 && s.failed == s.items && len(s.hinted) == 0 {
 		fmt.Fprintf(s.console, "hint: %s\n", hint)
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rsa"
 	"errors"
@@ -58,10 +59,10 @@ func (f *rsaSignatureFlags) sign(ctx context.Context, s *session, key rsaKey) er
 		if f.padding.value == "pkcs1" {
 			return key.private.SignPKCS1v15(ctx, digests, hash)
 		}
-		return key.private.SignPSS(ctx, digests, rsa.PSSOptions{Hash: hash, SaltLength: rsa.PSSSaltLengthEqualsHash})
+		return key.private.SignPSS(ctx, digests, rsa.PSSOptions{Hash: hash, SaltLength: cmp.Or(key.minSalt(), hash.Size())})
 	})
 	if !f.binary {
-		return rsaPipeline(s, key, op, f.digestLine).run(ctx, s, newMessageLines(s.in))
+		return rsaPipeline(s, key, op, f.digestLine).run(ctx, s, s.messages())
 	}
 	if err := refuseTerminal(s); err != nil {
 		return err
@@ -103,7 +104,7 @@ func (f *rsaSignatureFlags) verification(key rsaKey, verdict string) rsaOperatio
 		if f.padding.value == "pkcs1" {
 			return verdicts, key.public.VerifyPKCS1v15(ctx, digests, signatures, hash)
 		}
-		return verdicts, key.public.VerifyPSS(ctx, digests, signatures, rsa.PSSOptions{Hash: hash})
+		return verdicts, key.verifyPSS(ctx, digests, signatures, hash)
 	}
 }
 
@@ -130,7 +131,7 @@ func (f *rsaSignatureFlags) verify(ctx context.Context, s *session, key rsaKey) 
 		return item, err
 	})
 	p.format = func(dst, verdict []byte) []byte { return append(dst, verdict...) }
-	if err := p.run(ctx, s, &pairedLines{messages: lineCursor{source: newMessageLines(s.in)}, signatures: lineCursor{source: newMessageLines(signatures)}}); err != nil {
+	if err := p.run(ctx, s, &pairedLines{messages: lineCursor{source: s.messages()}, signatures: lineCursor{source: newMessageLines(signatures)}}); err != nil {
 		return err
 	}
 	if s.items == 0 {
@@ -148,7 +149,17 @@ func signatureFromBase64(text []byte, key rsaKey) ([]byte, error) {
 	case len(signature) == 0:
 		return nil, errors.New("there is no signature")
 	}
-	return signature, checkBlockLength("signature", signature, key, 0)
+	return signature, blameHex(text, checkSignatureLength(signature, key))
+}
+
+// checkSignatureLength refuses a short signature, as RFC 8017 and OpenSSL do.
+func checkSignatureLength(signature []byte, key rsaKey) error {
+	size := key.public.Size()
+	if lost := size - len(signature); lost > 0 && lost <= lostZeros {
+		return withHint(fmt.Errorf("a signature of %d bytes, where this key's have %d: it may have lost a leading zero byte", len(signature), size),
+			fmt.Sprintf("a program that writes it as a number does that; 'head -c %d /dev/zero | cat - FILE' mends a raw signature", lost))
+	}
+	return checkBlockLength("signature", signature, key, 0)
 }
 
 // verifyFile checks one signature of the whole input.
@@ -158,7 +169,7 @@ func (f *rsaSignatureFlags) verifyFile(ctx context.Context, s *session, key rsaK
 		return err
 	}
 	if raw {
-		err = checkBlockLength("signature", signature, key, 0)
+		err = checkSignatureLength(signature, key)
 	} else {
 		signature, err = signatureFromBase64(signature, key)
 	}

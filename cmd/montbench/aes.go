@@ -81,6 +81,14 @@ func (a *aesSuite) checkFlags() error {
 }
 
 func (a *aesSuite) run(ctx context.Context) (err error) {
+	// An input and an output, and as much again in pinned memory for any back end but the CPU.
+	copies := 2
+	if slices.ContainsFunc(a.backends, func(name string) bool { return name != "cpu" }) {
+		copies = 4
+	}
+	if err := checkRoom("--kib", slices.Max(a.kib), 8<<10, copies); err != nil {
+		return err
+	}
 	if a.work, err = newAESWork(a.bits, slices.Max(a.kib)<<10); err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 
 const (
 	maxOpsCount = 1 << 22
+	// opsCopies counts an item's numbers: its operands and results, packed, resident and as big.Ints.
+	opsCopies = 10
 	// opsSample is how many of a run's results are checked.
 	opsSample = 16
 	// By default each of the CPU's threads gets this share of the GPU's items.
@@ -74,6 +76,11 @@ func (o *opsSuite) run(ctx context.Context, s *session) error {
 			chosen = all.without(func(c *contender) bool { return c.absent != nil || !c.onRequest && c.role != report.Baseline })
 		}
 		ops := slices.DeleteFunc(slices.Clone(operations), func(op operation) bool { return !slices.Contains(o.names, op.name) })
+		for _, op := range ops {
+			if err := checkRoom("--count", o.count, cmp.Or(o.bits, op.bits), opsCopies); err != nil {
+				return err
+			}
+		}
 		s.expect(len(ops) * len(chosen))
 		for _, op := range ops {
 			for _, c := range chosen {

@@ -40,6 +40,10 @@ func (w *primeWork) prepare(ctx context.Context, count int) (err error) {
 	if len(w.numbers) >= count || w.op != "test" && w.op != "factor" {
 		return nil
 	}
+	// The numbers, and what is kept of each while it is tested or factored.
+	if err := checkRoom("--counts", count, w.bits, 6); err != nil {
+		return err
+	}
 	source, numbers := rand.NewChaCha8([32]byte{}), make([]*big.Int, count)
 	for i, bits := range []int{w.bits / 2, w.bits - w.bits/2} {
 		if w.op == "factor" && err == nil {

@@ -70,6 +70,10 @@ func (r *rsaSuite) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	// A ciphertext, its plaintext, and the padded block between them.
+	if err := checkRoom("--counts", slices.Max(r.counts), slices.Max(r.bits), 3); err != nil {
+		return err
+	}
 	r.counts = slices.Compact(slices.Sorted(slices.Values(r.counts)))
 	r.callers = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.callers))), func(n int) bool { return n == 0 })
 	return withLineup(r.strategies, func(all, chosen lineup) error {

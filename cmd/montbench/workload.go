@@ -42,6 +42,9 @@ func (w *workload) generate(ctx context.Context) error {
 	if w.OneModulus {
 		counts[2] = 1
 	}
+	if err := w.checkRoom(1); err != nil {
+		return err
+	}
 	for operand, bits := range lengths {
 		p := newPacked(counts[operand], (bits+7)/8)
 		err := parallel.For(ctx, p.Len(), generationGrain, func() func(lo, hi int) {
@@ -81,7 +84,17 @@ func sampleOf(count, n int) []int {
 	return sample
 }
 
+// checkRoom counts three operands and a result, in so many copies.
+func (w *workload) checkRoom(copies int) error {
+	meanBits := (3*w.ModulusBits + max(w.ModulusBits, w.ExponentBits)) / 4
+	return checkRoom("--counts", w.Count, meanBits, 4*copies)
+}
+
 func (w *workload) makeInts(ctx context.Context) error {
+	// Packed, as big.Ints, and packed again by the engine.
+	if err := w.checkRoom(3); err != nil {
+		return err
+	}
 	for operand, p := range w.packed {
 		if w.ints[operand] != nil {
 			continue

@@ -2,21 +2,26 @@ package keyfile
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/pbkdf2"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"math/big"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -44,6 +49,15 @@ func jwk(t testing.TB, key jose.JSONWebKey) []byte {
 	return text
 }
 
+// jwkOf writes as many of n, e, d, p and q as it is given.
+func jwkOf(encoding *base64.Encoding, numbers ...*big.Int) []byte {
+	text := []byte(`{"kty": "RSA"`)
+	for i, number := range numbers {
+		text = fmt.Appendf(text, `, "%c": %q`, "nedpq"[i], encoding.EncodeToString(number.Bytes()))
+	}
+	return append(text, '}')
+}
+
 func replace(text []byte, from, to string) []byte {
 	return bytes.ReplaceAll(text, []byte(from), []byte(to))
 }
@@ -52,7 +66,7 @@ func requireKey(t *testing.T, file, passphrase []byte) {
 	t.Helper()
 	private, err := Private(file, passphrase)
 	require.NoError(t, err)
-	require.True(t, theKey(t).Equal(private))
+	require.True(t, theKey(t).Equal(private.Private))
 	requirePublic(t, file, passphrase)
 }
 
@@ -60,25 +74,40 @@ func requirePublic(t *testing.T, file, passphrase []byte) {
 	t.Helper()
 	public, err := Public(file, passphrase)
 	require.NoError(t, err)
-	require.True(t, theKey(t).PublicKey.Equal(public))
+	require.True(t, theKey(t).PublicKey.Equal(public.Public))
 }
 
 func TestPrivateKeysAsPeopleKeepThem(t *testing.T) {
 	text, asJWK := fixture(t, "pkcs8.pem"), jwk(t, jose.JSONWebKey{Key: theKey(t)})
+	key := theKey(t)
+	handmadeJWK := func(encoding *base64.Encoding, d *big.Int, primes ...*big.Int) []byte {
+		return jwkOf(encoding, append([]*big.Int{key.N, big.NewInt(int64(key.E)), d}, primes...)...)
+	}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
 	require.NoError(t, err)
 	files := map[string][]byte{
-		"JWK":               asJWK,
-		"JWK set with BOM":  fmt.Appendf(nil, "\ufeff {\"keys\": [%s]}\n", asJWK),
-		"after certificate": slices.Concat([]byte("Bag Attributes\n"), fixture(t, "public-certificate.pem"), text),
-		"CRLF with BOM":     append([]byte("\ufeff"), replace(text, "\n", "\r\n")...),
-		"UTF-16":            utf16,
-		"indented":          replace(append([]byte("key: |\n"), text...), "\n", " \n\n    "),
-		"no last newline":   bytes.TrimSpace(text),
-		"wrong label":       replace(text, "PRIVATE", "RSA PRIVATE"),
-		"DER and a newline": append(fixture(t, "pkcs1.der"), '\n'),
+		"JWK":                 asJWK,
+		"JWK set with BOM":    fmt.Appendf(nil, "\ufeff {\"keys\": [%s]}\n", asJWK),
+		"after certificate":   slices.Concat([]byte("Bag Attributes\n"), fixture(t, "public-certificate.pem"), text),
+		"CRLF with BOM":       append([]byte("\ufeff"), replace(text, "\n", "\r\n")...),
+		"UTF-16":              utf16,
+		"indented":            replace(append([]byte("key: |\n"), text...), "\n", " \n\n    "),
+		"no last newline":     bytes.TrimSpace(text),
+		"wrong label":         replace(text, "PRIVATE", "RSA PRIVATE"),
+		"breaks written out":  replace(text, "\n", `\n`),
+		"in a .env file":      fmt.Appendf(nil, `KEY="%s"`, replace(text, "\n", `\\r\\n`)),
+		"in JSON":             fmt.Appendf(nil, `{"private_key": "%s"}`, replace(replace(text, "\n", `\n`), "/", `\/`)),
+		"breaks as spaces":    replace(text, "\n", " "),
+		"breaks lost":         replace(fixture(t, "openssh"), "\n", ""),
+		"base64 of DER":       base64.StdEncoding.AppendEncode(nil, fixture(t, "pkcs8.der")),
+		"base64 of PEM":       base64.StdEncoding.AppendEncode(nil, text),
+		"PEM's body":          regexp.MustCompile("-----.*").ReplaceAll(text, nil),
+		"JWK with padding":    handmadeJWK(base64.URLEncoding, key.D, key.Primes...),
+		"JWK, other alphabet": handmadeJWK(base64.StdEncoding, key.D, key.Primes...),
+		"JWK with no primes":  handmadeJWK(base64.RawURLEncoding, key.D),
+		"DER and a newline":   append(fixture(t, "pkcs1.der"), '\n'),
 	}
-	for _, name := range []string{"pkcs1.pem", "pkcs1.der", "pkcs8.pem", "pkcs8.der", "openssh"} {
+	for _, name := range []string{"pkcs1.pem", "pkcs1.der", "pkcs8.pem", "pkcs8.der", "openssh", "empty-passphrase.p12"} {
 		files[name] = fixture(t, name)
 	}
 	for name, file := range files {
@@ -90,7 +119,7 @@ func TestPrivateKeysAsPeopleKeepThem(t *testing.T) {
 }
 
 func TestEncryptedKeys(t *testing.T) {
-	for _, name := range []string{"pkcs1.pem", "pkcs8.pem", "pkcs8.der", "scrypt.pem", "openssh"} {
+	for _, name := range []string{"pkcs1.pem", "pkcs8.pem", "pkcs8.der", "scrypt.pem", "openssh", "alone.p12", "modern.p12", "legacy.p12"} {
 		t.Run(name, func(t *testing.T) {
 			file := fixture(t, "locked-"+name)
 			requireKey(t, file, sesame)
@@ -104,6 +133,7 @@ func TestEncryptedKeys(t *testing.T) {
 	}
 	// One wrong passphrase in 256 leaves padding that looks right.
 	file := fixture(t, "locked-pkcs1.pem")
+	requireKey(t, replace(file, "\n", " "), sesame)
 	for i := range 2000 {
 		_, err := Private(file, fmt.Append(nil, i))
 		require.ErrorIs(t, err, ErrWrongPassphrase)
@@ -112,7 +142,7 @@ func TestEncryptedKeys(t *testing.T) {
 
 func TestPublicKeys(t *testing.T) {
 	files := [][]byte{jwk(t, jose.JSONWebKey{Key: &theKey(t).PublicKey})}
-	for _, name := range []string{".pem", "-pkcs1.der", "-certificate.pem", "-certificate.der", "-openssh"} {
+	for _, name := range []string{".pem", "-pkcs1.der", "-certificate.pem", "-certificate.der", "-negative-serial.pem", "-openssh"} {
 		files = append(files, fixture(t, "public"+name))
 	}
 	for _, file := range files {
@@ -130,6 +160,11 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	text, der, asJWK := fixture(t, "pkcs8.pem"), fixture(t, "pkcs1.der"), jwk(t, jose.JSONWebKey{Key: theKey(t)})
 	flipped := bytes.Clone(der)
 	flipped[50] ^= 1
+	n, three := theKey(t).N, big.NewInt(3)
+	longExponent, err := ssh.NewPublicKey(&rsa.PublicKey{N: n, E: 1<<30 + 1})
+	require.NoError(t, err)
+	costlyPKCS12, err := asn1.Marshal([]any{3, []any{}, []any{[]any{}, sesame, maxIterations + 1}})
+	require.NoError(t, err)
 	for _, c := range []struct {
 		file []byte
 		kind error
@@ -144,25 +179,57 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{fixture(t, "other-ed25519"), ErrNotRSA, "ed25519"},
 		{fixture(t, "other-ed25519.pub"), ErrNotRSA, "ed25519"},
 		{jwk(t, jose.JSONWebKey{Key: sesame}), ErrNotRSA, "oct"},
-		{fixture(t, "other-pss.pem"), ErrUnsupported, "RSA-PSS"},
-		{fixture(t, "other.p12"), ErrUnsupported, "PKCS #12"},
-		{fixture(t, "other-pbes1.pem"), ErrUnsupported, "encryption"},
+		{fixture(t, "other-pss-mixed.pem"), ErrUnsupported, "SHA-384 for the message and SHA-1 for the mask"},
+		{fixture(t, "other-exponent.pem"), ErrUnsupported, "exponent"},
+		{jwkOf(base64.RawURLEncoding, n, new(big.Int).SetBit(three, 64, 1)), ErrUnsupported, "exponent"},
+		{jwkOf(base64.RawURLEncoding, n, three, three), ErrUnsupported, "does not give two primes"},
+		{ssh.MarshalAuthorizedKey(longExponent), ErrUnsupported, "exponent"},
+		{replace(fixture(t, "locked-pkcs1.pem"), "AES", "CAMELLIA"), ErrUnsupported, "CAMELLIA"},
+		{[]byte("PuTTY-User-Key-File-2: ssh-rsa\n"), ErrUnsupported, "PuTTY"},
+		{[]byte("---- BEGIN SSH2 PUBLIC KEY ----\n"), ErrUnsupported, "SSH2"},
+		{[]byte("<?xml version='1.0'?>\n<RSAKeyValue><Modulus>"), ErrUnsupported, "XML"},
+		{[]byte{derSequence, 0x80, 2, 1, 3}, ErrUnsupported, "BER"},
+		{costlyPKCS12, ErrUnsupported, "iterations"},
+		{fixture(t, "other-pbes1.pem"), ErrUnsupported, "PBES1"},
 		{slices.Concat(text, text), ErrUnsupported, "2 private keys"},
 		{fmt.Appendf(nil, `{"keys": [%s, %s]}`, asJWK, asJWK), ErrUnsupported, "2 keys"},
 		{make([]byte, MaxSize+1), ErrUnsupported, "1 MiB"},
 		{pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: make([]byte, maxKeySize+1)}), ErrUnsupported, "32 KiB"},
-		{replace(text, "\n", `\n`), ErrDamaged, "line breaks"},
 		{slices.Concat(fixture(t, "public.pem"), text[:400]), ErrDamaged, "END line"},
 		{der[:400], ErrDamaged, "cut short"},
 		{flipped, ErrDamaged, "do not belong together"},
 		{asJWK[:400], ErrDamaged, "JSON"},
-		{replace(asJWK, `"p"`, `"other"`), ErrDamaged, "missing P"},
+		{replace(asJWK, `"n"`, `"other"`), ErrDamaged, "lacks"},
 	} {
 		_, err := Private(c.file, sesame)
 		require.ErrorIs(t, err, c.kind, c.says)
 		require.ErrorContains(t, err, c.says)
 		_, err = Public(c.file, sesame)
 		require.ErrorIs(t, err, c.kind, c.says)
+	}
+}
+
+func TestPSSKeys(t *testing.T) {
+	for name, want := range map[string]*PSS{"pkcs8.pem": nil, "other-pss.pem": {}, "other-pss-sha384.pem": {crypto.SHA384, 40}} {
+		for _, read := range []func(file, passphrase []byte) (Key, error){Private, Public} {
+			key, err := read(fixture(t, name), nil)
+			require.NoError(t, err)
+			require.Equal(t, want, key.PSS, name)
+		}
+	}
+}
+
+// d may be the inverse of e modulo φ(n) or modulo λ(n).
+func TestFindPrimes(t *testing.T) {
+	key, one := theKey(t), big.NewInt(1)
+	p1, q1 := new(big.Int).Sub(key.Primes[0], one), new(big.Int).Sub(key.Primes[1], one)
+	phi := new(big.Int).Mul(p1, q1)
+	lambda := new(big.Int).Quo(phi, new(big.Int).GCD(nil, nil, p1, q1))
+	for _, e := range []*big.Int{big.NewInt(65537), big.NewInt(1<<31 - 1)} {
+		for _, order := range []*big.Int{phi, lambda} {
+			p, q := findPrimes(key.N, e, new(big.Int).ModInverse(e, order))
+			require.ElementsMatch(t, []string{key.Primes[0].String(), key.Primes[1].String()}, []string{p.String(), q.String()})
+		}
 	}
 }
 
@@ -209,10 +276,10 @@ func FuzzParse(f *testing.F) {
 		for _, file := range [][]byte{data, pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: data})} {
 			before := bytes.Clone(file)
 			if key, err := Private(file, sesame); err == nil {
-				require.NoError(t, key.Validate())
+				require.NoError(t, key.Private.Validate())
 			}
 			if key, err := Public(file, nil); err == nil {
-				require.Positive(t, key.N.Sign())
+				require.Positive(t, key.Public.N.Sign())
 			}
 			require.Equal(t, before, file)
 		}

@@ -28,6 +28,11 @@ const (
 	oidScrypt = "1.3.6.1.4.1.11591.4.11"
 )
 
+const reencrypt = "'openssl pkcs8 -topk8 -provider legacy -provider default -in FILE -out key.pem' encrypts it with AES"
+
+// errPBES1 stands for all the older schemes, those of PKCS #12 too.
+var errPBES1 = unsupported{"legacy PBES1 encryption of the key, with DES, RC2 or RC4,", reencrypt}
+
 var cbcCiphers = map[string]struct {
 	keySize, blockSize int
 	new                func(key []byte) (cipher.Block, error)
@@ -48,40 +53,40 @@ var hmacHashes = map[string]func() hash.Hash{
 }
 
 func unknownEncryption(oid asn1.ObjectIdentifier) error {
-	return fmt.Errorf("encryption of the key with algorithm %v is %w", oid, ErrUnsupported)
+	return unsupported{fmt.Sprintf("encryption of the key with algorithm %v", oid), reencrypt}
 }
 
-func parseEncryptedPKCS8(algorithm, encrypted, passphrase []byte) (contents, error) {
+func parseEncryptedPKCS8(algorithm, encrypted, passphrase []byte) (Key, error) {
 	var scheme pkix.AlgorithmIdentifier
 	if err := unmarshal(algorithm, &scheme); err != nil {
-		return contents{}, err
+		return Key{}, err
 	}
 	if passphrase == nil {
-		return contents{}, ErrNeedsPassphrase
+		return Key{}, ErrNeedsPassphrase
 	}
 	if scheme.Algorithm.String() != oidPBES2 {
-		return contents{}, unknownEncryption(scheme.Algorithm)
+		return Key{}, errPBES1
 	}
 	var steps struct{ Derivation, Encryption pkix.AlgorithmIdentifier }
 	if err := unmarshal(scheme.Parameters.FullBytes, &steps); err != nil {
-		return contents{}, err
+		return Key{}, err
 	}
 	cbc, ok := cbcCiphers[steps.Encryption.Algorithm.String()]
 	if !ok {
-		return contents{}, unknownEncryption(steps.Encryption.Algorithm)
+		return Key{}, unknownEncryption(steps.Encryption.Algorithm)
 	}
 	iv := steps.Encryption.Parameters.Bytes
 	if len(iv) != cbc.blockSize || len(encrypted)%cbc.blockSize != 0 {
-		return contents{}, ErrDamaged
+		return Key{}, ErrDamaged
 	}
 	key, err := deriveKey(steps.Derivation, passphrase, cbc.keySize)
 	if err != nil {
-		return contents{}, err
+		return Key{}, err
 	}
 	defer clear(key)
 	block, err := cbc.new(key)
 	if err != nil {
-		return contents{}, err
+		return Key{}, err
 	}
 	der := make([]byte, len(encrypted))
 	cipher.NewCBCDecrypter(block, iv).CryptBlocks(der, encrypted)
