@@ -29,8 +29,13 @@ const (
 	opsThreadShare = 2048
 )
 
-// opsSuite holds the flags of montbench ops.
+// opsSuite is a suite with a panel for each of some operations, and its flags.
 type opsSuite struct {
+	suite      string
+	operations []operation
+	// byDefault says which contenders run unless some are named.
+	byDefault func(*contender) bool
+
 	names, strategies []string
 	count, bits       int
 	settle            time.Duration
@@ -39,29 +44,34 @@ type opsSuite struct {
 func init() { suites = append(suites, newOpsCommand) }
 
 func newOpsCommand() *cobra.Command {
-	o := &opsSuite{}
-	cmd := &cobra.Command{
+	o := &opsSuite{operations: operations, byDefault: func(c *contender) bool { return c.onRequest || c.role == report.Baseline }}
+	return o.command(&cobra.Command{
 		Use: "ops", Short: "Time resident vectors, fixed bases and multi-exponentiation",
 		Long: `Time the steps of whole protocols, beside math/big and GMP on all cores.
 The libraries have no tables or multi-exponentiation, and make separate powers.
 `,
-	}
-	for _, op := range operations {
+	}, "gpu-auto, cpu-auto and the libraries", "2048 for mul and inverse, and otherwise 4096")
+}
+
+// command adds the flags to cmd, with the words for two of their defaults.
+func (o *opsSuite) command(cmd *cobra.Command, defaultStrategies, defaultBits string) *cobra.Command {
+	o.suite = cmd.Use
+	for _, op := range o.operations {
 		o.names = append(o.names, op.name)
 		cmd.Long += fmt.Sprintf("\n  %-13s %s", op.name, op.about)
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.names, "ops", o.names, "what to time")
-	flags.StringSliceVar(&o.strategies, "strategies", nil, strategiesHelp()+" (default: gpu-auto, cpu-auto and the libraries)")
+	flags.StringSliceVar(&o.strategies, "strategies", nil, strategiesHelp()+" (default: "+defaultStrategies+")")
 	flags.IntVar(&o.count, "count", 0, "items, or terms, in a run (default: enough to fill each device)")
-	flags.IntVar(&o.bits, "bits", 0, "length of the modulus (default: 2048 for mul and inverse, and otherwise 4096)")
+	flags.IntVar(&o.bits, "bits", 0, "length of the modulus (default: "+defaultBits+")")
 	flags.DurationVar(&o.settle, "settle", 4*time.Second, "how long an automatic engine exponentiates untimed on a GPU, to set up its best kernel")
 	return newSuite(cmd, defaultBudget, o.run)
 }
 
 func (o *opsSuite) run(ctx context.Context, s *session) error {
 	var known []string
-	for _, op := range operations {
+	for _, op := range o.operations {
 		known = append(known, op.name)
 	}
 	err := errors.Join(among("--ops", o.names, known...), within("--count", []int{o.count}, 0, maxOpsCount))
@@ -73,9 +83,9 @@ func (o *opsSuite) run(ctx context.Context, s *session) error {
 	}
 	return withLineup(o.strategies, func(all, chosen lineup) error {
 		if len(o.strategies) == 0 {
-			chosen = all.without(func(c *contender) bool { return c.absent != nil || !c.onRequest && c.role != report.Baseline })
+			chosen = all.without(func(c *contender) bool { return c.absent != nil || !o.byDefault(c) })
 		}
-		ops := slices.DeleteFunc(slices.Clone(operations), func(op operation) bool { return !slices.Contains(o.names, op.name) })
+		ops := slices.DeleteFunc(slices.Clone(o.operations), func(op operation) bool { return !slices.Contains(o.names, op.name) })
 		for _, op := range ops {
 			if err := checkRoom("--count", o.count, cmp.Or(o.bits, op.bits), opsCopies); err != nil {
 				return err
@@ -96,14 +106,14 @@ func (o *opsSuite) run(ctx context.Context, s *session) error {
 func (o *opsSuite) measure(ctx context.Context, s *session, op operation, c *contender) {
 	onGPU := c.engine != nil && c.config.Backend != montgomery.CPU && multiprocessors() > 0
 	row := report.Row{
-		Panel:  report.Panel{Suite: "ops", Bits: cmp.Or(o.bits, op.bits), Variant: "op=" + op.name, Unit: "items"},
+		Panel:  report.Panel{Suite: o.suite, Bits: cmp.Or(o.bits, op.bits), Variant: "op=" + op.name, Unit: "items"},
 		Series: c.name, Role: c.role, Device: "CPU",
 	}
 	switch threads := runtime.GOMAXPROCS(0); {
 	case o.count > 0 || onGPU:
 		row.Count = cmp.Or(o.count, op.count)
 	case c.engine != nil:
-		row.Count = threads * (op.count / opsThreadShare)
+		row.Count = threads * max(1, op.count/opsThreadShare)
 	default:
 		row.Count = threads * op.libraryCount
 	}

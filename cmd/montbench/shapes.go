@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const (
+	shapeBits  = 2048
+	shapeItems = 50_000
+)
+
+// shapes are batches as programs really make them. Each is the uniform batch with one thing changed.
+var shapes = []operation{
+	shape("uniform", "ModExp with a modulus for each item, all of one length", func(*powers) {}),
+	shape("mixed", "moduli of 64 bits and up, with exponents as long as each", mixLengths(true)),
+	shape("mixed-moduli", "the same moduli, with exponents of the full length", mixLengths(false)),
+	shape("some-even", "one modulus in a hundred is even", makeSomeEven),
+	shape("awkward", "one modulus has a factor in each of Tensor's sets of primes", makeOneAwkward),
+	shape("negative", "every exponent is negative", makeNegative),
+	shape("one-odd", "one modulus for all", func(p *powers) { p.m = p.m[:1] }),
+	shape("one-even", "one even modulus for all", func(p *powers) { p.m = []*big.Int{p.m[0].SetBit(p.m[0], 0, 0)} }),
+	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, 300, 2, true, afterLargeWork},
+	{"table-once", "a new modulus and table, used once for 256-bit exponents", shapeBits, 128, 16, false, tableOnceWork},
+}
+
+func init() { suites = append(suites, newShapesCommand) }
+
+func newShapesCommand() *cobra.Command {
+	o := &opsSuite{operations: shapes, byDefault: func(c *contender) bool { return c.name == "auto" }}
+	return o.command(&cobra.Command{
+		Use: "shapes", Short: "Time batches that are not uniform",
+		Long: "Time batches that are not uniform, beside one that is.\n",
+	}, "auto", "2048")
+}
+
+// powers is the operands of ModExp. A run takes n of the n + 1 bases.
+type powers struct {
+	bits    int
+	x, y, m []*big.Int
+}
+
+func uniformPowers(in *opsInput) *powers {
+	in.m = unfactored(in.bits)
+	p := &powers{bits: in.bits, x: in.column(1, in.bits).ints(), y: in.column(2, in.bits).ints()[:in.n]}
+	for _, m := range in.column(3, in.bits).ints()[:in.n] {
+		p.m = append(p.m, m.SetBit(m, 0, 1).SetBit(m, in.bits-1, 1))
+	}
+	return p
+}
+
+func (p *powers) run(ctx context.Context, e *montgomery.Engine, shift int) ([]*big.Int, error) {
+	return e.ModExp(ctx, p.x[shift:][:len(p.y)], p.y, p.m)
+}
+
+func (p *powers) work() opsWork {
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			return library.ModExp(p.x[shift+i], p.y[i], p.m[i%len(p.m)])
+		},
+		onEngine: func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+			return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) { return p.run(ctx, e, shift) }), nil
+		},
+	}
+}
+
+func shape(name, about string, change func(*powers)) operation {
+	return operation{name, about, shapeBits, shapeItems, 2, true, func(in *opsInput) opsWork {
+		p := uniformPowers(in)
+		change(p)
+		return p.work()
+	}}
+}
+
+// mixLengths shortens each modulus to a random length, with its base, and with its exponent if asked to.
+func mixLengths(exponents bool) func(*powers) {
+	return func(p *powers) {
+		random := rand.New(rand.NewPCG(1, 1))
+		for i, m := range p.m {
+			cut := uint(random.IntN(p.bits - 63))
+			m.Rsh(m, cut).SetBit(m, 0, 1)
+			p.x[i].Rsh(p.x[i], cut)
+			if exponents {
+				p.y[i].Rsh(p.y[i], cut)
+			}
+		}
+	}
+}
+
+func makeSomeEven(p *powers) {
+	for i := 0; i < len(p.m); i += 100 {
+		p.m[i].SetBit(p.m[i], 0, 0)
+	}
+}
+
+// makeOneAwkward takes one in every 72 of the primes below 2^30 - 2^16, which Tensor uses in that order at 2048 bits.
+func makeOneAwkward(p *powers) {
+	const primesInSet = 72
+	m, found := big.NewInt(1), 0
+	for n := int64(1<<30 - 1<<16 - 1); m.BitLen()+30 <= p.bits; n -= 2 {
+		if prime := big.NewInt(n); prime.ProbablyPrime(0) {
+			if found%primesInSet == 0 {
+				m.Mul(m, prime)
+			}
+			found++
+		}
+	}
+	p.m[len(p.m)/2] = m
+}
+
+// makeNegative also changes each modulus until both of the bases that it may meet have an inverse.
+func makeNegative(p *powers) {
+	gcd := func(x, m *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, x, m) }
+	p.m = tabulate(len(p.m), func(i int) *big.Int {
+		m, bases := p.m[i], new(big.Int).Mul(p.x[i], p.x[i+1])
+		for gcd(bases, m).BitLen() > 1 {
+			m.Sub(m, big.NewInt(2))
+		}
+		return m
+	})
+	for _, y := range p.y {
+		y.Neg(y)
+	}
+}
+
+func afterLargeWork(in *opsInput) opsWork {
+	p := uniformPowers(in)
+	w := p.work()
+	few := w.onEngine
+	w.onEngine = func(ctx context.Context, e *montgomery.Engine) (opsStep, error) {
+		times := shapeItems / 300
+		large := powers{x: slices.Repeat(p.x, times), y: slices.Repeat(p.y, times), m: slices.Repeat(p.m, times)}
+		if _, err := large.run(ctx, e, 0); err != nil {
+			return opsStep{}, err
+		}
+		return few(ctx, e)
+	}
+	return w
+}
+
+func tableOnceWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	g, y := bigref.NewGenerator(1).Uniform(in.bits-1), in.column(1, opsExponentBits)
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int { return library.ModExp(g, y.at(shift+i), in.m) },
+		onEngine: func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+			return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+				return powersByNewTable(ctx, e, g, y.shifted(shift), in.m)
+			}), nil
+		},
+	}
+}
+
+func powersByNewTable(ctx context.Context, e *montgomery.Engine, g *big.Int, y montgomery.Packed, m *big.Int) ([]*big.Int, error) {
+	modulus, err := e.NewModulus(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	defer modulus.Close()
+	table, err := modulus.NewTable(ctx, montgomery.Ints(g), opsExponentBits, 0)
+	if err != nil {
+		return nil, err
+	}
+	z := modulus.NewVector()
+	if err := z.ExpFixed(ctx, table, montgomery.Public(y)); err != nil {
+		return nil, err
+	}
+	return z.Ints(ctx)
+}
