@@ -2,15 +2,7 @@
 // has an item, and words have 64 bits. No branch or address depends on a number.
 //
 // Build flag: THREADS.
-#include "words.cuh"
-
-using Word = uint64_t;
-using Wide = unsigned __int128;
-
-static DEVICE int item() { return blockIdx.x * THREADS + threadIdx.x; }
-
-// Returns all ones for a bit of 1, and zero for 0.
-static DEVICE Word maskOf(uint32_t bit) { return int64_t(int32_t(ptx::opaque(-bit))); }
+#include "wide.cuh"
 
 // Applies a LinearMap of package nat, which has the layout and the bounds. Its modulus has n
 // words, and a result is padded to outWords. The input is `terms` numbers of termWords words,

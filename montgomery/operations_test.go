@@ -57,6 +57,8 @@ var operations = []operation{
 	{name: "Vector.ExpFixed", prepare: vectorExpFixed, kernels: []string{"resident"}, resident: true},
 	{name: "Vector.Exp", prepare: vectorExp, kernels: []string{chosen, "resident"}, resident: true},
 	{name: "secret Vector.Exp", prepare: secretVectorExp, kernels: []string{chosen, "resident"}, secrecy: wipedFirst, resident: true},
+	{name: "Vector.MultiExp", prepare: vectorMultiExp, kernels: []string{"resident"}, resident: true},
+	{name: "Paillier", prepare: paillierDecryption, kernels: []string{chosen, "crt", "paillier", "resident"}, secrecy: wipedFirst, resident: true},
 }
 
 // giving returns the call that holds f's results against those wanted.
@@ -194,6 +196,14 @@ func vectorExp(t *testing.T, e *montgomery.Engine) call {
 	x := r.public(ints(2, 3)...)
 	return stepping(r, ints(32, 9), func(ctx context.Context, z *montgomery.Vector) error {
 		return z.Exp(ctx, x, montgomery.Ints(ints(5, 2)...))
+	})
+}
+
+func vectorMultiExp(t *testing.T, e *montgomery.Engine) call {
+	r := newRing(t, e, allOnes)
+	x := r.public(ints(2, 3)...)
+	return stepping(r, ints(18, 8), func(ctx context.Context, z *montgomery.Vector) error {
+		return z.MultiExp(ctx, x, montgomery.Integers(1, 2, 3, 0), 2)
 	})
 }
 

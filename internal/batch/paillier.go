@@ -9,27 +9,26 @@ import (
 // Paillier is the secret half of a Paillier key with g = n + 1. For each prime p, a ciphertext c
 // has the plaintext L(c^(p-1) mod p²)·h modulo p, where L(u) = (u - 1)/p and h = -p/n mod p.
 type Paillier struct {
-	// Squares and Exponents hold p² and p - 1 for each prime.
-	Squares, Exponents [2]Column
+	// CRT has the factors p², with the exponents p - 1. It recombines the values of L, by weights that include h.
+	CRT
 	// Quotients has each prime's L. They are equally long.
 	Quotients [2]nat.Quotient
-	// Recombine takes the two values of L to the plaintext. Its weights include h.
-	Recombine nat.LinearMap
 }
 
 // NewPaillier prepares two distinct odd primes. It takes variable time.
 func NewPaillier(p, q *big.Int) *Paillier {
 	k := new(Paillier)
 	n, one := new(big.Int).Mul(p, q), big.NewInt(1)
-	words := nat.WordsFor((max(p.BitLen(), q.BitLen()) + 7) / 8)
+	nSquare := new(big.Int).Mul(n, n)
+	words := nat.WordsFor(max(bytesOf(p), bytesOf(q)))
 	var terms []nat.Term
 	for i, pair := range [2][2]*big.Int{{p, q}, {q, p}} {
 		prime, other := pair[0], pair[1]
-		width := (prime.BitLen() + 7) / 8
 		square := new(big.Int).Mul(prime, prime)
 		order := new(big.Int).Sub(prime, one)
-		k.Squares[i] = PackOne(square, 2*width)
-		k.Exponents[i] = PackOne(order, width)
+		factor := NewFactor(nSquare, square, Pack(bytesOf(prime), order))
+		factor.Root = Pack(bytesOf(prime), prime)
+		k.Factors = append(k.Factors, factor)
 		k.Quotients[i] = nat.NewQuotient(prime, words)
 
 		// The weight is h modulo this prime, and 0 modulo the other: other·(-1/other²).
@@ -46,10 +45,8 @@ func NewPaillier(p, q *big.Int) *Paillier {
 
 // Wipe overwrites the key with zeros.
 func (k *Paillier) Wipe() {
-	for i := range k.Quotients {
-		clear(k.Squares[i].Data)
-		clear(k.Exponents[i].Data)
-		clear(k.Quotients[i])
+	k.CRT.Wipe()
+	for _, q := range k.Quotients {
+		clear(q)
 	}
-	k.Recombine.Wipe()
 }

@@ -36,9 +36,11 @@ func (k crtKernels) placeMap(l *card.Layout, m *nat.LinearMap) linearMap {
 	return linearMap{m, l.Input(8 * len(m.Words)), k.combine}
 }
 
-func (m linearMap) pack() {
-	staging := m.words.Bytes()
-	for i, word := range m.Words {
+func (m linearMap) pack() { packWords(m.words, m.Words) }
+
+func packWords(to card.Region, words []uint64) {
+	staging := to.Bytes()
+	for i, word := range words {
 		binary.LittleEndian.PutUint64(staging[8*i:], word)
 	}
 }

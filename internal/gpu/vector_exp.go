@@ -36,13 +36,21 @@ func (s *steps) Exp(z resident.Span, g *batch.Group) error {
 // Where a forced strategy has none of that size, Warp stands in.
 func (m *machine) chooseKernel(shape batch.Shape) (*mult.Kernel, error) {
 	shape.ModBits = m.kernel.Bits
+	return m.commit(shape, func(strategy batch.Strategy) (*mult.Kernel, error) {
+		k, err := m.catalog.Choose(shape, strategy)
+		if err == nil && k.Bits != shape.ModBits {
+			return m.catalog.Choose(shape, batch.Warp)
+		}
+		return k, err
+	})
+}
+
+// commit has the engine choose among the kernels that the machine's strategies have for a shape.
+func (m *machine) commit(shape batch.Shape, kernelOf func(batch.Strategy) (*mult.Kernel, error)) (*mult.Kernel, error) {
 	var offers []engine.Offer
 	var kernels []*mult.Kernel
 	for i, strategy := range candidates(m.strategy) {
-		k, err := m.catalog.Choose(shape, strategy)
-		if err == nil && k.Bits != shape.ModBits {
-			k, err = m.catalog.Choose(shape, batch.Warp)
-		}
+		k, err := kernelOf(strategy)
 		offer := engine.Offer{Backend: engine.CUDA, Method: i, Err: err}
 		if err == nil {
 			offer.Time, offer.Setup = k.Predict(shape), m.card.SetupTime(&k.Module)

@@ -54,6 +54,9 @@ type Stream interface {
 	// Exp raises the plain numbers in z to the exponents of a group with one modulus.
 	// The group's job has no bases or results of its own.
 	Exp(z Span, g *batch.Group) error
+	// Decrypt sets out to the Paillier plaintexts of the plain numbers in x, in constant time.
+	// It returns the items that are no ciphertexts, and stores nothing for those.
+	Decrypt(out batch.Column, x Span, key *batch.Paillier) (refused []int, err error)
 	// End waits for the steps, or for as many as it must after a failure, and returns what went wrong.
 	End(failure error) error
 }

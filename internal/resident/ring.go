@@ -129,7 +129,7 @@ func Bases(g *batch.Group) Visitor {
 // Store writes the items of x to out, with nil or zero for those that have failed.
 // After an error a packed out is all zero.
 func (r *Ring) Store(ctx context.Context, out batch.Column, x *Value) error {
-	if err := r.inspect(ctx, x.Secret, func(w *work) { w.leave(x.span, storing(out, w.Words)) }); err != nil {
+	if err := r.inspect(ctx, x.Secret, func(w *work) { w.leave(x.span, Storing(out, w.Words)) }); err != nil {
 		clear(out.Data)
 		return err
 	}

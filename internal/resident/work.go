@@ -129,7 +129,7 @@ func (w *work) leave(x Span, v Visitor) {
 // ints returns the plain numbers of x.
 func (w *work) ints(x Span) []*big.Int {
 	ints := make([]*big.Int, x.Len)
-	w.leave(x, storing(batch.Column{Ints: ints}, w.Words))
+	w.leave(x, Storing(batch.Column{Ints: ints}, w.Words))
 	return ints
 }
 
@@ -182,8 +182,8 @@ func filling(at func(i int) *big.Int) Visitor {
 	}
 }
 
-// storing returns the visitor that stores numbers in a column.
-func storing(out batch.Column, words int) Visitor {
+// Storing returns the visitor that stores numbers in a column.
+func Storing(out batch.Column, words int) Visitor {
 	g := &batch.Group{Job: &batch.Job{Out: out}, Items: batch.Indices(out.Len())}
 	g.Count, g.ModBits = out.Len(), words*bits.UintSize
 	return func() func(int, []big.Word) { return g.Access().Store }

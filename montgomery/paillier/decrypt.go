@@ -6,8 +6,10 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/fixed"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -93,4 +95,30 @@ func decrypt[T float64 | int64 | uint64 | *big.Int](ctx context.Context, k *Priv
 		return nil, err
 	}
 	return values, bad.err()
+}
+
+// open writes each plaintext of a, plus a bias, modulo n. It reports the items c
+// for which c^(p-1) is not 1 modulo p, or likewise for q. Those have no plaintext.
+func (k *PrivateKey) open(ctx context.Context, dst montgomery.Packed, a *Array, bias *big.Int) (notUnit []bool, err error) {
+	err = k.use(func(s *secret) error {
+		if err := k.public.checkOwns(a); err != nil {
+			return err
+		}
+		// The secrets stay in their own engine.
+		host := a.key
+		if host.engine != k.public.engine {
+			host = k.public
+		}
+		factor := new(big.Int).Mul(bias, host.n)
+		factor.Add(factor, one)
+		decrypt := func(ctx context.Context, ring *resident.Ring, x *resident.Value) (err error) {
+			notUnit, err = ring.Decrypt(ctx, batch.Column{Data: dst.Data, Width: dst.Width}, x, factor, s.crt)
+			return err
+		}
+		return host.square.Chain(ctx, func(do *montgomery.Steps) {
+			ciphertexts := host.operand(do, a, one)
+			do.Call(func(ctx context.Context) error { return resident.UseVector(ctx, ciphertexts, decrypt) })
+		})
+	})
+	return notUnit, err
 }
