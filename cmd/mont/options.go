@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,8 +39,10 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
-// count is a flag for a machine integer, which may be an expression such as 10^11.
+// count is a flag for a machine integer, which may be written as 10^11 or 1e11.
 type count[T int | int64] struct{ value *T }
+
+var powerOfTen = regexp.MustCompile(`^(\d+)[eE]\+?(\d+)$`)
 
 // addCount defines the flag.
 func addCount[T int | int64](cmd *cobra.Command, value *T, name string, initial T, usage string) {
@@ -53,7 +56,7 @@ func (c count[T]) Type() string   { return "int" }
 func (c count[T]) Set(text string) error {
 	n, err := strconv.ParseInt(text, 0, 64)
 	if err != nil {
-		number, err := rows.Number([]byte(text), false, 63)
+		number, err := rows.Number(powerOfTen.ReplaceAll([]byte(text), []byte("$1*10^$2")), false, 63)
 		if err != nil {
 			return fmt.Errorf("it %w", err)
 		}

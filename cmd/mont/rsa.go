@@ -62,6 +62,9 @@ type rsaKey struct {
 	pss *keyfile.PSS
 }
 
+// hasParameters reports whether the key names its own hashes and salt length.
+func (k rsaKey) hasParameters() bool { return k.pss != nil && k.pss.Hash != 0 }
+
 // keyLoader is loadPublicKey or loadPrivateKey.
 type keyLoader func(engine *montgomery.Engine, file, passphrase []byte) (rsaKey, error)
 
@@ -121,6 +124,23 @@ func (f *rsaFlags) withKey(load keyLoader, work func(context.Context, *session, 
 		}
 		return work(ctx, s, key)
 	})
+}
+
+// followPSS refuses flags that a key of type RSA-PSS forbids, and makes its hash the default.
+func (f *rsaFlags) followPSS(rules *keyfile.PSS) error {
+	if f.padding.value != "pss" {
+		return fmt.Errorf("%s: a key of type RSA-PSS only signs and verifies, with --padding pss", f.key)
+	}
+	for name, hash := range rsaHashes {
+		if hash != rules.Hash {
+			continue
+		}
+		if f.hash.given && f.hash.value != name {
+			return fmt.Errorf("%s: this RSA-PSS key allows only --hash %s", f.key, name)
+		}
+		f.hash.value = name
+	}
+	return nil
 }
 
 // readPassphrase returns nil only if there is no file.

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rsa"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/internal/files/rows"
+	"github.com/montgpu/montgpu/montgomery/batchrsa"
 )
 
 const verifyHint = "check the key, --hash and --padding; OpenSSL signs with --padding pkcs1 by default"
@@ -59,7 +59,10 @@ func (f *rsaSignatureFlags) sign(ctx context.Context, s *session, key rsaKey) er
 		if f.padding.value == "pkcs1" {
 			return key.private.SignPKCS1v15(ctx, digests, hash)
 		}
-		return key.private.SignPSS(ctx, digests, rsa.PSSOptions{Hash: hash, SaltLength: cmp.Or(key.minSalt(), hash.Size())})
+		if key.hasParameters() {
+			return key.private.SignPSSWith(ctx, digests, batchrsa.PSSParameters(*key.pss))
+		}
+		return key.private.SignPSS(ctx, digests, rsa.PSSOptions{Hash: hash, SaltLength: rsa.PSSSaltLengthEqualsHash})
 	})
 	if !f.binary {
 		return rsaPipeline(s, key, op, f.digestLine).run(ctx, s, s.messages())
@@ -104,7 +107,10 @@ func (f *rsaSignatureFlags) verification(key rsaKey, verdict string) rsaOperatio
 		if f.padding.value == "pkcs1" {
 			return verdicts, key.public.VerifyPKCS1v15(ctx, digests, signatures, hash)
 		}
-		return verdicts, key.verifyPSS(ctx, digests, signatures, hash)
+		if key.hasParameters() {
+			return verdicts, key.public.VerifyPSSWith(ctx, digests, signatures, batchrsa.PSSParameters(*key.pss))
+		}
+		return verdicts, key.public.VerifyPSS(ctx, digests, signatures, rsa.PSSOptions{Hash: hash})
 	}
 }
 

@@ -54,6 +54,15 @@ func (k *PrivateKey) SignPSS(ctx context.Context, digests [][]byte, opts rsa.PSS
 	return k.run(ctx, digests, s)
 }
 
+// SignPSSWith is [PrivateKey.SignPSS] under the parameters of a key of type RSA-PSS.
+func (k *PrivateKey) SignPSSWith(ctx context.Context, digests [][]byte, parameters PSSParameters) ([][]byte, error) {
+	padding, err := k.public.pssWith(parameters)
+	if err != nil {
+		return nil, err
+	}
+	return k.run(ctx, digests, scheme{padding.encoder, wholeBlock})
+}
+
 // SignPKCS1v15 signs digests by RSASSA-PKCS1-v1_5. A digest of the wrong length
 // fails with [ErrInput]. A hash of zero signs inputs of any length as they are.
 func (k *PrivateKey) SignPKCS1v15(ctx context.Context, digests [][]byte, hash crypto.Hash) ([][]byte, error) {

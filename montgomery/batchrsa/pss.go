@@ -2,6 +2,7 @@ package batchrsa
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -17,34 +18,50 @@ import (
 // where everything before the hash is called the data. It has one bit less than
 // the modulus, and so may be a byte shorter than a block.
 type pss struct {
-	hash    crypto.Hash
-	length  int  // of an encoding, in bytes
-	topBits byte // the bits of its first byte that it may use
-	salt    int  // the salt's length
-	anySalt bool // verification accepts every length
+	hash, maskHash      crypto.Hash
+	length              int  // of an encoding, in bytes
+	topBits             byte // the bits of its first byte that it may use
+	salt                int  // the salt's length
+	leastSalt, mostSalt int  // the lengths that verification accepts
 }
 
 const pssTrailer = 0xbc
 
 var pssZeros [8]byte
 
-func (k *PublicKey) pss(opts rsa.PSSOptions) (pss, error) {
-	if err := checkHash(opts.Hash); err != nil {
+// PSSParameters are those that a key of type RSA-PSS may carry (RFC 4055), and that
+// [rsa.PSSOptions] cannot express. Both hashes must be set.
+type PSSParameters struct {
+	Hash, MGFHash crypto.Hash
+	// SaltLength is that of a new signature, and the least that verification accepts. It may be 0.
+	SaltLength int
+}
+
+func (k *PublicKey) pssWith(parameters PSSParameters) (pss, error) {
+	if err := cmp.Or(checkHash(parameters.Hash), checkHash(parameters.MGFHash)); err != nil {
 		return pss{}, err
 	}
 	bits := k.bits - 1
-	p := pss{hash: opts.Hash, length: (bits + 7) / 8, topBits: 0xff >> (-bits & 7), salt: opts.SaltLength}
-	longest := p.length - p.hash.Size() - 2
-	switch opts.SaltLength {
-	case rsa.PSSSaltLengthAuto:
-		p.salt, p.anySalt = longest, true
-	case rsa.PSSSaltLengthEqualsHash:
-		p.salt = p.hash.Size()
-	}
-	if p.salt < 0 || p.salt > longest {
-		return pss{}, fmt.Errorf("%w: a salt of %d bytes, where a key of %d bits with %v has room for %d", montgomery.ErrInvalid, p.salt, k.bits, p.hash, longest)
+	p := pss{hash: parameters.Hash, maskHash: parameters.MGFHash, length: (bits + 7) / 8, topBits: 0xff >> (-bits & 7)}
+	p.salt, p.leastSalt = parameters.SaltLength, parameters.SaltLength
+	p.mostSalt = p.length - p.hash.Size() - 2
+	if p.salt < 0 || p.salt > p.mostSalt {
+		return pss{}, fmt.Errorf("%w: a salt of %d bytes, where a key of %d bits with %v has room for %d", montgomery.ErrInvalid, p.salt, k.bits, p.hash, p.mostSalt)
 	}
 	return p, nil
+}
+
+func (k *PublicKey) pss(opts rsa.PSSOptions) (pss, error) {
+	if opts.SaltLength == rsa.PSSSaltLengthEqualsHash && opts.Hash.Available() {
+		opts.SaltLength = opts.Hash.Size()
+	}
+	p, err := k.pssWith(PSSParameters{opts.Hash, opts.Hash, opts.SaltLength})
+	if opts.SaltLength == rsa.PSSSaltLengthAuto {
+		p.salt = p.mostSalt
+	} else {
+		p.mostSalt = p.salt
+	}
+	return p, err
 }
 
 func (k *PublicKey) signPSS(opts rsa.PSSOptions) (scheme, error) {
@@ -67,7 +84,7 @@ func saltedSum(m *masker, digest, salt []byte) []byte {
 }
 
 func (p pss) encoder() encoder {
-	m := newMasker(p.hash)
+	m, salted := newMasker(p.maskHash), newMasker(p.hash)
 	return func(block, digest []byte) error {
 		if err := checkDigest(digest, p.hash); err != nil {
 			return err
@@ -76,7 +93,7 @@ func (p pss) encoder() encoder {
 		start := len(data) - p.salt
 		data[start-1] = 1
 		rand.Read(data[start:])
-		copy(sum, saltedSum(m, digest, data[start:]))
+		copy(sum, saltedSum(salted, digest, data[start:]))
 		m.mask(data, sum)
 		data[0] &= p.topBits
 		block[len(block)-1] = pssTrailer
@@ -85,7 +102,7 @@ func (p pss) encoder() encoder {
 }
 
 func (p pss) verifier() verifier {
-	m := newMasker(p.hash)
+	m, salted := newMasker(p.maskHash), newMasker(p.hash)
 	return func(block, digest []byte) bool {
 		data, sum := p.parts(block)
 		tooLong := len(block) > p.length && block[0] != 0 || data[0]&^p.topBits != 0
@@ -95,6 +112,6 @@ func (p pss) verifier() verifier {
 		m.mask(data, sum)
 		data[0] &= p.topBits
 		salt, found := bytes.CutPrefix(bytes.TrimLeft(data, "\x00"), []byte{1})
-		return found && (p.anySalt || len(salt) == p.salt) && bytes.Equal(sum, saltedSum(m, digest, salt))
+		return found && len(salt) >= p.leastSalt && len(salt) <= p.mostSalt && bytes.Equal(sum, saltedSum(salted, digest, salt))
 	}
 }

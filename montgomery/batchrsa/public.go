@@ -97,6 +97,15 @@ func (k *PublicKey) VerifyPSS(ctx context.Context, digests, signatures [][]byte,
 	return k.verify(ctx, digests, signatures, padding.verifier)
 }
 
+// VerifyPSSWith is [PublicKey.VerifyPSS] under the parameters of a key of type RSA-PSS.
+func (k *PublicKey) VerifyPSSWith(ctx context.Context, digests, signatures [][]byte, parameters PSSParameters) error {
+	padding, err := k.pssWith(parameters)
+	if err != nil {
+		return err
+	}
+	return k.verify(ctx, digests, signatures, padding.verifier)
+}
+
 // VerifyPKCS1v15 is [PublicKey.VerifyPSS] for RSASSA-PKCS1-v1_5. A hash of zero
 // means that the digests were signed as they are.
 func (k *PublicKey) VerifyPKCS1v15(ctx context.Context, digests, signatures [][]byte, hash crypto.Hash) error {

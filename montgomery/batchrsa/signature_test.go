@@ -62,6 +62,23 @@ func TestPSSAgreesWithCryptoRSA(t *testing.T) {
 	}
 }
 
+func TestPSSParameters(t *testing.T) {
+	k, digests := prepare(t, seededKey(65537, 512, 512)), numbered(2, crypto.SHA256.Size())
+	for _, salt := range []int{0, 20} {
+		signatures, err := k.SignPSSWith(t.Context(), digests, PSSParameters{crypto.SHA256, crypto.SHA1, salt})
+		require.NoError(t, err)
+		verify := func(mask crypto.Hash, leastSalt int) error {
+			return k.Public().VerifyPSSWith(t.Context(), digests, signatures, PSSParameters{crypto.SHA256, mask, leastSalt})
+		}
+		require.NoError(t, verify(crypto.SHA1, salt))
+		require.NoError(t, verify(crypto.SHA1, 0))
+		require.Len(t, failures(t, verify(crypto.SHA1, salt+1)), 2)
+		require.Len(t, failures(t, verify(crypto.SHA256, salt)), 2)
+		require.ErrorContains(t, verify(0, salt), "no hash")
+		require.ErrorContains(t, verify(crypto.SHA1, 95), "room for 94")
+	}
+}
+
 // forgeries returns signatures of a good signature's block with one bit changed,
 // at both ends of every byte, and other spellings of the signature itself.
 func forgeries(t *testing.T, key *rsa.PrivateKey, k *PrivateKey, good []byte) [][]byte {

@@ -179,7 +179,6 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{fixture(t, "other-ed25519"), ErrNotRSA, "ed25519"},
 		{fixture(t, "other-ed25519.pub"), ErrNotRSA, "ed25519"},
 		{jwk(t, jose.JSONWebKey{Key: sesame}), ErrNotRSA, "oct"},
-		{fixture(t, "other-pss-mixed.pem"), ErrUnsupported, "SHA-384 for the message and SHA-1 for the mask"},
 		{fixture(t, "other-exponent.pem"), ErrUnsupported, "exponent"},
 		{jwkOf(base64.RawURLEncoding, n, new(big.Int).SetBit(three, 64, 1)), ErrUnsupported, "exponent"},
 		{jwkOf(base64.RawURLEncoding, n, three, three), ErrUnsupported, "does not give two primes"},
@@ -210,7 +209,12 @@ func TestRefusalsNameTheCause(t *testing.T) {
 }
 
 func TestPSSKeys(t *testing.T) {
-	for name, want := range map[string]*PSS{"pkcs8.pem": nil, "other-pss.pem": {}, "other-pss-sha384.pem": {crypto.SHA384, 40}} {
+	for name, want := range map[string]*PSS{
+		"pkcs8.pem":            nil,
+		"other-pss.pem":        {},
+		"other-pss-sha384.pem": {crypto.SHA384, crypto.SHA384, 40},
+		"other-pss-mixed.pem":  {crypto.SHA384, crypto.SHA1, 20},
+	} {
 		for _, read := range []func(file, passphrase []byte) (Key, error){Private, Public} {
 			key, err := read(fixture(t, name), nil)
 			require.NoError(t, err)

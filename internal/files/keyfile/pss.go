@@ -5,15 +5,14 @@ import (
 	"crypto"
 	"crypto/x509/pkix"
 	"encoding/asn1"
-	"fmt"
 )
 
 // PSS is what a key of type RSA-PSS allows (RFC 4055, section 3).
 type PSS struct {
-	// Hash is the only hash, for the message and for the mask. It is 0 if any will do.
-	Hash crypto.Hash
-	// MinSalt is the length of the shortest salt, in bytes.
-	MinSalt int
+	// Hash and MGFHash are the only ones for the message and the mask. Both are 0 if any will do.
+	Hash, MGFHash crypto.Hash
+	// SaltLength is that of the shortest salt, in bytes.
+	SaltLength int
 }
 
 const oidMGF1 = "1.2.840.113549.1.1.8"
@@ -48,11 +47,8 @@ func parsePSS(parameters asn1.RawValue) (*PSS, error) {
 		return nil, ErrDamaged
 	}
 	hash, maskHash := pssHashes[p.Hash.Algorithm.String()], pssHashes[mask.Algorithm.String()]
-	switch {
-	case hash == 0 || maskHash == 0 || cmp.Or(p.Mask.Algorithm.String(), oidMGF1) != oidMGF1:
+	if hash == 0 || maskHash == 0 || cmp.Or(p.Mask.Algorithm.String(), oidMGF1) != oidMGF1 {
 		return nil, unsupported{"the hash that this RSA-PSS key demands", useOpenSSL}
-	case hash != maskHash:
-		return nil, unsupported{fmt.Sprintf("an RSA-PSS key that demands %v for the message and %v for the mask", hash, maskHash), useOpenSSL}
 	}
-	return &PSS{Hash: hash, MinSalt: p.Salt}, nil
+	return &PSS{hash, maskHash, p.Salt}, nil
 }

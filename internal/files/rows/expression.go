@@ -24,6 +24,9 @@ var (
 	arithmetic     = regexp.MustCompile(`^(0[xX][[:xdigit:]]+|[-−+*/^() \d_])+$`)
 	spacedOperator = regexp.MustCompile(`[-−+*/^(] | [-−+*/^)]`)
 
+	// A spreadsheet may show -7 as (7).
+	bracketed = regexp.MustCompile(`^\(\d+\)$`)
+
 	errSpaced = problemf("take the spaces out, or put the expression in double quotes", "an expression has spaces and no quotes")
 )
 
@@ -58,6 +61,9 @@ type evaluator struct {
 
 // evaluate returns the value of an expression. The caller checks its exact length.
 func evaluate(text []byte, maxBits int) (*big.Int, error) {
+	if bracketed.Match(text) {
+		return nil, problemf("take the parentheses off, and write a negative number with a minus", "is ambiguous: in accounts, parentheses mark a negative number")
+	}
 	text = bytes.ReplaceAll(text, []byte("**"), []byte("^"))
 	text = bytes.ReplaceAll(text, []byte("−"), []byte("-"))
 	e := evaluator{rest: text, maxBits: maxBits, budget: fullSteps * float64(maxBits+spareBits)}

@@ -88,7 +88,7 @@ func (t *Table) preamble(lines []Line) ([]Line, error) {
 		case isComment(above.Text):
 		case l.fields > 1 && l.fields >= len(t.layout.places) && 2*l.nearly > l.fields:
 			rows = append(rows, Line{Number: above.Number, Err: fmt.Errorf("the row stands above the header, which is on line %d", header.Number)})
-		case l.numbers > 0 || slices.ContainsFunc(above.Text, isDigit):
+		case l.numbers > 0 || countDigits(above.Text) > 0:
 			t.warn(above.Number, skippedTitle)
 		}
 	}
@@ -115,12 +115,15 @@ func (f Format) findHeader(lines []Line) int {
 	return doubtful
 }
 
-// holdsNumber reports whether a word of the line is a number. One that could as
-// well be a name, such as "e" or "dec" in hex, does not count unless it is long.
+// holdsNumber reports whether a word of the line is a number, or nearly one. Hex
+// letters that could as well be a name, such as "e" or "dec", need a label to count.
 func (f Format) holdsNumber(text []byte) bool {
 	const longestName = 7
 	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t,;:=", r) }) {
-		if f.look(word).numbers > 0 && (len(word) > longestName || slices.ContainsFunc(word, isDigit)) {
+		if isDigit(word[0]) && 2*countDigits(word) >= len(word) {
+			return true
+		}
+		if f.look(word).numbers > 0 && (len(word) > longestName || countDigits(word) > 0 || label(text) != nil) {
 			return true
 		}
 	}
@@ -143,7 +146,7 @@ func (t *Table) dropTitles(lines []Line) ([]Line, error) {
 				return nil, fmt.Errorf("line %d: %w", line.Number, headerErr)
 			}
 			continue
-		case f.isRow(line):
+		case f.isRow(line), shaped && label(line.Text) != nil:
 		case l.numbers == 0 && named > 0 && (shaped || delimited || named > 1 && l.separator == last.separator),
 			l.nearly == 0 && shaped && (delimited || width == 1) && i < len(lines)-1:
 			return nil, fmt.Errorf("line %d: %w", line.Number, headerErr)

@@ -129,6 +129,8 @@ func TestOneColumn(t *testing.T) {
 		"n=31":              "1: " + labelled,
 		"n: 31\nn: 37":      "1: " + labelled + " | 2: " + labelled,
 		"n = 2^5-1":         "1: " + labelled,
+		"n = 1.5":           "1: " + labelled,
+		"n=7\n37":           "1: " + labelled + " | [37]",
 		"n,31":              "1: expected number, but the row has 2 field(s)",
 		"n = 31\n37":        "1 skipped as a title | [37]",
 		"n = 31\nn\n37":     "1 skipped as a title | [37]",
@@ -146,7 +148,7 @@ func TestOneColumn(t *testing.T) {
 		"# see 12\\\n7":                  "[7]",
 		"  00:c3:11:7a:\n  49\n7":        "1: " + colons + " | [7]",
 		"31L\n0x1fL\n31n":                "[31] | [31] | [31]",
-		"2^5-1\n(7)":                     "[31] | [7]",
+		"2^5-1\n(9-2)":                   "[31] | [7]",
 		"n and notes\n2^5 -1\n2 ^ 5\n31": "2: an expression has spaces and no quotes | 3: an expression has spaces and no quotes | [31]",
 	} {
 		assert.Equal(t, want, format.transcript(strings.NewReader(text)), "%q", text)
