@@ -26,15 +26,16 @@ func (e *Engine) NewBuffer(n int) (*Buffer, error) {
 	if e == nil || e.turn == nil {
 		return nil, errZeroEngine
 	}
-	if !memory.Fits(int64(n)) {
-		return nil, fmt.Errorf("%w: there is not enough memory for a buffer of %d bytes", ErrInvalid, n)
-	}
 	e.turn <- struct{}{}
 	defer e.endTurn()
 	if e.closed.Load() {
 		return nil, ErrClosed
 	}
-	if gpu := e.started(); gpu != nil && n > 0 {
+	gpu := e.started() // first, since a driver takes memory too
+	if !memory.Fits(int64(n)) {
+		return nil, fmt.Errorf("%w: there is not enough memory for a buffer of %d bytes", ErrInvalid, n)
+	}
+	if gpu != nil && n > 0 {
 		bytes, free, err := gpu.AllocPinned(n)
 		if err != nil {
 			return nil, err

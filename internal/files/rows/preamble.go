@@ -3,6 +3,7 @@ package rows
 import (
 	"bytes"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 )
@@ -99,7 +100,7 @@ func (t *Table) preamble(lines []Line) ([]Line, error) {
 }
 
 // findHeader returns the index of the last line that names the columns, or -1.
-// One that also holds a number, as the row "p,7" does, is a last resort.
+// A line such as "p,7" names one too, but is no header if it is a row under an earlier one.
 func (f Format) findHeader(lines []Line) int {
 	doubtful := -1
 	for i, line := range slices.Backward(lines) {
@@ -107,7 +108,10 @@ func (f Format) findHeader(lines []Line) int {
 		switch {
 		case err != nil || isComment(line.Text) && l.separator == ' ':
 		case !f.holdsNumber(line.Text):
-			return i
+			if doubtful < 0 || f.parse(l, lines[doubtful].Text, make([]*big.Int, len(f.Columns))) == nil {
+				return i
+			}
+			return doubtful
 		case doubtful < 0 && i < len(lines)-1 && label(line.Text) == nil:
 			doubtful = i
 		}
