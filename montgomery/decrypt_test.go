@@ -90,14 +90,14 @@ func TestDecryptionOfAVector(t *testing.T) {
 
 func TestDecryptionInSeveralPartsAndChunks(t *testing.T) {
 	config := onCUDA(montgomery.Coarse)
-	config.MemoryLimit = 128 << 10
+	config.MemoryLimit = 256 << 10
 	driver := emulator.New(t, emulator.Hopper())
 	driver.Trace = true
-	k := newSmallPaillier(t, openOn(t, driver, config), 12, 12)
+	k := newSmallPaillier(t, openOn(t, slowClock{driver}, config), 12, 12)
 	ciphertexts, want := k.edges()
-	got, err := k.decrypt(t.Context(), k.public(slices.Repeat(ciphertexts, 25)...))
+	got, err := k.decrypt(t.Context(), k.public(slices.Repeat(ciphertexts, 50)...))
 	require.NoError(t, err)
-	requireSame(t, slices.Repeat(want, 25), got)
+	requireSame(t, slices.Repeat(want, 50), got)
 	require.Greater(t, strings.Count(strings.Join(driver.TakeTrace(), " "), "withhold"), 3, "the self-test, and more chunks than the two parts")
 }
 

@@ -19,6 +19,7 @@ type Export struct {
 	Random io.Reader
 	// KeepRandomness declines it, and saves the time of an encryption.
 	// It is for an array that goes to storage, or to the same party's other machines.
+	// The byte form records that, so the array still gets fresh randomness at a later export.
 	KeepRandomness bool
 	// Shape is stored in the byte form, for programs that give an array several dimensions.
 	// Its product is the array's length. Nil means [Array.Shape].

@@ -79,9 +79,14 @@ func TestComputedArraysGetFreshRandomness(t *testing.T) {
 		bins := k.must(a.SumByGroup(ctx, montgomery.Groups{Labels: []int{1, 2}, Count: 3}))
 		require.Equal(t, []*big.Int{one, given[0], given[1]}, k.ciphertexts(bins, keep))
 
+		data, err := bins.Marshal(ctx, keep)
+		require.NoError(t, err)
+		readBack := k.must(k.Public().Unmarshal(ctx, data))
+		require.Equal(t, one, k.ciphertexts(readBack, keep)[0])
+
 		zeros := paillier.Ints([]int{0})
 		for i, computed := range []*paillier.Array{
-			bins, k.must(a.Add(ctx, a)), k.must(a.Neg(ctx)), k.must(a.AddPlain(ctx, zeros)), k.must(a.MulPlain(ctx, zeros)), k.must(a.Sum(ctx)),
+			bins, readBack, k.must(a.Add(ctx, a)), k.must(a.Neg(ctx)), k.must(a.AddPlain(ctx, zeros)), k.must(a.MulPlain(ctx, zeros)), k.must(a.Sum(ctx)),
 			k.must(a.MulMatrix(ctx, paillier.Ints([]int{0, 1}), 1)), k.must(a.RunningSum(ctx, 0)), k.must(a.Gather(ctx, []int{1})), k.must(paillier.Join(ctx, a)),
 		} {
 			data, err := computed.Marshal(ctx, paillier.Export{})

@@ -17,6 +17,8 @@ import (
 const (
 	magic         = "montpail"
 	formatVersion = 1
+	// computedFlag is added to the kind if the ciphertexts were computed, and have kept their randomness.
+	computedFlag = 0x80
 )
 
 // header begins the byte form. The shape, the bound and a checksum of all these follow it, and then the ciphertexts.
@@ -45,10 +47,14 @@ func (a *Array) Marshal(ctx context.Context, how Export) ([]byte, error) {
 	}
 	e, width := a.encoding, a.key.square.Width()
 	bound := e.Bound.Bytes()
+	kind := uint8(e.Kind)
+	if a.computed && how.KeepRandomness {
+		kind |= computedFlag
+	}
 	head, err := binary.Append(nil, binary.BigEndian, header{
 		Magic:      [len(magic)]byte([]byte(magic)),
 		Version:    formatVersion,
-		Kind:       uint8(e.Kind),
+		Kind:       kind,
 		Exponent:   int16(e.Exponent),
 		Slots:      uint16(e.Slots),
 		SlotBits:   uint16(e.SlotBits),
@@ -106,7 +112,7 @@ func (k *PublicKey) Unmarshal(ctx context.Context, data []byte) (*Array, error) 
 		return nil, fmt.Errorf("%w: it has %d bytes of ciphertexts, where the shape %v takes %d for each", ErrFormat, len(ciphertexts), shape, width)
 	}
 	e, err := k.checkEncoding(Encoding{
-		Kind:     Kind(h.Kind),
+		Kind:     Kind(h.Kind &^ computedFlag),
 		Exponent: int(h.Exponent),
 		Bound:    new(big.Int).SetBytes(variable[4*len(shape):]),
 		Slots:    int(h.Slots),
@@ -118,6 +124,7 @@ func (k *PublicKey) Unmarshal(ctx context.Context, data []byte) (*Array, error) 
 	a, err := k.Import(ctx, montgomery.Packed{Data: ciphertexts, Width: width}, e)
 	if err == nil {
 		a.shape = shape
+		a.computed = h.Kind&computedFlag != 0
 	}
 	return a, err
 }
