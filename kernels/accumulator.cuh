@@ -1,189 +1,166 @@
-// Montgomery multiplication in a residue number system, for any kernel.
-// convert.cu brings numbers into the system and back. R is MA, and a product is
-//
-//   1. in A, u = x*y/2^32. Each byte of u has its own CRT weight, such that
-//      q = sum(byte*weight) is -x*y/N mod MA, and at most 892*K*MA;
-//   2. in B, r = (x*y + q*N)/MA, with q from the first matrix;
-//   3. in A, r again, from the second matrix. Its extra group adds up the weights as
-//      30-bit fractions of MB, which tells how often their sum wraps past MB. A's residues
-//      are so scaled that adding this count takes the wraps off.
-//
-// Values stay below (892*K + 1)*N, provided that MA is (892*K + 1)^2 times N.
-// No branch or address depends on a value.
+// Montgomery multiplication in a residue number system, for any kernel. product.cuh has
+// its steps and their bounds, and convert.cu brings numbers into the system and back.
 //
 // A warp has 16 rows, each a value: lane 4r+t has residues t, t+4, ... of rows r and r+8.
 // All the warps of a block must do the same number of multiplications.
 //
-// Build flags: those of extension.cuh, and FOLDED. Folded matrices hold -1/N
-// and N, so they serve one modulus. Otherwise these are applied residue by residue.
+// Build flags: those of product.cuh, SHARED, and SPILL: whether one base lies in shared memory, for want of registers.
 #pragma once
 
-#include "extension.cuh"
+#include "operands.cuh"
+
+static_assert(SHARED == PRIME_BYTES + Feed::BYTES + SPILL * THREADS * G * sizeof(Residue));
 
 DEVICE int gridWarp() { return (blockIdx.x * blockThreads() + threadIdx.x) / 32; }
 
 // Returns the place in the grid of this lane's row 0 or 1.
 DEVICE int gridRow(int row) { return 16 * gridWarp() + 8 * row + int(threadIdx.x % 32 / 4); }
 
-// An Operand gives a lane a value for each of its rows. Its member
-//
-//   read(to, base, pair)
-//
-// sets to[i][row] to the lane's residue 2*pair + i in base 0 (A) or 1 (B).
-// Stored is the Operand of two values in global memory, each of SLOT words.
-class Stored {
- public:
-  Stored() = default;
-  DEVICE Stored(const uint32_t* row0, const uint32_t* row1) : rows{ownPairs(row0), ownPairs(row1)} {}
+// Returns the residues of 1, which those of 0 follow.
+DEVICE const uint32_t* findOne(const uint32_t* tables) { return tables + (PRIME_BYTES + Feed::TABLE_BYTES) / 4; }
 
-  DEVICE void read(uint32_t (*to)[2], int base, int pair) const {
-#pragma unroll
-    for (int row = 0; row < 2; row++) {
-      uint2 v = rows[row][4 * (base * PAIRS + pair)];
-      to[0][row] = v.x, to[1][row] = v.y;
-    }
-  }
-
-  // Starts both values on their way to the L2 cache.
-  DEVICE void prefetch() const {
-#pragma unroll
-    for (int row = 0; row < 2; row++) {
-#pragma unroll
-      for (int line = 0; line < SLOT; line += 128) ptx::prefetch(rows[row] + min(line + 30 * int(threadIdx.x % 4), SLOT - 8) / 2);
-    }
-  }
-
- private:
-  const uint2* rows[2];
-
-  static DEVICE const uint2* ownPairs(const uint32_t* value) { return reinterpret_cast<const uint2*>(value) + threadIdx.x % 4; }
-};
-
-// A lane's share of two values, which it multiplies side by side. It owns the first SHARED bytes of shared memory.
+// A lane's share of two rows, which it multiplies side by side. It is an Operand too.
+// It owns the first SHARED bytes of shared memory.
 class Accumulator {
  public:
-  Residues a = {}, b = {};
-
   // `tables` are package rns's. `constants` are the rows' moduli from convert.cu, unless the matrices are folded.
   DEVICE Accumulator(const uint32_t* tables, const uint32_t* constants) : extension(tables), constants(constants) {}
 
   // Must end the kernel.
   DEVICE void leave() { extension.leave(); }
 
+  DEVICE Quad read(int pair) const {
+    Quad x = {};
+#pragma unroll
+    for (int i = 0; i < groupsIn(pair); i++) x.a[i] = target[2 * pair + i], x.b[i] = source[2 * pair + i];
+    return x;
+  }
+
   template <class Operand>
   DEVICE void set(const Operand& y) {
-#pragma unroll
-    for (int pair = 0; pair < PAIRS; pair++) y.read(a + 2 * pair, 0, pair), y.read(b + 2 * pair, 1, pair);
+    forEachGroup(y, [&](int g, Residue a, Residue b) { target[g] = a, source[g] = b; });
   }
 
-  // Writes a row's value, in SLOT words.
-  DEVICE void store(int row, uint32_t* value) const {
-    uint2* to = reinterpret_cast<uint2*>(value) + threadIdx.x % 4;
+  // Writes each row's value, in SLOT words.
+  DEVICE void store(uint32_t* first, uint32_t* second) const {
 #pragma unroll
     for (int pair = 0; pair < PAIRS; pair++) {
-      to[4 * pair] = make_uint2(a[2 * pair][row], a[2 * pair + 1][row]);
-      to[4 * (PAIRS + pair)] = make_uint2(b[2 * pair][row], b[2 * pair + 1][row]);
+      if (pair % atOnce(Stored::REGISTERS) == 0) ptx::schedulingBarrier();
+      read(pair).store(first, second, pair);
     }
   }
 
-  // Multiplies by y/R, or with `square` by itself over R. Each call site has its own copy of the code, which is long.
+  // These multiply, and divide by R. Each call has its own copy of reduce's code, which is long.
   template <class Operand>
-  DEVICE void multiply(const Operand& y, bool square = false) {
-    multiplyInA<0>(y, square);
-    extendToB<0>(y, square);
-    uint32_t wraps[2];
-    extendToA<PARTS>(wraps);
+  DEVICE void multiply(const Operand& y) { beginProduct(y), reduce(false); }
+  DEVICE void square() { beginSquare(), reduce(true); }
+
+  // Step 1. B's product waits for step 2 in one word, so that y need not be read again.
+  template <class Operand>
+  DEVICE void beginProduct(const Operand& y) {
+    forEachGroup(y, [&](int g, Residue a, Residue b) {
+      Residue waiting = reduced(Extension::prime(1, g), product(source[g], b));
+      source[g] = quotientDigits(Extension::prime(0, g), product(target[g], a), constant(0, g));
+      target[g] = waiting;
+    });
   }
 
-  DEVICE void square() { multiply(Stored(), true); }
+  // Step 1 of a square, whose product in B is left to step 2.
+  DEVICE void beginSquare() {
+#pragma unroll
+    for (int g = 0; g < G; g++) {
+      Residue a = target[g];
+      target[g] = source[g];
+      source[g] = quotientDigits(Extension::prime(0, g), rowByRow(a, squarer(a)), constant(0, g));
+    }
+  }
+
+  // Steps 2 and 3 of what has been begun.
+  DEVICE void reduce(bool square) {
+#pragma unroll UNROLLED
+    for (int part = 0; part < PARTS - 1; part++) extendToB<CHUNK>(part, square);
+    extendToB<G - LAST_PART>(PARTS - 1, square);
+#pragma unroll
+    for (int g = 0; g < G; g++) source[g] = target[g];
+    Residue wraps;
+    extendToA<G - LAST_PART, true>(PARTS, wraps);
+#pragma unroll UNROLLED
+    for (int part = PARTS + 1; part < 2 * PARTS; part++) extendToA<CHUNK, false>(part, wraps);
+  }
 
  private:
-  Extension extension;
-  const uint32_t* constants;
-
-  // Gives `Count` of the other operand's residues, from residue `First` on, and the modulus's constants for them.
-  template <int First, int Count>
-  struct Operands {
-    static constexpr int EVEN = Count + Count % 2;
-    uint32_t y[EVEN][2], n[EVEN][2];
-
-    template <class Operand>
-    DEVICE Operands(const Accumulator& owner, const Residues& x, const Operand& operand, int base, bool square) {
-#pragma unroll
-      for (int i = 0; i < EVEN; i += 2) {
-        int pair = (First + i) / 2;
-        if (square) y[i][0] = x[First + i][0], y[i][1] = x[First + i][1], y[i + 1][0] = x[First + i + 1][0], y[i + 1][1] = x[First + i + 1][1];
-        else operand.read(y + i, base, pair);
-        if constexpr (!FOLDED) {
-          uint4 v = reinterpret_cast<const uint4*>(owner.constants)[(size_t(gridWarp()) * 2 * PAIRS + base * PAIRS + pair) * 32 + threadIdx.x % 32];
-          n[i][0] = v.x, n[i + 1][0] = v.y, n[i][1] = v.z, n[i + 1][1] = v.w;
-        }
-      }
+  // A thread's own residues in shared memory. A loop can index these, so the code for a part is there only once.
+  struct Spilled {
+    DEVICE Residue& operator[](int g) const {
+      Residue* all = reinterpret_cast<Residue*>(ptx::sharedMemory() + PRIME_BYTES + Feed::BYTES);
+      return all[threadIdx.x / 32 * 32 * G + threadIdx.x % 32 + 32 * g];
     }
   };
+  static constexpr int UNROLLED = SPILL ? 1 : PARTS;
 
-  // Step 1. A product is below 4p^2 < 2^32 p, so it reduces to below 2p.
-  template <int Index, class Operand>
-  DEVICE void multiplyInA(const Operand& y, bool square) {
-    using P = Part<Index>;
-    Operands<P::FIRST, P::COUNT> with(*this, a, y, 0, square);
-#pragma unroll
-    for (int i = 0; i < P::COUNT; i++) {
-      Prime prime = Extension::prime(0, P::FIRST + i);
-#pragma unroll
-      for (int row = 0; row < 2; row++) {
-        uint32_t& x = a[P::FIRST + i][row];
-        x = prime.multiply(x, with.y[i][row]);
-        if constexpr (!FOLDED) x = prime.multiply(x, with.n[i][row]);
-      }
-    }
-    if constexpr (Index + 1 < PARTS) multiplyInA<Index + 1>(y, square);
+  Extension extension;
+  const uint32_t* constants;
+  // An extension goes from the source base to the target. Between multiplications these are B and A.
+  Residues source = {};
+#if SPILL
+  Spilled target;
+#else
+  Residues target = {};
+#endif
+
+  static DEVICE int groupsIn(int pair) { return min(2, G - 2 * pair); }
+
+  // Returns how many pairs the spare registers can take at once. Left free, ptxas loads more, and spills.
+  static DEVICE int atOnce(int registers) {
+    constexpr int ADDRESSES = 40;
+    int spare = min(65536 / THREADS, 256) - (SPILL ? 4 : 8) * PAIRS - ADDRESSES;
+    int turns = (PAIRS - 1) / max(spare / registers, 1) + 1;
+    return (PAIRS - 1) / turns + 1;
   }
 
-  // Step 2. A joined sum is below 892*K*p < 2^18 p. With p below 2^30 - 2^16, the folded total
-  // is below 2^32 p. Otherwise it is below 5p^2 + 2^16 p, which reduces to below 3p.
-  template <int Index, class Operand>
-  DEVICE void extendToB(const Operand& y, bool square) {
-    using P = Part<Index>;
-    typename P::Sums sums = {};
-    extension.start<P>(sums, a);
-    Operands<P::FIRST, P::COUNT> with(*this, b, y, 1, square);
-    Extension::await(sums);
+  template <class Operand, class Visit>
+  static DEVICE void forEachGroup(const Operand& y, Visit visit) {
 #pragma unroll
-    for (int i = 0; i < P::COUNT; i++) {
-      Prime prime = Extension::prime(1, P::FIRST + i);
+    for (int pair = 0; pair < PAIRS; pair++) {
+      if (pair % atOnce(Operand::REGISTERS) == 0) ptx::schedulingBarrier();
+      Quad quad = y.read(pair);
 #pragma unroll
-      for (int row = 0; row < 2; row++) {
-        uint32_t& x = b[P::FIRST + i][row];
-        uint64_t multiple = join(sums + 8 * i, row);
-        if constexpr (!FOLDED) multiple = uint64_t(prime.reduce(multiple)) * with.n[i][row];
-        x = prime.reduce(uint64_t(x) * with.y[i][row] + multiple);
-        if constexpr (!FOLDED) x = prime.trim(x);
-      }
+      for (int i = 0; i < groupsIn(pair); i++) visit(2 * pair + i, quad.a[i], quad.b[i]);
     }
-    if constexpr (Index + 1 < PARTS) extendToB<Index + 1>(y, square);
   }
 
-  // Step 3. The fractions add up to wraps + r/MB, less under 892*K/2^30 lost to
-  // rounding. Both of those are far below a half, so the nearest integer is right.
-  template <int Index>
-  DEVICE void extendToA(uint32_t (&wraps)[2]) {
-    using P = Part<Index>;
-    typename P::Sums sums = {};
-    extension.start<P>(sums, b);
-    Extension::await(sums);
-    if constexpr (Index == PARTS) {
+  // Returns what the rows' moduli have for a prime, as constantWord places it.
+  DEVICE Residue constant(int base, int g) const {
+    if (FOLDED) return {};
+    uint4 v = reinterpret_cast<const uint4*>(constants)[(size_t(gridWarp()) * 2 * PAIRS + base * PAIRS + g / 2) * 32 + threadIdx.x % 32];
+    return g % 2 ? Residue{v.y, v.w} : Residue{v.x, v.z};
+  }
+
+  template <int Count>
+  DEVICE void extendToB(int part, bool square) {
+    int first = CHUNK * part;
+    uint32_t sums[8 * Count] = {};
+    extension.start(sums, source, part);
+    Residue n[Count];
 #pragma unroll
-      for (int row = 0; row < 2; row++) wraps[row] = (join(sums + 8 * P::COUNT, row) + (1 << 29)) >> 30;
+    for (int i = 0; i < Count; i++) n[i] = constant(1, first + i);
+    extension.await(sums);
+#pragma unroll
+    for (int i = 0; i < Count; i++) {
+      Prime prime = Extension::prime(1, first + i);
+      Residue x = target[first + i];
+      target[first + i] = remainder(prime, rowByRow(x, square ? squarer(x) : restorer(prime)), join(sums + 8 * i), n[i]);
     }
+  }
+
+  template <int Count, bool CountsWraps>
+  DEVICE void extendToA(int part, Residue& wraps) {
+    int first = firstGroup(part);
+    uint32_t sums[8 * (Count + CountsWraps)] = {};
+    extension.start(sums, source, part);
+    extension.await(sums);
+    if constexpr (CountsWraps) wraps = countWraps(sums + 8 * Count);
 #pragma unroll
-    for (int i = 0; i < P::COUNT; i++) {
-      Prime prime = Extension::prime(0, P::FIRST + i);
-#pragma unroll
-      for (int row = 0; row < 2; row++) {
-        a[P::FIRST + i][row] = prime.reduce(join(sums + 8 * i, row, wraps[row]));
-      }
-    }
-    if constexpr (Index + 1 < 2 * PARTS) extendToA<Index + 1>(wraps);
+    for (int i = 0; i < Count; i++) target[first + i] = extended(Extension::prime(0, first + i), sums + 8 * i, wraps);
   }
 };

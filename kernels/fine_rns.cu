@@ -71,7 +71,7 @@ class Fine {
     int place = 4 * tile + lane() / 4 % 4;
     return place ? min(int(threadIdx.x / 32) * PER_WARP + place - 1, K) : K;
   }
-  DEVICE int word(int base) const { return residueWord(base, own, PAIRS); }
+  DEVICE int word(int base) const { return residueWord(base, own); }
 
   // The first matrix has no entry K. What lies in its place is loaded, and never used.
   DEVICE void hold(int base, int tile) {
@@ -113,7 +113,10 @@ class Fine {
     sum = extend(1, acc.b);
     // The fractions' low 16 bits are dropped, which loses far less than half a wrap.
     uint32_t fractions = (__shfl_sync(ALL_LANES, sum, 0) >> 16) + __shfl_sync(ALL_LANES, sum, 16);
-    acc.a = a.reduce(join(sum) + ((fractions + (1 << 13)) >> 14));
+    // Each fold of the bits above 30 takes ten off the length.
+    uint64_t total = join(sum) + ((fractions + (1 << 13)) >> 14);
+    total = (total & 0x3fffffff) + uint64_t(uint32_t(total >> 30)) * ((1 << 30) - a.p);
+    acc.a = uint32_t(total) - uint32_t(total >> 30) * a.p;
   }
 };
 

@@ -21,10 +21,14 @@ type Kernel struct {
 	Bits   int
 	// Tasks is the number of tasks in a block.
 	Tasks int
-	// Residues is the number of primes in each base, if it multiplies residues. Folded says that its
-	// matrices are made for one modulus, and Streams that they pass through shared memory in parts.
-	Residues        int
-	Folded, Streams bool
+	// Residues is the number of primes in each base, if it multiplies residues.
+	Residues int
+	// Folded says that its matrices are made for one modulus, and Square that this must be a square.
+	Folded, Square bool
+	// Chunk, unless it is 0, says that the matrices pass through a ring in shared memory, in parts of so many groups.
+	Chunk int
+	// TaskStep is the least by which a Tensor kernel's blocks can differ, in tasks.
+	TaskStep int
 }
 
 // All lists the kernels. Within a family they are in order of size. Among those of one size the
@@ -42,16 +46,24 @@ var All = []*Kernel{
 	fine(1536, 4, 2), fine(2048, 4, 2), fine(2560, 4, 2), fine(3072, 4, 2), fine(4096, 4, 2), fine(5120, 4, 1), fine(6144, 4, 1), fine(8192, 2, 1),
 	fine(12288, 2, 0), fine(16384, 2, 0), fine(24576, 1, 0), fine(32768, 1, 0),
 
-	tensor(512, 20, folded, 16, 6), tensor(512, 20, wgmma, 16, 6), tensor(512, 20, mma, 8, 6),
-	tensor(1024, 36, folded, 12, 10), tensor(1024, 36, wgmma, 12, 10), tensor(1024, 36, mma, 8, 10),
-	tensor(1536, 56, folded, 12, 8), tensor(1536, 56, wgmma, 8, 8), tensor(1536, 56, mma, 8, 8),
-	tensor(2048, 72, folded, 12, 6), tensor(2048, 72, wgmma, 8, 10), tensor(2048, 72, mma, 8, 6),
-	tensor(3072, 104, folded, 8, 10), tensor(3072, 104, wgmma, 8, 6), tensor(3072, 104, mma, 8, 6),
-	tensor(4096, 140, folded, 8, 6), tensor(4096, 140, wgmma, 8, 6), tensor(4096, 140, mma, 8, 4),
+	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6), tensor(512, mma, 8, 6),
+	tensor(1024, folded, 16, 5), tensor(1024, wgmma, 12, 10), tensor(1024, mma, 8, 10),
+	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8), tensor(1536, mma, 8, 8),
+	tensor(2048, square, 12, 10), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10), tensor(2048, mma, 8, 6),
+	tensor(3072, square, 12, 8), tensor(3072, folded, 8, 9), tensor(3072, wgmma, 8, 7), tensor(3072, mma, 8, 6),
+	tensor(4096, square, 12, 6), spilling(4096, folded, 8, 9, 9), tensor(4096, wgmma, 8, 6), tensor(4096, mma, 8, 4),
+	tensor(6144, square, 8, 9), spilling(6144, folded, 8, 9, 7),
+	tensor(8192, square, 8, 6), spilling(8192, folded, 8, 7, 5),
 }
 
 // Convert is the module of convert.cu, which serves every kernel that has residues.
-var Convert = listed(&Module{Name: "convert", Source: "convert.cu", Capability: 80, Flags: "THREADS=128 MAX_K=140", Threads: 128})
+var Convert = listed(&Module{
+	Name: "convert", Source: "convert.cu", Capability: 80, Threads: 128, Shared: convertShared,
+	Flags: fmt.Sprintf("THREADS=128 MAX_GENERAL_K=140 SHARED=%d", convertShared),
+})
+
+// convertShared is the size of four of convert.cu's Workspaces, which it asserts.
+const convertShared = 4 * 3520
 
 // lanes gives a task n lanes, with registers for at least so many blocks on a multiprocessor.
 func lanes(bits, n, blocks int) *Kernel {
@@ -92,35 +104,6 @@ func fineRNS(bits, k int) *Kernel {
 	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Residues: k, Module: Module{
 		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(k, 11), Shared: shared,
 		Flags: fmt.Sprintf("PRIMES=%d SHARED=%d", k, shared),
-	}}
-}
-
-// A Tensor kernel's variants.
-type variant string
-
-const (
-	folded variant = "folded" // wgmma, for one modulus
-	wgmma  variant = "wgmma"  // wgmma, for any moduli
-	mma    variant = "mma"    // mma.sync, for any moduli, in the least shared memory that any card has
-)
-
-// tensor has k primes in a base, and makes `chunk` residues a lane in each product.
-func tensor(bits, k int, v variant, warps, chunk int) *Kernel {
-	capability, room := hopper, 227<<10
-	if v == mma {
-		capability, room = 80, 99<<10
-	}
-	// The sizes in extension.cuh, which asserts the total.
-	groups, groupBytes, primeBytes := k/4, 512*ceilDiv(k, 8), 32*k
-	shared := primeBytes + (2*groups+1)*groupBytes
-	stream := shared > room
-	if stream {
-		shared = primeBytes + 2*(chunk+flag(groups%chunk == 0))*groupBytes
-	}
-	return &Kernel{Family: Tensor, Bits: bits, Tasks: 16 * warps, Residues: k, Folded: v == folded, Streams: stream, Module: Module{
-		Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: capability, Threads: 32 * warps, Shared: shared,
-		Flags: fmt.Sprintf("PRIMES=%d WARPS=%d CHUNK=%d BLOCKS=1 WGMMA=%d FOLDED=%d STREAM=%d SHARED=%d",
-			k, warps, chunk, flag(v != mma), flag(v == folded), flag(stream), shared),
 	}}
 }
 

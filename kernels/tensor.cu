@@ -1,39 +1,56 @@
-// The Tensor strategy: the schedule on accumulator.cuh's multiplier, with a task in each row.
+// The Tensor strategy: the schedule on accumulator.cuh's multiplier. A task has one row, or with SQUARE two.
 // No branch or address depends on a task's numbers, a public exponent's digits aside.
+// A secret exponent's digits have two bits.
 //
-// Build flags: those of accumulator.cuh, and BLOCKS.
+// convert.cu leaves R in entry 0, x in entry 1, and R^2 parked. For ModMul entry 0 has the second factor.
+//
+// Build flags: those of accumulator.cuh.
 #include "accumulator.cuh"
+
+constexpr int VALUE = SQUARE ? 2 * SLOT : SLOT;  // words in an entry of a task's table
 
 class Tensor {
  public:
-  using Seed = ConvertedSeed;
+  struct Seed {
+    static constexpr int SQUARINGS = 0;
+
+    static DEVICE void sow(Tensor& tensor, const Batch& batch) {
+      if constexpr (SQUARE) tensor.splitInputs();
+      else tensor.set({Factor::ENTRY, batch.parked()});
+    }
+  };
   static constexpr bool SHORT = false;
 
   static DEVICE bool idle(const Batch&) { return false; }
 
   DEVICE explicit Tensor(const Batch& batch) : batch(batch), accumulator(batch.constants, batch.m) {}
 
-  DEVICE void set(Factor factor) { accumulator.set(find(factor)); }
-
-  DEVICE void save(int entry) {
-#pragma unroll
-    for (int row = 0; row < 2; row++) accumulator.store(row, task(row).entry(entry));
+  DEVICE void set(Factor factor) {
+    if (hidden(factor)) accumulator.set(choose(task(0).digit(factor.index), task(1).digit(factor.index)));
+    else accumulator.set(find(factor));
   }
 
+  DEVICE void save(int entry) { accumulator.store(place(0, entry), place(1, entry)); }
   DEVICE void finish() { save(batch.parked()); }
   DEVICE void leave() { accumulator.leave(); }
 
   DEVICE void step(int squarings, Factor factor) {
-    Stored y = find(factor);
-    y.prefetch();
-    // A squaring of its own saves copies. Where the code is long, it is not worth having twice.
-    if constexpr (WGMMA && !STREAM) {
+    bool secret = hidden(factor);
+    int first = entryOf(0, factor), second = entryOf(1, factor);
+    Stored y = secret ? entries(1, 1) : factor.kind == Factor::ONE ? one() : entries(first, second);
+    if (!secret) y.prefetch();
+    // A squaring of its own saves selections. Where the code is long, it is not worth having twice.
+    if constexpr (WGMMA && (!STAGES || SPILL)) {
 #pragma unroll 1
-      for (int i = 0; i < squarings; i++) accumulator.square();
-      accumulator.multiply(y);
-    } else {
+      for (; squarings > 0; squarings--) accumulator.square();
+      squarings = 0;
+    }
 #pragma unroll 1
-      for (int i = squarings; i >= 0; i--) accumulator.multiply(y, i > 0);
+    for (; squarings >= 0; squarings--) {
+      if (squarings > 0) accumulator.beginSquare();
+      else if (secret) accumulator.beginProduct(Chosen<VALUE>(unit(), y, first, second));
+      else accumulator.beginProduct(y);
+      accumulator.reduce(squarings > 0);
     }
   }
 
@@ -41,42 +58,41 @@ class Tensor {
   const Batch& batch;
   Accumulator accumulator;
 
-  DEVICE Task<SLOT> task(int row) const { return {batch, gridRow(row)}; }
+  DEVICE Task<VALUE> task(int row) const { return {batch, SQUARE ? 8 * gridWarp() + int(threadIdx.x % 32 / 4) : gridRow(row)}; }
+  DEVICE uint32_t* place(int row, int entry) const { return task(row).entry(entry) + SQUARE * row * SLOT; }
+  DEVICE Stored entries(int first, int second) const { return {place(0, first), place(1, second)}; }
+  DEVICE bool hidden(Factor factor) const { return factor.kind == Factor::DIGIT && batch.secret; }
 
-  DEVICE Stored find(Factor factor) const {
-    if (factor.kind == Factor::DIGIT && batch.secret) scan(factor.index), factor = {Factor::ENTRY, batch.parked()};
-    return {findConverted(task(0), factor), findConverted(task(1), factor)};
+  DEVICE Stored one() const { return {findOne(batch.constants), findOne(batch.constants) + SQUARE * SLOT}; }
+
+  DEVICE int entryOf(int row, Factor factor) const {
+    if (factor.kind == Factor::DIGIT) return task(row).digit(factor.index);
+    return factor.kind == Factor::ENTRY ? factor.index : factor.kind == Factor::X;
   }
 
-  // Copies the entry that a secret digit names to the parked slot, which is free during a launch.
-  // It reads every entry, and there are at least four. Tasks of one modulus have the same entry 0.
-  DEVICE void scan(int digit) const {
-    constexpr int RUN = PAIRS <= 5 ? PAIRS : 3;  // loads of each entry that registers have room for
-    __syncwarp();
+  DEVICE Stored find(Factor factor) const { return entries(entryOf(0, factor), entryOf(1, factor)); }
+
+  // Returns entry 0. Tasks of one modulus have the same, so a warp reads only its first task's.
+  DEVICE Stored unit() const {
+    if (!FOLDED && batch.mStride) return entries(0, 0);
+    const uint32_t* first = Task<VALUE>{batch, (SQUARE ? 8 : 16) * gridWarp()}.entry(0);
+    return {first, first + SQUARE * SLOT};
+  }
+
+  DEVICE Chosen<VALUE> choose(int first, int second) const { return Chosen<VALUE>(unit(), entries(1, 1), first, second); }
+
+  // convert.cu gives a SQUARE whole numbers, below L^2, in the first row. A multiplication by 1 brings that
+  // row below L^2/MA + C*N, within its bound, and divides by R. So it is given R^2, x and R^4, for R, x/R and R^3.
+  DEVICE void splitInputs() {
 #pragma unroll 1
-    for (int row = 0; row < 2; row++) {
-      uint32_t* table = task(row).entry(0) + 4 * (threadIdx.x % 4);
-      const uint32_t* unit = batch.mStride ? table : batch.table + 4 * (threadIdx.x % 4);
-      int wanted = task(row).digit(digit);
-#pragma unroll 1
-      for (int first = 0; first < SLOT; first += 16 * RUN) {
-        int at = min(first, SLOT - 16 * RUN);
-        uint32_t chosen[RUN][4] = {}, candidate[4];
-#pragma unroll 1
-        for (int four = 0; four < batch.entries(); four += 4) {
-#pragma unroll
-          for (int i = 0; i < 4; i++) {
-            const uint32_t* entry = (four + i ? table + (four + i) * SLOT : unit) + at;
-#pragma unroll
-            for (int j = 0; j < RUN; j++) loadWords(candidate, entry + 16 * j), copyIf(four + i == wanted, chosen[j], candidate);
-          }
-        }
-#pragma unroll
-        for (int j = 0; j < RUN; j++) storeWords(table + batch.parked() * SLOT + at + 16 * j, chosen[j]);
-      }
+    for (int i = 0; i < 3; i++) {
+      int entry = i < 2 ? i : batch.parked();
+      accumulator.set(Stored{place(0, entry), one().second});
+      accumulator.multiply(one());
+      save(entry);
     }
     __syncwarp();
   }
 };
 
-SCHEDULE_KERNEL(Tensor, THREADS, BLOCKS)
+SCHEDULE_KERNEL(Tensor, THREADS, 1)

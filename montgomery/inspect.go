@@ -55,6 +55,8 @@ type Shape struct {
 	ModulusBits, ExponentBits int
 	// OneModulus says that m holds one number.
 	OneModulus bool
+	// SquareModulus says that this one is a square, which OpModExp finds out and turns to account.
+	SquareModulus bool
 }
 
 // Plan is how an engine would run a batch.
@@ -87,9 +89,10 @@ func (e *Engine) Plan(s Shape) (Plan, error) {
 	case s.ExponentBits > e.core().Limits().Exponent:
 		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.core().Limits().Exponent)
 	}
-	count := s.plannable()
+	count, oneModulus := s.plannable(), s.OneModulus || s.Count == 1
 	choice, err := e.core().Plan(batch.Shape{
-		Op: batch.Op(s.Operation), Count: count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits, OneModulus: s.OneModulus || s.Count == 1,
+		Op: batch.Op(s.Operation), Count: count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits,
+		OneModulus: oneModulus, Square: oneModulus && s.SquareModulus && s.Operation == OpModExp,
 	})
 	if err != nil {
 		return Plan{}, err

@@ -74,12 +74,14 @@ func tracer(t *testing.T, card emulator.Card, strategy montgomery.Strategy) func
 	}
 }
 
-// baseMultiple returns a modulus of that width with as many of Tensor's first primes as fit.
+// baseMultiple returns a modulus of that width with as many of the first primes of Tensor's two bases as fit.
 func baseMultiple(width int) montgomery.Packed {
 	n := big.NewInt(1)
-	for next := int64(1<<30 - 1<<16 - 1); n.BitLen()+30 <= 8*width; next -= 2 {
-		if p := big.NewInt(next); p.ProbablyPrime(0) {
-			n.Mul(n, p)
+	for below := int64(1); n.BitLen()+60 <= 8*width; below += 2 {
+		for _, ceiling := range []int64{1 << 30, 1<<30 - 1<<16} {
+			if p := big.NewInt(ceiling - below); p.ProbablyPrime(0) {
+				n.Mul(n, p)
+			}
 		}
 	}
 	return montgomery.Packed{Data: n.FillBytes(make([]byte, width)), Width: width}
@@ -153,7 +155,7 @@ func TestTensorHidesOneModulus(t *testing.T) {
 func TestSecretTensorOnGPU(t *testing.T) {
 	needGPU(t)
 	e := openOn(t, device.CUDA{}, onCUDA(montgomery.Tensor))
-	widths, count := []int{64, 128, 192, 256, 384, 512}, 200
+	widths, count := []int{64, 128, 192, 256, 384, 512, 768, 1024}, 200
 	if testing.Short() {
 		widths, count = []int{128}, 5
 	}
@@ -163,6 +165,8 @@ func TestSecretTensorOnGPU(t *testing.T) {
 			batches := extremes(count, width, 1)
 			if !testing.Short() {
 				batches = append(batches, operands{noise(5, 9, 3*width), noise(5, 1, width), odd(noise(5, 1, width))})
+			}
+			if !testing.Short() && width <= 512 {
 				extremes(count, width, count)[0].check(t, e, batch.ModExpSecret, batch.Public{Modulus: true})
 			}
 			for _, o := range batches {

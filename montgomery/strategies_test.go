@@ -41,7 +41,8 @@ func TestAForcedChoiceThatCannotServeSaysWhy(t *testing.T) {
 		bits   int
 	}{
 		"needs compute capability 8.0": {volta, onCUDA(montgomery.Fine), 256},
-		"up to 4096 bits":              {emulator.Hopper(), montgomery.Config{Strategy: montgomery.Tensor}, 4097},
+		"up to 8192 bits":              {emulator.Hopper(), onCUDA(montgomery.Tensor), 8193},
+		"up to 4096 bits":              {emulator.Small(), montgomery.Config{Strategy: montgomery.Tensor}, 4097},
 		"a CPU has no warp strategy":   {emulator.Hopper(), montgomery.Config{Backend: montgomery.CPU, Strategy: montgomery.Warp}, 256},
 	} {
 		e, b := openOn(t, emulator.New(t, c.card), c.config), newBatch(1, c.bits, 2)

@@ -66,7 +66,7 @@ func newOverviewCommand() *cobra.Command {
 func newModExpCommand() *cobra.Command {
 	g := defaultGrid("modexp", montgomery.OpModExp)
 	cmd := g.command("Time modular exponentiation", "ints, packed or secret (ModExpSecret)")
-	cmd.Flags().IntSliceVar(&g.exponentBits, "exponent-bits", g.exponentBits, "lengths of the exponents, where 0 is that of the modulus")
+	cmd.Flags().IntSliceVar(&g.exponentBits, "exponent-bits", g.exponentBits, "lengths of the exponents, where 0 is that of the modulus, or of a square one's root")
 	return cmd
 }
 
@@ -80,7 +80,7 @@ func (g *grid) command(short, forms string) *cobra.Command {
 	flags.IntSliceVar(&g.bits, "bits", g.bits, "lengths of the moduli")
 	flags.StringSliceVar(&g.counts, "counts", g.counts, "items in a batch: numbers, or full to fill the machine")
 	flags.StringSliceVar(&g.strategies, "strategies", nil, strategiesHelp()+" (default: all that this machine has, but gpu-auto and cpu-auto)")
-	flags.StringSliceVar(&g.moduli, "modulus", g.moduli, "one for the batch, or one for each item")
+	flags.StringSliceVar(&g.moduli, "modulus", g.moduli, "one for the batch, one for each item, or square: one that is a square")
 	flags.StringSliceVar(&g.forms, "form", g.forms, forms)
 	flags.IntVar(&g.checks, "check", g.checks, "results of each run to compare with GMP")
 	flags.DurationVar(&g.fill, "fill", g.fill, "the predicted time of a full batch on the quickest strategy")
@@ -106,7 +106,7 @@ func (g *grid) validate() ([]int, error) {
 	}
 	err := errors.Join(
 		within("--bits", g.bits, 64, montgomery.MaxModulusBits), within("--exponent-bits", g.exponentBits, 0, montgomery.MaxOperandBits),
-		within("--check", []int{g.checks}, 2, maxCount), among("--modulus", g.moduli, "one", "each"), among("--form", g.forms, forms...))
+		within("--check", []int{g.checks}, 2, maxCount), among("--modulus", g.moduli, "one", "each", "square"), among("--form", g.forms, forms...))
 	switch {
 	case err != nil:
 		return nil, err
@@ -146,16 +146,27 @@ func (g *grid) run(ctx context.Context, s *session) error {
 		for _, bits := range g.bits {
 			for _, exponentBits := range g.exponentBits {
 				for _, modulus := range g.moduli {
-					shape := montgomery.Shape{Operation: g.op, ModulusBits: bits, ExponentBits: exponentBits, OneModulus: modulus == "one"}
-					if exponentBits == 0 && g.op == montgomery.OpModExp {
-						shape.ExponentBits = bits
-					}
+					shape := g.shape(bits, exponentBits, modulus)
 					(&sweep{grid: g, session: s, all: all, chosen: chosen, shape: shape, modulus: modulus}).run(ctx, counts)
 				}
 			}
 		}
 		return nil
 	})
+}
+
+func (g *grid) shape(bits, exponentBits int, modulus string) montgomery.Shape {
+	s := montgomery.Shape{
+		Operation: g.op, ModulusBits: bits, ExponentBits: exponentBits,
+		OneModulus: modulus != "each", SquareModulus: modulus == "square",
+	}
+	if exponentBits == 0 && g.op == montgomery.OpModExp {
+		s.ExponentBits = bits
+		if s.SquareModulus {
+			s.ExponentBits = bits / 2
+		}
+	}
+	return s
 }
 
 func init() { suites = append(suites, newModExpCommand, newModMulCommand) }

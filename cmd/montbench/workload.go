@@ -66,9 +66,19 @@ func (w *workload) generate(ctx context.Context) error {
 		}
 		w.packed[operand] = p
 	}
+	if w.SquareModulus {
+		lowerToSquare(w.packed[2].Data)
+	}
 	w.dst, w.answers = newPacked(w.Count, w.packed[2].Width), map[string][]*big.Int{}
 	w.sample = sampleOf(w.Count, w.checks)
 	return nil
+}
+
+// lowerToSquare replaces a number by the largest odd square that is not above it.
+func lowerToSquare(number []byte) {
+	root := new(big.Int).SetBytes(number)
+	root.Sqrt(root).Sub(root, big.NewInt(1)).SetBit(root, 0, 1)
+	root.Mul(root, root).FillBytes(number)
 }
 
 // sampleOf returns n different indices below count: the first, the last, then random ones.

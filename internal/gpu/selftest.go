@@ -32,12 +32,16 @@ func selfTest(k *mult.Loaded) (passed bool, err error) {
 	one := big.NewInt(1)
 	ones := new(big.Int).Sub(new(big.Int).Lsh(one, uint(k.Bits)), one)
 	dense := seededModulus(k.Bits)
+	if k.Square {
+		root := seededModulus(k.Bits / 2)
+		dense.Mul(root, root)
+	}
 	moduli := []*big.Int{dense, ones}
 	if k.Refusal(batch.Shape{}) != nil {
 		moduli = moduli[:1]
 	}
 	passed, err = passes(k, batch.ModExp, moduli)
-	if err != nil || !passed || k.Refusal(batch.Shape{Op: batch.ModExpSecret, OneModulus: true}) != nil {
+	if err != nil || !passed || k.Refusal(batch.Shape{Op: batch.ModExpSecret, OneModulus: true, Square: k.Square}) != nil {
 		return passed, err
 	}
 	return passes(k, batch.ModExpSecret, moduli[:1])

@@ -47,7 +47,11 @@ func TestLargeKernelsPassTheirSelfTestsOnEmulator(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes too long for -short")
 	}
-	for _, name := range []string{"tensor-2048-folded", "tensor-3072-wgmma", "tensor-2048-mma", "fine-5120", "fine-12288", "warp-12288"} {
+	for _, name := range []string{
+		"tensor-2048-folded", "tensor-3072-wgmma", "tensor-2048-mma", "tensor-3072-folded", "tensor-4096-folded", "tensor-6144-folded", "tensor-8192-folded",
+		"tensor-2048-square", "tensor-3072-square", "tensor-4096-square", "tensor-6144-square", "tensor-8192-square",
+		"fine-5120", "fine-12288", "warp-12288",
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			_, err := ready(t.Context(), named(openFirst(t, emulator.New(t, emulator.Hopper())), name))
@@ -60,7 +64,7 @@ func TestLargeKernelsPassTheirSelfTestsOnEmulator(t *testing.T) {
 func TestTheSelfTestRunsTheSecretPath(t *testing.T) {
 	for name, c := range map[string]struct{ sound, broken string }{
 		"warp-256":          {"copyIf(i == wanted,", "copyIf(i == 0,"},
-		"tensor-512-folded": {"copyIf(four + i == wanted,", "copyIf(four + i == 0,"},
+		"tensor-512-folded": {"digit == i + 1", "digit == i"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "warp-256" {

@@ -51,7 +51,7 @@ PROBE(scalars) {
   out[5] = __byte_perm(in[0], in[1], in[2] & 0x7777), out[6] = __dp4a(in[0], in[1], in[2]);
   out[7] = min(in[0], in[1]), out[8] = max(in[0], in[1]), out[9] = min(int(in[0]), int(in[1])), out[10] = max(int(in[0]), int(in[1]));
   ptx::prefetch(in), ptx::schedulingBarrier();
-  out[11] = ptx::opaque(in[0]), out[12] = __clzll(uint64_t(in[0]) << 32 | in[1]);
+  out[11] = ptx::opaque(ptx::global(in)[0]), out[12] = __clzll(uint64_t(in[0]) << 32 | in[1]);
 }
 
 PROBE(shuffles) {
@@ -75,7 +75,19 @@ PROBE(barriers) {
 
 PROBE(atomics) {
   uint32_t* first = out - 16 * threadIdx.x;
-  atomicAdd(first, in[0]), atomicXor(first + 1, in[0]), atomicOr(first + 2, 1u << in[0] % 29);
+  atomicAdd(first, in[0]), atomicXor(first + 1, in[0]), atomicOr(first + 2, 1u << in[0] % 29), atomicInc(first + 3, 10u);
+}
+
+// Three quarters of the block's input pass through one buffer in turn.
+PROBE(copyBulk) {
+  uint64_t* landings = reinterpret_cast<uint64_t*>(sharedWords() + 256);
+  if (threadIdx.x == 0) ptx::initLandings(landings);
+  for (int turn = 0; turn < 3; turn++) {
+    __syncthreads();
+    if (threadIdx.x == 37 * turn) ptx::copyBulk(sharedWords(), in - 8 * threadIdx.x + 256 * turn, 1024, landings);
+    ptx::awaitLanding(landings, turn % 2);
+    out[turn] = sharedWords()[in[turn] % 256];
+  }
 }
 
 PROBE(loadMatrices) {
@@ -97,6 +109,6 @@ PROBE(wgmma) {
   uint64_t descriptor = ptx::describeMatrix(sharedWords(), 512);
   ptx::wgmmaBegin();
   ptx::wgmma<false>(c, a, descriptor), ptx::wgmma<true>(c, b, descriptor + 16);
-  ptx::wgmmaCommit(), ptx::wgmmaAwait(c);
+  ptx::wgmmaCommit(), ptx::wgmmaAwaitEarlier(), ptx::wgmmaAwait(c);
   for (int i = 0; i < 16; i++) out[i] = c[i];
 }

@@ -16,18 +16,21 @@ const constantsRun = 16
 // residues is the form of the kernels that multiply in a residue number system: Tensor, and Fine on residues.
 type residues struct{ systems *rns.Cache }
 
-// overhead has conversion done by single threads, in time that grows with the square of the size.
+// overhead has conversions whose time grows with the square of the size. Single threads prepare moduli that differ.
 func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, busy time.Duration) {
-	square := float64(k.Residues * k.Residues)
-	fixed = chunkTime/2 + time.Duration(35*square)
+	primes := float64(k.Residues)
+	multiplications = 2
+	fixed = chunkTime/2 + time.Duration(200*primes)
+	perItem := 100 + 5*primes + 0.16*primes*primes
+	if k.Square {
+		multiplications += 3
+		perItem *= 2.6
+	}
 	if !s.OneModulus {
-		fixed += time.Duration(60 * square)
+		fixed += time.Duration(60 * primes * primes)
+		perItem += 0.95 * primes * primes
 	}
-	perItem := 1.45 * square
-	if k.Folded {
-		perItem = 0.5 * square
-	}
-	return 2, fixed, time.Duration(perItem * float64(s.Count) / float64(k.Card.Multiprocessors))
+	return multiplications, fixed, time.Duration(perItem * float64(s.Count) / float64(k.Card.Multiprocessors))
 }
 
 // converters are the kernels of kernels/convert.cu.
@@ -40,7 +43,9 @@ func (r residues) load(l *card.Loader) func(schedule) Multiplier {
 		decode:  l.Kernel(kernels.Convert, "decode"),
 	}
 	return func(s schedule) Multiplier {
-		m := onResidues{schedule: s, converters: convert, size: rns.Size{K: s.kernel.Residues, Bits: s.kernel.Bits}}
+		k := s.kernel
+		size := rns.Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Chunk: k.Chunk}
+		m := onResidues{schedule: s, converters: convert, size: size}
 		m.chooseSystem(r.systems)
 		return m
 	}
@@ -61,32 +66,39 @@ func (m *onResidues) chooseSystem(cache *rns.Cache) {
 	m.fitted = folded || m.Op == batch.ModExpSecret && m.OneModulus
 	switch {
 	case folded && !m.SecretModulus():
-		m.system = cache.Folded(m.size.K, m.size.Bits, m.publicModulus())
+		m.system = cache.Folded(m.size, m.publicModulus())
 	case m.fitted:
 	case m.OneModulus:
-		m.system = cache.General(m.size.K, m.size.Bits, rns.FirstAttempt(m.size.K, m.publicModulus()))
+		m.system = cache.General(m.size, rns.FirstAttempt(m.size.K, m.publicModulus()))
 	default:
-		m.system = cache.General(m.size.K, m.size.Bits, m.Attempt)
+		m.system = cache.General(m.size, m.Attempt)
 	}
 }
 
-func (m *onResidues) publicModulus() *big.Int {
-	number := make([]big.Word, batch.Words(m.size.Bits))
-	m.Modulus.Load(number, 0)
-	return new(big.Int).SetBits(number)
+// rowModulus returns the one modulus, or for pairs its root, in as many words as a row has.
+func (m *onResidues) rowModulus() []big.Word {
+	column := m.Modulus
+	if m.size.Square {
+		column = m.Root
+	}
+	number := make([]big.Word, batch.Words(m.size.RowBits()))
+	column.Load(number, 0)
+	return number
 }
+
+func (m *onResidues) publicModulus() *big.Int { return new(big.Int).SetBits(m.rowModulus()) }
 
 // MayDecline is true where one of the primes may divide a modulus.
 func (m onResidues) MayDecline() bool { return !m.OneModulus }
 
 func (m onResidues) Place(l *card.Layout, o Operands, widest int) Ladder {
 	m.schedule = m.within(widest)
-	slot, padded := 4*rns.SlotWords(m.size.K), m.padded(o.Count)
+	slot, padded := m.size.Rows()*m.size.ValueBytes(), m.padded(o.Count)
 	ladder := &residueLadder{onResidues: m, operands: o}
 	ladder.tables = l.Input(m.size.Layout().End)
 	ladder.powers = ladder.tables.From(m.size.Layout().Powers)
-	if ladder.preparesOnCard() {
-		ladder.powers = l.Scratch(2 * o.M.Width * ladder.moduli())
+	if !m.OneModulus {
+		ladder.powers = l.Scratch(2 * o.M.Width * o.Count)
 	}
 	if !m.kernel.Folded {
 		ladder.constants = l.Scratch(slot * constantsRun * ceilDiv(padded, constantsRun))
@@ -103,37 +115,28 @@ type residueLadder struct {
 	tables, powers, constants, table card.Region
 }
 
-func (l *residueLadder) moduli() int {
-	if l.OneModulus {
-		return 1
-	}
-	return l.operands.Count
-}
-
-// preparesOnCard reports whether a kernel finds the powers. A fitted system's own are not reduced as far as ModMul needs.
-func (l *residueLadder) preparesOnCard() bool {
-	return !l.OneModulus || l.fitted && l.Op == batch.ModMul
-}
-
 func (l *residueLadder) Prepare() {
-	tables, modulus := l.tables.Bytes(), l.operands.M.Number(0)
-	switch {
-	case l.system != nil:
+	tables := l.tables.Bytes()
+	if l.system != nil {
 		copy(tables, l.system.Tables)
 		if l.OneModulus && !l.fitted {
-			l.system.Powers(l.powers.Bytes(), modulus)
+			l.system.Powers(l.powers.Bytes(), l.operands.M.Number(0))
 		}
-	case l.Systems != nil:
-		l.Systems.Fit(tables, l.size, l.kernel.Folded, modulus)
-	default:
-		rns.Fit(tables, l.size, l.kernel.Folded, modulus)
+		return
+	}
+	secret := l.rowModulus()
+	defer clear(secret)
+	if l.Systems != nil {
+		l.Systems.Fit(tables, l.size, l.kernel.Folded, secret)
+	} else {
+		rns.Fit(tables, l.size, l.kernel.Folded, secret)
 	}
 }
 
 func (l *residueLadder) Enter(q *card.Queue) {
 	o := l.operands
-	if l.preparesOnCard() {
-		l.convert(q, l.prepare, l.moduli(), l.powers.Arg(), o.M.Arg(), l.radix(), uint64(l.moduli()))
+	if !l.OneModulus {
+		l.convert(q, l.prepare, o.Count, l.powers.Arg(), o.M.Arg(), l.radix(), uint64(o.Count))
 	}
 	var factors card.Region
 	if l.Op == batch.ModMul {
@@ -143,7 +146,7 @@ func (l *residueLadder) Enter(q *card.Queue) {
 	run := min(8, ceilDiv(o.Count, 1024))
 	l.convert(q, l.encode, 2*l.size.K*ceilDiv(o.Count, run),
 		l.table.Arg(), l.constants.Arg(), o.X.Arg(), factors.Arg(), o.M.Arg(), l.powers.Arg(), l.tables.Arg(),
-		uint64(o.Count), o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.slots()), uint64(run))
+		uint64(o.Count), o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.slots()), uint64(l.size.Rows()), uint64(run))
 }
 
 // Follow gives the kernel the constants in place of the moduli, which it does not need.
@@ -155,9 +158,14 @@ func (l *residueLadder) Follow(q *card.Queue) {
 
 func (l *residueLadder) Leave(q *card.Queue) {
 	o := l.operands
-	l.convert(q, l.decode, o.Count,
-		o.Z.Arg(), l.table.Arg(), l.constants.Arg(), o.M.Arg(), l.tables.Arg(), l.radix(),
-		uint64(o.Count), o.M.stride(), uint64(l.slots()))
+	var root card.Region
+	if l.size.Square {
+		root = l.tables.From(l.size.Layout().Root)
+	}
+	const warp = 32
+	l.convert(q, l.decode, warp*o.Count,
+		o.Z.Arg(), l.table.Arg(), l.constants.Arg(), o.M.Arg(), root.Arg(), l.tables.Arg(), l.radix(),
+		uint64(o.Count), o.M.stride(), uint64(l.slots()), uint64(l.size.Rows()))
 }
 
 func (l *residueLadder) radix() uint64 { return l.tables.From(l.size.Layout().Radix).Arg() }

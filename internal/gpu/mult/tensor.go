@@ -12,7 +12,8 @@ import (
 var (
 	// The primes must suit every modulus, and to try others would tell of a factor.
 	errSecretModuli = fmt.Errorf("%w: the %s strategy can hide only one modulus in a batch", batch.ErrUnsupported, batch.Tensor)
-	errFoldedModuli = fmt.Errorf("%w: folded matrices serve one modulus", batch.ErrUnsupported)
+	errFoldedModuli = fmt.Errorf("%w: the %s strategy serves a modulus for each item only up to 4096 bits", batch.ErrUnsupported, batch.Tensor)
+	errNoSquare     = fmt.Errorf("%w: pairs serve only a square modulus", batch.ErrUnsupported)
 )
 
 // tensorSlowdown returns how many times slower than Hopper's a card's tensor cores are taken to be.
@@ -25,29 +26,33 @@ func tensorSlowdown(d cuda.Device) float64 {
 
 func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
 	primes := float64(k.Residues)
-	t := traits{strategy: batch.Tensor, form: residues{systems}}
+	t := traits{strategy: batch.Tensor, form: residues{systems}, blockStep: k.TaskStep}
 
-	// A block may have any number of warpgroups, unless its warps share the streaming of the matrices.
-	t.blockStep = 4 * 16
-	if k.Streams {
-		t.blockStep = k.Tasks
-	}
-
-	share := 0.55*primes + 0.0064*primes*primes
-	if k.Residues > 72 { // the matrices are streamed on any card
+	var share float64
+	switch {
+	case k.Residues <= 72:
+		share = 0.45*primes + 0.0067*primes*primes
+	case k.Chunk > 0:
+		share = 0.0133 * primes * primes
+	default: // the whole block copies the matrices
 		share = 0.0155 * primes * primes
 	}
 	share *= tensorSlowdown(d)
+	if k.Square {
+		share *= 2.25
+	}
 	if !k.Folded {
 		share *= 1.3
 	}
 	t.speed = Speed{Latency: share * float64(min(t.blockStep*11/8, k.Tasks)), Share: share}
 
 	// A scan of the table is bound by memory, so only the smallest table pays.
-	t.fixedScan = &scan{window: 2, slowdown: min(1.2+0.008*primes, 1.9)}
+	t.fixedScan = &scan{window: 2, slowdown: min(1.2+0.0045*primes, 1.55)}
 
 	t.refuses = func(s batch.Shape) error {
 		switch {
+		case k.Square && !s.Square:
+			return errNoSquare
 		case s.OneModulus:
 			return nil
 		case s.SecretModulus():

@@ -3,8 +3,9 @@ package rns
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math/big"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/kernels"
 )
@@ -19,86 +21,179 @@ import (
 // byteSum is the most that a residue's four bytes add up to.
 const byteSum = 3*255 + 127
 
-func foldedKernels() (found []*kernels.Kernel) {
+// tensorKernels leaves out those for mma.sync, whose arithmetic is that of a kernel for wgmma.
+func tensorKernels() (found []*kernels.Kernel) {
 	for _, k := range kernels.All {
-		if strings.HasSuffix(k.Name, "-folded") {
+		if k.Family == kernels.Tensor && !strings.HasSuffix(k.Name, "-mma") {
 			found = append(found, k)
 		}
 	}
 	return found
 }
 
-// The smallest primes are those of the last attempt that the worst modulus can force.
+func sizeOf(k *kernels.Kernel) Size {
+	return Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Chunk: k.Chunk}
+}
+
+// smallestBases returns those that the worst modulus can force on a kernel.
+func smallestBases(kernel *kernels.Kernel) (a, b []prime) {
+	k, factors := kernel.Residues, sizeOf(kernel).RowBits()/29
+	if kernel.Folded {
+		return nearest()[factors:][:k], candidates()[factors:][:k]
+	}
+	return candidates()[factors*k:][:k], candidates()[(factors+1)*k:][:k]
+}
+
 func TestTheSmallestBasesHoldEveryValue(t *testing.T) {
-	require.NotEmpty(t, foldedKernels())
-	for _, kernel := range foldedKernels() {
-		k := kernel.Residues
-		primes := candidates()[kernel.Bits/29*k:]
-		require.GreaterOrEqual(t, len(primes), 2*k)
-		growth := big.NewInt(int64(byteSum*k + 1))
-		largest := new(big.Int).Lsh(growth, uint(kernel.Bits))
-		assert.Positive(t, new(big.Int).SetBits(newBase(primes[:k]).product).Cmp(new(big.Int).Mul(largest, growth)), "MA at %d bits", kernel.Bits)
-		assert.Positive(t, new(big.Int).SetBits(newBase(primes[k:2*k]).product).Cmp(new(big.Int).Lsh(largest, 2)), "MB at %d bits", kernel.Bits)
-	}
-}
-
-// Every residue and every matrix byte is at its largest, which no input can be steered to.
-func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
-	driver := emulator.New(t, emulator.Hopper())
-	gpu, err := driver.Open(cuda.Device{})
-	require.NoError(t, err)
-	stream, err := gpu.NewStream(false)
-	require.NoError(t, err)
-	memory, err := gpu.Alloc(16)
-	require.NoError(t, err)
-	host, err := gpu.AllocPinned(16)
-	require.NoError(t, err)
-
-	for _, kernel := range foldedKernels() {
-		module, err := gpu.Load([]byte("// " + strings.Replace(kernel.Recipe(), kernel.Source, "testdata/extremes.cu", 1)))
-		require.NoError(t, err)
-		f, err := gpu.Function(module, "joinAndReduce", 0)
-		require.NoError(t, err)
-		column, topColumn := uint64(byteSum*255*kernel.Residues), uint64(byteSum*63*kernel.Residues)
-		for _, p := range []prime{candidates()[0], candidates()[len(candidates())-1]} {
-			residue := 2*uint64(p) - 1
-			require.NoError(t, errors.Join(
-				gpu.Launch(stream, cuda.Launch{Function: f, Blocks: 1, Threads: 1, Args: []uint64{
-					uint64(memory), column, topColumn, uint64(p), uint64(p.negatedInverse()), residue, residue,
-				}}),
-				gpu.Download(stream, host, memory),
-				gpu.Synchronize(stream),
-			))
-			joined, reduced := binary.LittleEndian.Uint64(host), binary.LittleEndian.Uint64(host[8:])
-			assert.Equal(t, column*0x010101+topColumn<<24+uint64(byteSum*kernel.Residues), joined, kernel.Name)
-			assert.Equal(t, (joined+residue*residue)%uint64(p), p.mul(reduced, p.word()), kernel.Name)
-			assert.LessOrEqual(t, reduced, residue, kernel.Name)
+	require.NotEmpty(t, tensorKernels())
+	for _, kernel := range tensorKernels() {
+		a, b := smallestBases(kernel)
+		growth := big.NewInt(int64(byteSum*kernel.Residues + 2))
+		largest := new(big.Int).Lsh(growth, uint(sizeOf(kernel).RowBits()))
+		needA, needB := new(big.Int).Mul(largest, growth), new(big.Int).Lsh(largest, 2)
+		assert.Positive(t, new(big.Int).SetBits(newBase(a).product).Cmp(needA.Lsh(needA, 1)), "MA of %s", kernel.Name)
+		assert.Positive(t, new(big.Int).SetBits(newBase(b).product).Cmp(needB), "MB of %s", kernel.Name)
+		if kernel.Folded && kernel.Residues <= 140 {
+			assert.LessOrEqual(t, 1<<30-slices.Min(a), prime(8000), "NEAR_GAP of %s", kernel.Name)
 		}
-		require.NoError(t, gpu.Unload(module))
 	}
-	require.NoError(t, errors.Join(gpu.FreePinned(host), gpu.Free(memory), gpu.DestroyStream(stream), gpu.Close()))
 }
 
-func TestTheCacheKeepsOnlyTheLatestSystems(t *testing.T) {
-	var c Cache
-	system := func(i int) *System { return c.Folded(20, 512, big.NewInt(int64(2*i+1))) }
-	first, second := system(0), system(1)
-	for i := 2; i <= cacheSize; i++ {
-		assert.Same(t, first, system(0))
-		system(i)
-	}
-	assert.Len(t, c.entries, cacheSize)
-	assert.NotSame(t, second, system(1))
+// bench is an emulated card with some memory, of which `host` is a copy.
+type bench struct {
+	t      *testing.T
+	gpu    device.Context
+	stream cuda.Stream
+	memory cuda.Ptr
+	host   cuda.Pinned
 }
 
-func BenchmarkFolded(b *testing.B) {
-	for _, kernel := range foldedKernels() {
-		n := new(big.Int).Lsh(big.NewInt(1), uint(kernel.Bits))
-		n.Sub(n, big.NewInt(1))
-		b.Run(fmt.Sprint(kernel.Bits), func(b *testing.B) {
-			for b.Loop() {
-				Folded(kernel.Residues, kernel.Bits, n)
+func newBench(t *testing.T, bytes int) *bench {
+	gpu, err := emulator.New(t, emulator.Hopper()).Open(cuda.Device{})
+	require.NoError(t, err)
+	b := &bench{t: t, gpu: gpu}
+	b.stream, err = gpu.NewStream(false)
+	require.NoError(t, err)
+	b.memory, err = gpu.Alloc(bytes)
+	require.NoError(t, err)
+	b.host, err = gpu.AllocPinned(bytes)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		assert.NoError(t, errors.Join(gpu.FreePinned(b.host), gpu.Free(b.memory), gpu.DestroyStream(b.stream), gpu.Close()))
+	})
+	return b
+}
+
+func (b *bench) at(offset int) uint64 { return uint64(b.memory) + uint64(offset) }
+
+// load returns a function that runs a block of a kernel on `host`.
+func (b *bench) load(recipe, name string, threads, shared int) func(args ...uint64) {
+	module, err := b.gpu.Load([]byte("// " + recipe))
+	require.NoError(b.t, err)
+	b.t.Cleanup(func() { assert.NoError(b.t, b.gpu.Unload(module)) })
+	f, err := b.gpu.Function(module, name, shared)
+	require.NoError(b.t, err)
+	return func(args ...uint64) {
+		require.NoError(b.t, errors.Join(
+			b.gpu.Upload(b.stream, b.memory, b.host),
+			b.gpu.Launch(b.stream, cuda.Launch{Function: f, Blocks: 1, Threads: threads, Shared: shared, Args: args}),
+			b.gpu.Download(b.stream, b.host, b.memory),
+			b.gpu.Synchronize(b.stream),
+		))
+	}
+}
+
+// wantedSteps returns what testdata/extremes.cu must give modulo p, for columns that add up to `sum`.
+func wantedSteps(kernel *kernels.Kernel, p prime, n, x, wraps, sum uint64) (digits, remainder, extended [2]uint64) {
+	overWord := p.inverse(p.word())
+	reduce := func(v uint64) uint64 { return p.mul(p.reduce(v), overWord) }
+	xx := p.mul(x, x)
+	u, r := reduce(xx), reduce(xx+sum)
+	if !kernel.Folded {
+		u, r = reduce(u*n), reduce(xx+reduce(sum)*n)
+	}
+	digits, remainder = [2]uint64{u, u}, [2]uint64{r, r}
+	if kernel.Square {
+		digits[1] = reduce(2*xx + u*n)
+		remainder[1] = reduce(2*xx + sum + reduce(sum)*n)
+	}
+	return digits, remainder, [2]uint64{p.reduce(sum + wraps), p.reduce(sum + wraps)}
+}
+
+// Every residue and every matrix byte is at or near its largest, which no input can be steered to.
+func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
+	b, random := newBench(t, 10*8), rand.New(rand.NewPCG(1, 1))
+	for _, kernel := range tensorKernels() {
+		steps := b.load(strings.Replace(kernel.Recipe(), kernel.Source, "testdata/extremes.cu", 1), "steps", 1, 0)
+		most := uint64(byteSum * kernel.Residues)
+		baseA, baseB := smallestBases(kernel)
+		for trial := range 400 {
+			// Random steps down from the top meet the worst of each rounding.
+			below := func(top uint64) uint64 { return top - random.Uint64N(1<<min(trial/4, 14)) }
+			p := []prime{nearest()[0], slices.Min(baseA), candidates()[0], slices.Min(baseB)}[trial%4]
+			n, x := below(uint64(p)-1), below(2*uint64(p)-1)
+			columns := []uint64{below(255 * most), below(255 * most), below(255 * most), below(63 * most)}
+			steps(append([]uint64{b.at(0), uint64(p), uint64(p.negatedInverse()), n, x, most}, columns...)...)
+
+			digits, remainder, extended := wantedSteps(kernel, p, n, x, most, columns[0]+columns[1]<<8+columns[2]<<16+columns[3]<<24)
+			for i, want := range slices.Concat(digits[:], digits[:], remainder[:], remainder[:], extended[:]) {
+				inB := i/2 == 2 || i/2 == 3
+				if inB != (trial%4 >= 2) {
+					continue
+				}
+				got := binary.LittleEndian.Uint64(b.host[8*i:])
+				require.Equal(t, want, got%uint64(p), "result %d of %s", i, kernel.Name)
+				require.Less(t, got, 2*uint64(p), "result %d of %s", i, kernel.Name)
 			}
-		})
+		}
+	}
+}
+
+// putValue writes a value's residues in base A, each as large as it can be.
+func putValue(to, tables []byte, size Size, value *big.Int) {
+	for i := range size.K {
+		p, at := prime(binary.LittleEndian.Uint32(tables[i*primeBytes:])), 4*residueWord(0, i)
+		one := uint64(binary.LittleEndian.Uint32(tables[size.Layout().one+at:]))
+		put(to[at:], p.mul(p.of(value.Bits()), one)+uint64(p))
+	}
+}
+
+// The last multiplication can leave values as far from reduced as these, though it never will by chance.
+func TestDecodingAtItsExtremes(t *testing.T) {
+	const modulusAt, valueAt, resultAt, tablesAt = 0, 1 << 10, 4 << 10, 8 << 10
+	b, one := newBench(t, 3<<20), big.NewInt(1)
+	decode := b.load(kernels.Convert.Recipe(), "decode", 32, kernels.Convert.Shared)
+	for _, kernel := range tensorKernels() {
+		if !kernel.Folded {
+			continue
+		}
+		size, most := sizeOf(kernel), big.NewInt(int64(byteSum*kernel.Residues))
+		ones := new(big.Int).Sub(new(big.Int).Lsh(one, uint(size.RowBits())), one)
+		for _, n := range []*big.Int{big.NewInt(3), ones} {
+			clear(b.host)
+			tables := b.host[tablesAt:]
+			copy(tables, Folded(size, n).Tables)
+			top := new(big.Int).Mul(most, n)
+			m, root, cases := n, uint64(0), [][]*big.Int{{new(big.Int)}, {top}, {new(big.Int).Add(top, n)}}
+			if size.Square {
+				m, root = new(big.Int).Mul(n, n), b.at(tablesAt+size.Layout().Root)
+				cases = [][]*big.Int{{top, new(big.Int)}, {new(big.Int), new(big.Int).Add(top, most)}, {one, top}}
+			}
+			putNumber(b.host[modulusAt:], m.Bits())
+			for _, rows := range cases {
+				want := new(big.Int).Set(rows[0])
+				for row, value := range rows {
+					putValue(b.host[valueAt+row*size.ValueBytes():], tables, size, value)
+				}
+				if size.Square {
+					want.Sub(want, new(big.Int).Mul(rows[1], n))
+				}
+				decode(b.at(resultAt), b.at(valueAt), 0, b.at(modulusAt), root, b.at(tablesAt), b.at(tablesAt+size.Layout().Radix),
+					1, 0, 1, uint64(size.Rows()), uint64(size.Bits/32), uint64(size.K))
+				got := slices.Clone(b.host[resultAt:][:size.Bits/8])
+				slices.Reverse(got)
+				require.Zero(t, want.Mod(want, m).Cmp(new(big.Int).SetBytes(got)), kernel.Name)
+			}
+		}
 	}
 }

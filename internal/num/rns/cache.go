@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// cacheSize bounds a cache to 23 MB, at 4096 bits.
+// cacheSize bounds a cache to 23 MB at 4096 bits, and to 93 MB at 8192.
 const cacheSize = 32
 
 // Cache keeps the systems that were last used. Its zero value is empty, and it
@@ -18,8 +18,9 @@ type Cache struct {
 }
 
 type key struct {
-	k, bits, attempt int
-	modulus          string
+	size    Size
+	attempt int
+	modulus string
 }
 
 type entry struct {
@@ -28,14 +29,14 @@ type entry struct {
 }
 
 // Folded returns what the function of that name would.
-func (c *Cache) Folded(k, bits int, n *big.Int) *System {
+func (c *Cache) Folded(size Size, n *big.Int) *System {
 	n = new(big.Int).Set(n)
-	return c.get(key{k: k, bits: bits, modulus: string(n.Bytes())}, func() *System { return Folded(k, bits, n) })()
+	return c.get(key{size: size, modulus: string(n.Bytes())}, func() *System { return Folded(size, n) })()
 }
 
 // General returns what the function of that name would.
-func (c *Cache) General(k, bits, attempt int) *System {
-	return c.get(key{k: k, bits: bits, attempt: attempt}, func() *System { return General(k, bits, attempt) })()
+func (c *Cache) General(size Size, attempt int) *System {
+	return c.get(key{size: size, attempt: attempt}, func() *System { return General(size, attempt) })()
 }
 
 func (c *Cache) get(wanted key, build func() *System) func() *System {

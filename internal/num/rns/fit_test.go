@@ -15,7 +15,7 @@ import (
 
 func TestPrimeArithmeticAtTheEndsOfItsRange(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for _, p := range []prime{candidates()[0], candidates()[len(candidates())-1]} {
+	for _, p := range []prime{nearest()[0], candidates()[len(candidates())-1]} {
 		m := uint64(p)
 		for _, x := range []uint64{0, 1, m - 1, m, m + 1, 2*m - 1, 1 << 30, m * m, 1<<64 - 1, (1<<64 - 1) / m * m, rng.Uint64()} {
 			require.Equal(t, x%m, p.reduce(x))
@@ -46,7 +46,9 @@ func TestCoprimesOfTheWorstModulus(t *testing.T) {
 			want = append(want, p)
 		}
 	}
-	require.Equal(t, want, coprimes(2*k, n))
+	chosen := make([]prime, 2*k)
+	coprimes(chosen, candidates(), n)
+	require.Equal(t, want, chosen)
 }
 
 func TestPreparedIsWiped(t *testing.T) {
@@ -55,7 +57,8 @@ func TestPreparedIsWiped(t *testing.T) {
 	var p Prepared
 	tables := bytes.Repeat([]byte{0xa5}, size.Layout().End)
 	p.Fit(tables, size, true, n)
-	require.Equal(t, Folded(size.K, size.Bits, nattest.Int(n)).Tables, tables)
+	powers := size.Layout().Powers // which Folded reduces further
+	require.Equal(t, Folded(size, nattest.Int(n)).Tables[:powers], tables[:powers])
 	kept := p.tables[fitting{size, true}]
 	require.Equal(t, tables, kept)
 	p.Wipe()

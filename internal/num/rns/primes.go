@@ -8,44 +8,47 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// The primes come from the top of [primeCeiling - primeRange, primeCeiling).
-// kernels/tensor.cu needs 4p + 2^18 ≤ 2^32. The range holds over 25,000 primes,
-// enough for the 140 disjoint bases that the worst 4096-bit modulus could use up.
+// Base B of any system takes its primes from the top of [primeCeiling - primeRange, primeCeiling), since
+// kernels/product.cuh needs 4p + 2^18 ≤ 2^32 there. So does base A of a general system. The range holds
+// over 25,000 primes, enough for the 140 disjoint bases that the worst 4096-bit modulus could use up.
 const (
 	primeCeiling = 1<<30 - 1<<16
 	primeRange   = 1 << 19
 )
 
-// candidates lists the primes, largest first.
-var candidates = sync.OnceValue(func() []prime {
-	const floor = primeCeiling - primeRange
-	composite := make([]bool, primeRange)
-	for d := 3; d*d < primeCeiling; d += 2 {
-		for i := (d - floor%d) % d; i < primeRange; i += d {
+// candidates lists the primes of that range, and nearest those from there to 2^30, for base A of a fitted system.
+var (
+	candidates = sync.OnceValue(func() []prime { return primesBetween(primeCeiling-primeRange, primeCeiling) })
+	nearest    = sync.OnceValue(func() []prime { return primesBetween(primeCeiling, 1<<30) })
+)
+
+// primesBetween lists the primes between two large even numbers, largest first.
+func primesBetween(floor, ceiling int) (primes []prime) {
+	composite := make([]bool, ceiling-floor)
+	for d := 3; d*d < ceiling; d += 2 {
+		for i := (d - floor%d) % d; i < len(composite); i += d {
 			composite[i] = true
 		}
 	}
-	var primes []prime
-	for i := primeRange - 1; i > 0; i -= 2 {
+	for i := len(composite) - 1; i > 0; i -= 2 {
 		if !composite[i] {
 			primes = append(primes, prime(floor+i))
 		}
 	}
 	return primes
-})
+}
 
-// coprimes returns the first candidates that do not divide n. It tries as many
-// as could be needed, so that no branch or address tells which are left out.
-func coprimes(count int, n []big.Word) []prime {
-	chosen, next := make([]prime, count), big.Word(0)
-	for _, p := range candidates()[:count+len(n)*bits.UintSize/29] {
+// coprimes fills `chosen`, which starts as zeros, with the first primes of a list that do not divide n.
+// It tries as many as could be needed, so that no branch or address tells which are left out.
+func coprimes(chosen, list []prime, n []big.Word) {
+	var next big.Word
+	for _, p := range list[:len(chosen)+len(n)*bits.UintSize/29] {
 		good := ^nat.ZeroMask(big.Word(p.of(n)))
 		for i := range chosen {
 			chosen[i] |= p & prime(good&nat.ZeroMask(next^big.Word(i)))
 		}
 		next += good & 1
 	}
-	return chosen
 }
 
 // base is k primes with their product M. Its numbers have 32k bits.

@@ -67,9 +67,8 @@ func (c *context) Occupancy(cuda.Function, int, int) (int, error) {
 
 func (c *context) Launch(s cuda.Stream, l cuda.Launch) error {
 	return c.enqueue("Launch", s, func() (func() error, error) {
-		const sharedWithoutAsking = 48 << 10
 		f, ok := c.functions[l.Function]
-		if !ok || l.Blocks < 1 || l.Threads < 1 || l.Threads > 1024 || l.Shared > max(f.shared, sharedWithoutAsking) || len(l.Args) > maxArgs {
+		if !ok || l.Blocks < 1 || l.Threads < 1 || l.Threads > 1024 || l.Shared > f.shared || len(l.Args) > maxArgs {
 			return nil, c.driver.complain(fmt.Sprintf("an invalid launch: %+v", l))
 		}
 		var args [maxArgs]uint64

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -39,6 +40,13 @@ struct Warp {
   int turn = 0;
 };
 
+struct BulkCopy {
+  void* to = nullptr;  // null unless it is under way
+  const void* from;
+  int bytes;
+  Meeting started;
+};
+
 struct Grid {
   Kernel kernel;
   const Word* args;
@@ -46,6 +54,7 @@ struct Grid {
   std::vector<Warp> warps;
   std::vector<Fiber*> ready;
   Meeting barrier;
+  std::map<uint64_t*, BulkCopy> bulkCopies;  // by their counts
   Fiber* running;
   int live;
   jmp_buf launcher;
@@ -105,6 +114,9 @@ void runBlock(unsigned block) {
   grid->live = grid->fibers.size();
   if (!_setjmp(grid->launcher)) runNext();
   if (grid->live && !grid->error) grid->error = "some threads wait for others that never come";
+  for (auto& [count, copy] : grid->bulkCopies) {
+    if (copy.to && !grid->error) grid->error = "a block ends before its bulk copy has landed";
+  }
 }
 
 void record(const void* place) {
@@ -168,6 +180,26 @@ void copyLater(void* to, const void* from) {
 void copyNow() {
   for (auto [to, from] : grid->running->copies) memcpy(to, from, 16);
   grid->running->copies.clear();
+}
+
+void startBulkCopy(void* to, const void* from, int bytes, uint64_t* count) {
+  BulkCopy& copy = grid->bulkCopies[count];
+  if (copy.to) fail("a bulk copy starts before the last has been awaited");
+  copy.to = memset(to, GARBAGE, bytes);
+  copy.from = from;
+  copy.bytes = bytes;
+  release(copy.started);
+}
+
+void landBulkCopy(uint64_t* count) {
+  BulkCopy& copy = grid->bulkCopies[count];
+  if (!copy.to) {
+    copy.started.waiting.push_back(grid->running);
+    return suspend();
+  }
+  memcpy(copy.to, copy.from, copy.bytes);
+  copy.to = nullptr;
+  ++*count;
 }
 
 // Returns null, or why the launch failed. *trace gets a digest of the branches and

@@ -35,4 +35,9 @@ void multiplyTiles(uint32_t* c, const Parcel* a, const uint8_t* b, int tiles, in
 void copyLater(void* to, const void* from);
 void copyNow();
 
+// So is a bulk copy, which then adds one to its count. Asking for one that has not been
+// started waits until it is, and lands nothing.
+void startBulkCopy(void* to, const void* from, int bytes, uint64_t* count);
+void landBulkCopy(uint64_t* count);
+
 }  // namespace emulator

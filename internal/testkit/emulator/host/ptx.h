@@ -53,6 +53,8 @@ inline uint32_t opaque(uint32_t x) {
 
 inline void schedulingBarrier() {}
 
+inline const uint32_t* global(const uint32_t* words) { return words; }
+
 // It reads, so that a trace shows the address.
 inline void prefetch(const void* global) { *static_cast<const volatile uint8_t*>(global); }
 
@@ -80,13 +82,26 @@ inline void mma(uint32_t* c, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
 inline void copyAsync(void* shared, const void* global) { sharedAddress(shared), emulator::copyLater(shared, global); }
 inline void awaitCopies() { emulator::copyNow(); }
 
+inline void initLandings(uint64_t* landings) { *landings = 0; }
+
+inline void copyBulk(void* shared, const void* global, int bytes, uint64_t* landings) {
+  sharedAddress(shared);
+  if ((uintptr_t(global) | bytes) % 16) emulator::fail("a bulk copy is misaligned");
+  emulator::startBulkCopy(shared, global, bytes, landings);
+}
+
+inline void awaitLanding(uint64_t* landings, uint32_t parity) {
+  while (*landings % 2 == parity) emulator::landBulkCopy(landings);
+}
+
 inline uint64_t describeMatrix(const void* shared, int tileBytes) {
   return sharedAddress(shared) >> 4 | uint64_t(128 >> 4) << 16 | uint64_t(tileBytes >> 4) << 32;
 }
 
 inline void wgmmaBegin() {}
 inline void wgmmaCommit() {}
-inline void wgmmaAwait(const uint32_t*) {}
+inline void wgmmaAwait(const uint32_t*) { __syncwarp(); }
+inline void wgmmaAwaitEarlier() {}  // the lanes have met in the last product
 
 template <bool Keep, int N>
 void wgmma(uint32_t (&c)[N], const uint32_t (&a)[4], uint64_t b) {

@@ -1,0 +1,101 @@
+package rns
+
+// Size is all that the layout of a system depends on.
+type Size struct {
+	// K is the number of primes in each base, and Bits the length of a number.
+	K, Bits int
+	// Square says that the modulus is N², and a number a pair of values modulo N.
+	Square bool
+	// Chunk, unless it is 0, lays the matrices out for the ring of kernels/feed.cuh, in parts of so many groups.
+	Chunk int
+}
+
+// Rows returns how many values make a number.
+func (s Size) Rows() int {
+	if s.Square {
+		return 2
+	}
+	return 1
+}
+
+// RowBits returns the length of the modulus, or of a square one's root.
+func (s Size) RowBits() int { return s.Bits / s.Rows() }
+
+// ValueBytes returns the size of a value's residues.
+func (s Size) ValueBytes() int { return 64 * s.pairs() }
+
+// pairs counts the runs of eight primes in a base, of which each makes 32 rows of a matrix.
+func (s Size) pairs() int { return (s.K + 7) / 8 }
+
+func residueWord(base, i int) int { return 16*(i/8) + 4*(i%4) + 2*base + i/4%2 }
+
+// Layout places a system's tables, by byte offset. The primes come first, and
+// convert.cu alone reads what lies from Radix on: its arguments of these names.
+// A general system has no powers of its own, and only a square one has a root.
+type Layout struct {
+	matrices, one            int
+	Radix, Powers, Root, End int
+}
+
+const (
+	primeBytes = 16
+	// blockBytes is the size of 32 rows of a tile, which has 8 columns. Two tiles make a group.
+	blockBytes = 256
+)
+
+// Layout returns the layout of every system of this size.
+func (s Size) Layout() (l Layout) {
+	groups := 2*(s.K/4) + 1
+	if s.Chunk > 0 {
+		groups = 2 * s.parts() * s.Chunk
+	}
+	l.matrices = 2 * s.K * primeBytes
+	l.one = l.matrices + groups*2*s.pairs()*blockBytes
+	l.Radix = l.one + 2*s.ValueBytes() // the residues of 0 follow those of 1
+	l.Powers = l.Radix + 4*(5+s.K)*s.K
+	l.Root = l.Powers + 2*s.Bits/8
+	l.End = l.Root
+	if s.Square {
+		l.End += s.RowBits() / 8
+	}
+	return l
+}
+
+// parts returns how many chunks a matrix has. The second's extra group fits in its last.
+func (s Size) parts() int { return s.K/4/s.Chunk + 1 }
+
+// matrix lies as ptx::describeMatrix says, with a column for each byte of an entry.
+// Four entries of a row make two tiles: bytes 0 and 1 of each, then bytes 2 and 3.
+type matrix struct {
+	bytes []byte
+	// groups has where each group starts. tile and step are the distances to the next tile, and to the next 32 rows.
+	groups     []int
+	tile, step int
+}
+
+// matrices returns the two that lie in some bytes, as kernels/feed.cuh says.
+func (s Size) matrices(bytes []byte) (first, second matrix) {
+	first = matrix{bytes: bytes, tile: s.pairs() * blockBytes, step: blockBytes}
+	if s.Chunk > 0 {
+		first.tile, first.step = blockBytes, 2*s.Chunk*blockBytes
+	}
+	second = first
+	for g := range s.K/4 + 1 {
+		inFirst, inSecond := 2*g*first.tile, 2*(s.K/4+g)*first.tile
+		if s.Chunk > 0 {
+			part, partBytes, within := g/s.Chunk, s.pairs()*first.step, 2*(g%s.Chunk)*first.tile
+			inFirst = part*partBytes + within
+			inSecond = (2*s.parts()-1-part)*partBytes + within
+		}
+		first.groups = append(first.groups, inFirst)
+		second.groups = append(second.groups, inSecond)
+	}
+	return first, second
+}
+
+func (m *matrix) set(row, entry int, value uint64) {
+	at := m.groups[entry/4] + row/32*m.step + row/16%2*128 + entry%4*32 + row%16
+	m.bytes[at], m.bytes[at+16] = byte(value), byte(value>>8)
+	at += m.tile
+	m.bytes[at], m.bytes[at+16] = byte(value>>16), byte(value>>24)
+}
