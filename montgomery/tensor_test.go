@@ -28,7 +28,7 @@ type tensorCase struct {
 }
 
 // onHopper runs a test at one size on the emulator, and at several on a GPU that has wgmma.
-func onHopper(t *testing.T, emulated int, real []int, test func(*testing.T, tensorCase)) {
+func onHopper(t *testing.T, emulated int, onGPU []int, test func(*testing.T, tensorCase)) {
 	run := func(t *testing.T, driver device.Driver, bits, count, expBits int) {
 		recorder := launches.Record(driver)
 		test(t, tensorCase{openOn(t, recorder, onCUDA(montgomery.Tensor)), recorder, bits, count, expBits})
@@ -40,7 +40,7 @@ func onHopper(t *testing.T, emulated int, real []int, test func(*testing.T, tens
 		t.Parallel()
 		run(t, emulator.New(t, emulator.Hopper()), emulated, 35, 5)
 	})
-	for _, bits := range real {
+	for _, bits := range onGPU {
 		t.Run(fmt.Sprint("GPU/", bits), func(t *testing.T) {
 			devices, err := device.Find(device.CUDA{}, nil)
 			need.Or(t, "gpu", err)
