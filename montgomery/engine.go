@@ -56,27 +56,48 @@ func (e *Engine) onInts(ctx context.Context, op batch.Op, x, y, m []*big.Int) ([
 	if err != nil {
 		return nil, err
 	}
-	results := make([]*big.Int, n)
-	failures, err := e.core().Run(ctx, &batch.Job{
-		Op: op, Progress: batch.ProgressOf(ctx),
-		X: batch.Column{Ints: x}, Y: batch.Column{Ints: y}, M: batch.Column{Ints: m}, Out: batch.Column{Ints: results},
-	})
+	return e.intoInts(ctx, n, &batch.Job{Op: op, X: batch.Column{Ints: x}, Y: batch.Column{Ints: y}, M: batch.Column{Ints: m}})
+}
+
+// intoInts runs a job of n items, and returns its results.
+func (e *Engine) intoInts(ctx context.Context, n int, job *batch.Job) ([]*big.Int, error) {
+	job.Out.Ints = make([]*big.Int, n)
+	failures, err := e.run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	return results, batchError(failures)
+	return job.Out.Ints, batchError(failures)
 }
 
-func countItems(x, y, m int) (int, error) {
+func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
+	job.Progress = batch.ProgressOf(ctx)
+	return e.core().Run(ctx, job)
+}
+
+func countItems(x, y, m int) (int, error) { return countNamed([]string{"x", "y", "m"}, x, y, m) }
+
+// countNamed returns the number of items in a batch whose operands have these names and lengths.
+func countNamed(names []string, lengths ...int) (int, error) {
 	n := 1
-	for _, length := range []int{x, y, m} {
+	for _, length := range lengths {
 		if n == 1 {
 			n = length
 		} else if length != 1 && length != n {
-			return 0, fmt.Errorf("%w: x, y and m hold %d, %d and %d numbers; each must hold one, or as many as the others", ErrInvalid, x, y, m)
+			return 0, fmt.Errorf("%w: %s hold %s numbers; each must hold one, or as many as the others",
+				ErrInvalid, inWords(names), inWords(lengths))
 		}
 	}
 	return n, nil
+}
+
+// inWords returns two or more things in the form "a, b and c".
+func inWords[T string | int](things []T) string {
+	last := len(things) - 1
+	text := fmt.Sprint(things[0])
+	for _, thing := range things[1:last] {
+		text += fmt.Sprint(", ", thing)
+	}
+	return fmt.Sprint(text, " and ", things[last])
 }
 
 // WithProgress returns a context that makes an engine's calls report how many of

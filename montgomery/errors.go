@@ -14,7 +14,7 @@ import (
 var (
 	ErrNil         = batch.ErrNil         // an operand is nil
 	ErrModulus     = batch.ErrModulus     // m ≤ 0
-	ErrEvenModulus = batch.ErrEvenModulus // ModExpSecret or NewModulus was given an even modulus
+	ErrEvenModulus = batch.ErrEvenModulus // ModExpSecret, Jacobi or NewModulus was given an even modulus
 	ErrNoInverse   = batch.ErrNoInverse   // a number to be inverted shares a factor with m
 	ErrTooLarge    = batch.ErrTooLarge    // a number, or a secret's width, is over a limit
 )

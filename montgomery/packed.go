@@ -53,17 +53,31 @@ func (e *Engine) ModExpSecret(ctx context.Context, dst, x, y, m Packed) error {
 }
 
 func (e *Engine) onPacked(ctx context.Context, op batch.Op, dst, x, y, m Packed) error {
-	inPlace, err := checkPacked(dst, x, y, m)
+	operands := []operand{{"x", x, false}, {"y", y, false}, {"m", m, true}}
+	return e.intoPacked(ctx, dst, operands, &batch.Job{Op: op, X: x.column(), Y: y.column(), M: m.column()})
+}
+
+// operand is a packed argument, with its name in errors.
+type operand struct {
+	name string
+	Packed
+	// bounds says that a result may be as long as it.
+	bounds bool
+}
+
+// intoPacked runs a job on some operands, with the results in dst.
+func (e *Engine) intoPacked(ctx context.Context, dst Packed, operands []operand, job *batch.Job) error {
+	inPlace, err := checkPacked(dst, operands)
 	if err != nil {
 		return err
 	}
-	job := &batch.Job{Op: op, Progress: batch.ProgressOf(ctx), X: x.column(), Y: y.column(), M: m.column(), Out: dst.column()}
-	if op == batch.ModExpSecret {
+	if job.Op == batch.ModExpSecret {
 		if err := job.CheckWidths(e.core().Limits()); err != nil {
 			return err
 		}
 	}
-	failures, err := e.core().Run(ctx, job)
+	job.Out = dst.column()
+	failures, err := e.run(ctx, job)
 	if err != nil {
 		if !inPlace {
 			clear(dst.Data)
@@ -80,31 +94,42 @@ func (p Packed) column() batch.Column { return batch.Column{Data: p.Data, Width:
 
 // checkPacked holds the arguments against the rules of [Packed], and reports
 // whether dst is also an operand.
-func checkPacked(dst, x, y, m Packed) (inPlace bool, err error) {
-	names := [...]string{"dst", "x", "y", "m"}
-	for i, p := range [...]Packed{dst, x, y, m} {
+func checkPacked(dst Packed, operands []operand) (inPlace bool, err error) {
+	for i, p := range append([]operand{{name: "dst", Packed: dst}}, operands...) {
 		switch {
 		case p.Width <= 0:
-			return false, fmt.Errorf("%w: %s has a width of %d", ErrInvalid, names[i], p.Width)
+			return false, fmt.Errorf("%w: %s has a width of %d", ErrInvalid, p.name, p.Width)
 		case len(p.Data)%p.Width != 0:
-			return false, fmt.Errorf("%w: %s has %d bytes, not a multiple of its width of %d", ErrInvalid, names[i], len(p.Data), p.Width)
+			return false, fmt.Errorf("%w: %s has %d bytes, not a multiple of its width of %d", ErrInvalid, p.name, len(p.Data), p.Width)
 		case i == 0 || !overlap(dst.Data, p.Data):
 		case &p.Data[0] == &dst.Data[0] && len(p.Data) == len(dst.Data) && p.Width == dst.Width:
 			inPlace = true
 		default:
-			return false, fmt.Errorf("%w: dst overlaps %s without being the same", ErrInvalid, names[i])
+			return false, fmt.Errorf("%w: dst overlaps %s without being the same", ErrInvalid, p.name)
 		}
 	}
-	n, err := countItems(x.Len(), y.Len(), m.Len())
-	switch {
-	case err != nil:
-		return false, err
-	case dst.Len() != n:
-		return false, fmt.Errorf("%w: dst has %d slots for %d items", ErrInvalid, dst.Len(), n)
-	case dst.Width < m.Width:
-		return false, fmt.Errorf("%w: dst has a width of %d, less than m's of %d", ErrInvalid, dst.Width, m.Width)
+	return inPlace, checkRoom(dst, operands)
+}
+
+// checkRoom returns an error unless dst has a slot for each item, which any result fits.
+func checkRoom(dst Packed, operands []operand) error {
+	names, lengths := make([]string, len(operands)), make([]int, len(operands))
+	for i, p := range operands {
+		names[i], lengths[i] = p.name, p.Len()
 	}
-	return inPlace, nil
+	n, err := countNamed(names, lengths...)
+	if err != nil {
+		return err
+	}
+	if dst.Len() != n {
+		return fmt.Errorf("%w: dst has %d slots for %d items", ErrInvalid, dst.Len(), n)
+	}
+	for _, p := range operands {
+		if p.bounds && dst.Width < p.Width {
+			return fmt.Errorf("%w: dst has a width of %d, less than %s's of %d", ErrInvalid, dst.Width, p.name, p.Width)
+		}
+	}
+	return nil
 }
 
 func overlap(a, b []byte) bool {

@@ -18,9 +18,14 @@ const (
 	ModExp       Op = iota // x^y mod m, in variable time
 	ModMul                 // x·y mod m
 	ModExpSecret           // x^y mod m; nothing may depend on more than the operands' widths
+	ModInverse             // 1/x mod m
+	GCD                    // the greatest common divisor of x and m, which is any integer
+	Jacobi                 // the symbol (x/m)
 )
 
-var opNames = [...]string{ModExp: "ModExp", ModMul: "ModMul", ModExpSecret: "ModExpSecret"}
+var opNames = [...]string{
+	ModExp: "ModExp", ModMul: "ModMul", ModExpSecret: "ModExpSecret", ModInverse: "ModInverse", GCD: "GCD", Jacobi: "Jacobi",
+}
 
 func (op Op) String() string { return opNames[op] }
 
@@ -47,8 +52,9 @@ type Job struct {
 	// inverses holds 1/x mod m for the items with a negative exponent.
 	inverses []*big.Int
 
-	mu   sync.Mutex
-	done int
+	mu       sync.Mutex
+	done     int
+	failures []Failure
 }
 
 // Len returns the number of items.
@@ -94,7 +100,7 @@ type Group struct {
 	Items []int
 	// MinModBits is the length of the shortest modulus. For secret moduli it is 1.
 	MinModBits int
-	// Even says that the moduli are even. Otherwise all of them are odd.
+	// Even says that the moduli are even. Otherwise all of them are odd, unless the operation finds a GCD.
 	Even bool
 }
 

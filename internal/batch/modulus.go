@@ -19,7 +19,7 @@ func (j *Job) studyModuli(ctx context.Context, limits Limits) error {
 	if err := j.M.share(ctx); err != nil {
 		return err
 	}
-	if j.Op == ModMul || j.M.Len() != 1 || j.M.missing(0) || j.M.exceeds(0, limits.Modulus) {
+	if j.Op == ModMul || j.Op.FindsGCD() || j.M.Len() != 1 || j.M.missing(0) || j.M.exceeds(0, limits.Modulus) {
 		return nil
 	}
 	if root := oddRoot(j.M.view(0, new(big.Int))); root != nil {

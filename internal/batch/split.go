@@ -111,7 +111,7 @@ func (j *Job) splitRange(all []int, lo, hi int, limits Limits) Split {
 		if j.inverse(i) != nil {
 			part.Inverses++
 		}
-		if k := kindOf(modBits, expBits, !j.M.odd(i)); current == nil || k != last {
+		if k := kindOf(modBits, expBits, !j.Op.FindsGCD() && !j.M.odd(i)); current == nil || k != last {
 			at := slices.IndexFunc(part.Groups, func(g *Group) bool { return g.kind() == k })
 			if at < 0 {
 				at = len(part.Groups)

@@ -39,17 +39,17 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 		}
 		return j.M.shownBits(i, j.Public.Modulus), j.Y.shownBits(i, j.Public.Exponent), nil
 	}
+	if j.Op.FindsGCD() {
+		modBits, err = j.measurePair(i, limits)
+		return modBits, 0, err
+	}
 	if j.X.missing(i) || j.Y.missing(i) || j.M.missing(i) {
 		return 0, 0, ErrNil
 	}
-	modBits = j.M.bitLen(i)
+	modBits, err = j.measureModulus(i, limits)
 	switch {
-	case modBits == 0 || j.M.negative(i):
-		return 0, 0, ErrModulus
-	case modBits > limits.Modulus:
-		return 0, 0, tooLarge("the modulus", modBits, limits.Modulus)
-	case j.X.exceeds(i, MaxOperandBits):
-		return 0, 0, tooLarge("x", j.X.bitLen(i), MaxOperandBits)
+	case err != nil:
+		return 0, 0, err
 	case j.Op == ModMul && j.Y.exceeds(i, MaxOperandBits):
 		return 0, 0, tooLarge("y", j.Y.bitLen(i), MaxOperandBits)
 	case j.Op == ModMul:
@@ -59,6 +59,20 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 		return 0, 0, tooLarge("the exponent", expBits, limits.Exponent)
 	}
 	return modBits, expBits, nil
+}
+
+// measureModulus returns the length of item i's modulus, or why that or x is bad.
+func (j *Job) measureModulus(i int, limits Limits) (int, error) {
+	modBits := j.M.bitLen(i)
+	switch {
+	case modBits == 0 || j.M.negative(i):
+		return 0, ErrModulus
+	case modBits > limits.Modulus:
+		return 0, tooLarge("the modulus", modBits, limits.Modulus)
+	case j.X.exceeds(i, MaxOperandBits):
+		return 0, tooLarge("x", j.X.bitLen(i), MaxOperandBits)
+	}
+	return modBits, nil
 }
 
 // MeasureProduct returns the lengths of the shortest and the longest exponent in a product of powers,

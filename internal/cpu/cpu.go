@@ -45,7 +45,7 @@ func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, erro
 	if err != nil {
 		return batch.Plan{}, err
 	}
-	return batch.Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.time * o.slowness())}, nil
+	return o.plan(), nil
 }
 
 // Run computes a group by a strategy that Plan returned for it. A group of even
@@ -120,6 +120,10 @@ func (k *kernel) offer(s batch.Shape) offer {
 	busy := max(min(grains, runtime.GOMAXPROCS(0)), 1)
 	alone := start + pass*float64(min(passes, ceilDiv(grains, busy)*together))
 	return offer{k, together * k.lanes, alone * float64(busy) / hostTopology().capacity(busy, k.threadGain)}
+}
+
+func (o offer) plan() batch.Plan {
+	return batch.Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.time * o.slowness())}
 }
 
 // faster returns the first offer unless the second takes less time.

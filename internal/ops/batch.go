@@ -43,7 +43,8 @@ func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, erro
 	}
 	job.Advance(len(split.Failures))
 	e.hostItems.Add(int64(split.Inverses))
-	return split.Failures, e.runGroups(ctx, groups)
+	err = e.runGroups(ctx, groups)
+	return job.Failures(split), err
 }
 
 func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group) error {
@@ -93,6 +94,9 @@ func (e *Engine) costingAs(operation string, s batch.Shape) engine.Situation {
 }
 
 func (e *Engine) groupOffers(g *batch.Group) []engine.Offer {
+	if g.Op.FindsGCD() {
+		return e.gcdOffers(g)
+	}
 	run := func(ctx context.Context, items []int, strategy batch.Strategy) error {
 		return e.cpu.Run(ctx, g.Subset(items), strategy)
 	}

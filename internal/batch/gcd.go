@@ -1,0 +1,69 @@
+package batch
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+)
+
+// FindsGCD reports whether the operation is ModInverse, GCD or Jacobi. Their operands are X and M.
+//
+// GCD's M is its y. The shorter of its operands that is not zero counts as its modulus:
+// that has the modulus's limit and sets the size class, and the other is reduced by it if need be.
+func (op Op) FindsGCD() bool { return op == ModInverse || op == GCD || op == Jacobi }
+
+// measurePair is measure for the operations that find a GCD.
+func (j *Job) measurePair(i int, limits Limits) (modBits int, err error) {
+	switch {
+	case j.X.missing(i) || j.M.missing(i):
+		return 0, ErrNil
+	case j.Op == GCD:
+		return measureGCD(j.X.bitLen(i), j.M.bitLen(i), limits)
+	}
+	modBits, err = j.measureModulus(i, limits)
+	if err == nil && j.Op == Jacobi && !j.M.odd(i) {
+		return 0, ErrEvenModulus
+	}
+	return modBits, err
+}
+
+func measureGCD(xBits, yBits int, limits Limits) (modBits int, err error) {
+	modBits = cmp.Or(min(xBits, yBits), xBits, yBits, 1)
+	switch {
+	case modBits > limits.Modulus:
+		return 0, tooLarge("the shortest non-zero operand", modBits, limits.Modulus)
+	case xBits > MaxOperandBits:
+		return 0, tooLarge("x", xBits, MaxOperandBits)
+	case yBits > MaxOperandBits:
+		return 0, tooLarge("y", yBits, MaxOperandBits)
+	}
+	return modBits, nil
+}
+
+// Pair returns X and M as integers that are valid until the next call and must not be changed.
+func (a *Access) Pair(k int) (x, m *big.Int) {
+	i := a.group.Items[k]
+	return a.job.X.view(i, &a.x), a.job.M.view(i, &a.m)
+}
+
+// StoreSymbol stores a result of Jacobi, whose Out has a signed byte for each item.
+func (a *Access) StoreSymbol(k, symbol int) { a.job.Out.Data[a.group.Items[k]] = byte(symbol) }
+
+// Fail records that some items have no result, for a cause that shows only as they run.
+func (j *Job) Fail(cause error, items ...int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, i := range items {
+		j.failures = append(j.failures, Failure{i, cause})
+	}
+}
+
+// Failures returns a split's failures together with those of Fail, in order of index. The job must have ended.
+func (j *Job) Failures(split Split) []Failure {
+	if len(j.failures) == 0 {
+		return split.Failures
+	}
+	all := slices.Concat(split.Failures, j.failures)
+	slices.SortFunc(all, func(a, b Failure) int { return cmp.Compare(a.Index, b.Index) })
+	return all
+}
