@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"io"
 	"math/big"
@@ -79,14 +80,15 @@ func generatePrime(ctx context.Context, engine *montgomery.Engine, random io.Rea
 	return nil, errNotRandom
 }
 
-// firstPrime returns the first candidate that is prime, or nil.
+// firstPrime returns the first candidate that is prime, or nil. One batch with a base for each throws
+// out nearly all composites, unless the engine's strategy hides only one modulus at a time.
 func firstPrime(ctx context.Context, engine *montgomery.Engine, candidates montgomery.Packed) (*big.Int, error) {
 	signs, err := eulerSigns(ctx, engine, candidates, candidates.Len())
-	if err != nil {
+	if err != nil && !errors.Is(err, montgomery.ErrUnsupported) {
 		return nil, err
 	}
-	for i, sign := range signs {
-		if sign == 0 {
+	for i := range candidates.Len() {
+		if signs != nil && signs[i] == 0 {
 			continue
 		}
 		prime, err := isPrime(ctx, engine, candidates.At(i))

@@ -19,8 +19,12 @@ import (
 var one = big.NewInt(1)
 
 func open(t *testing.T, backend montgomery.Backend) *montgomery.Engine {
+	return openWith(t, montgomery.Config{Backend: backend})
+}
+
+func openWith(t *testing.T, config montgomery.Config) *montgomery.Engine {
 	t.Helper()
-	e, err := montgomery.Open(montgomery.Config{Backend: backend})
+	e, err := montgomery.Open(config)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
 	return e

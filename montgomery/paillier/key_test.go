@@ -44,16 +44,17 @@ func TestGeneratedKeys(t *testing.T) {
 
 func TestEverySizeOnGPU(t *testing.T) {
 	needGPU(t)
-	e := open(t, montgomery.CUDA)
-	for _, bits := range []int{1025, 1536, 2048, 3072, 4096} {
-		t.Run(fmt.Sprint(bits), func(t *testing.T) {
-			t.Parallel()
-			k := checkGenerated(t, e, bits)
-			// So many items take the kernels of large batches.
-			values := each(20_000, func(i int) float64 { return float64(i*i-1e6) / 8 })
-			require.Equal(t, values, k.floats(k.encrypt(paillier.Floats(values)), nil))
-			require.Zero(t, e.Stats().CPUItems)
-		})
+	for strategy, count := range map[montgomery.Strategy]int{montgomery.Warp: 500, montgomery.Tensor: 20_000} {
+		e := openWith(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: strategy})
+		for _, bits := range []int{1025, 1536, 2048, 3072, 4096} {
+			t.Run(fmt.Sprint(strategy, "/", bits), func(t *testing.T) {
+				t.Parallel()
+				k := checkGenerated(t, e, bits)
+				values := each(count, func(i int) float64 { return float64(i*i-1e6) / 8 })
+				require.Equal(t, values, k.floats(k.encrypt(paillier.Floats(values)), nil))
+				require.Zero(t, e.Stats().CPUItems)
+			})
+		}
 	}
 }
 
