@@ -78,9 +78,6 @@ func (s *steps) launch(k card.Kernel, n, multiplications int, args ...uint64) er
 		grid := card.Grid{Blocks: ceilDiv(end-first, s.kernel.Tasks), Threads: k.Threads}
 		s.q.Launch(k, grid, timeOf(end-first), append(args[:len(args):len(args)], uint64(first), uint64(end))...)
 	})
-	if s.large {
-		s.q.Flush() // so that the GPU works while the host prepares the next step
-	}
 	return s.q.Err()
 }
 

@@ -42,16 +42,21 @@ func (s *steps) upload(to cuda.Ptr, n, width int, fill func(staging []byte, firs
 		if err != nil {
 			return err
 		}
+		s.overlap()
 		s.q.Fail(fill(staging, first))
 		if err := s.q.Wait(); err != nil {
 			return err
 		}
 		s.q.Upload(to+cuda.Ptr(first*width), staging)
-		if s.large {
-			s.q.Flush()
-		}
 	}
 	return s.q.Err()
+}
+
+// overlap has the GPU start on large steps before the host turns to work of its own.
+func (s *steps) overlap() {
+	if s.large {
+		s.q.Flush()
+	}
 }
 
 // send copies a slice to scratch, and returns its address, or 0 for an empty one.
@@ -100,7 +105,6 @@ func (s *steps) Read(x resident.Span, v resident.Visitor) error {
 			return nil, err
 		}
 		s.q.Download(staging, address(x)+cuda.Ptr(first*width))
-		s.q.Flush()
 		return staging, nil
 	}
 	coming, err := fetch(0)
@@ -109,6 +113,7 @@ func (s *steps) Read(x resident.Span, v resident.Visitor) error {
 		err = s.q.Wait()
 		if err == nil && first+most < x.Len {
 			coming, err = fetch(first + most)
+			s.overlap()
 		}
 		if err == nil {
 			err = s.visit(arrived, width, first, v)
