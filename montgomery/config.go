@@ -14,7 +14,9 @@ import (
 // The longest numbers that an engine accepts, in bits.
 const (
 	MaxModulusBits = batch.MaxModulusBits
-	MaxOperandBits = batch.MaxOperandBits // bases, factors and exponents
+	MaxOperandBits = batch.MaxOperandBits // bases, factors and, by default, exponents
+	// MaxLongExponentBits is the most that [Config].MaxExponentBits may be.
+	MaxLongExponentBits = batch.MaxLongExponentBits
 )
 
 // Backend says where work runs.
@@ -71,7 +73,8 @@ type Config struct {
 	// half of what is free when the GPU is first used, up to 8 GiB.
 	MemoryLimit int64
 	// MaxModulusBits and MaxExponentBits tighten the limits, for untrusted input.
-	// Zero means the package's MaxModulusBits and MaxOperandBits.
+	// Zero means the package's MaxModulusBits and MaxOperandBits. MaxExponentBits
+	// may also raise its limit, up to MaxLongExponentBits.
 	MaxModulusBits, MaxExponentBits int
 	// Logger hears when work moves to the CPU, and never sees an operand. Nil
 	// means no logging.
@@ -89,8 +92,8 @@ func (c Config) resolve(driver device.Driver) (ops.Config, error) {
 		err = fmt.Errorf("%w: MemoryLimit is negative", ErrInvalid)
 	case c.MaxModulusBits < 0 || c.MaxModulusBits > MaxModulusBits:
 		err = fmt.Errorf("%w: MaxModulusBits is %d, outside 0 to %d", ErrInvalid, c.MaxModulusBits, MaxModulusBits)
-	case c.MaxExponentBits < 0 || c.MaxExponentBits > MaxOperandBits:
-		err = fmt.Errorf("%w: MaxExponentBits is %d, outside 0 to %d", ErrInvalid, c.MaxExponentBits, MaxOperandBits)
+	case c.MaxExponentBits < 0 || c.MaxExponentBits > MaxLongExponentBits:
+		err = fmt.Errorf("%w: MaxExponentBits is %d, outside 0 to %d", ErrInvalid, c.MaxExponentBits, MaxLongExponentBits)
 	}
 	return ops.Config{
 		Backend:     engine.Backend(c.Backend),

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -129,4 +130,37 @@ func TestPackedCallsDoNotAllocateForEachItem(t *testing.T) {
 	e, b := openCPU(t, montgomery.Config{}), newBatch(count, 256, 8)
 	dst, x, y, m := pack(b.x, 32), pack(b.x, 32), pack(b.y, 1), pack(b.m, 32)
 	assert.Less(t, testing.AllocsPerRun(1, func() { require.NoError(t, e.ModExpSecret(t.Context(), dst, x, y, m)) }), count/10.0)
+}
+
+func TestConfigRaisesTheLimitOnExponents(t *testing.T) {
+	const bits = montgomery.MaxOperandBits + 70
+	ctx, x, m := t.Context(), ints(3), []*big.Int{prime127, big.NewInt(1 << 40)}
+	y := []*big.Int{bigref.NewGenerator(1).Uniform(bits)}
+	y[0].SetBit(y[0], bits-1, 1)
+	want := generate(len(m), func(i int) *big.Int { return new(big.Int).Exp(x[0], y[0], m[i]) })
+	_, err := openCPU(t, montgomery.Config{}).ModExp(ctx, x, y, m)
+	require.ErrorIs(t, err, montgomery.ErrTooLarge)
+
+	check := func(t *testing.T, config montgomery.Config) {
+		config.MaxExponentBits = montgomery.MaxLongExponentBits
+		e := openOn(t, device.CUDA{}, config)
+		got, err := e.ModExp(ctx, x, y, m)
+		require.NoError(t, err)
+		requireSame(t, want, got)
+		got, err = e.MultiExp(ctx, [][]*big.Int{x}, [][]*big.Int{y}, m)
+		require.NoError(t, err)
+		requireSame(t, want, got)
+		z := filled(0, 1, 16)
+		require.NoError(t, e.ModExpSecret(ctx, z, pack(x, 1), pack(y, bits/8+1), pack(m[:1], 16)))
+		requireSame(t, want[:1], unpack(z))
+		r := newRing(t, e, prime127)
+		v := r.public(x...)
+		r.holds(v.Exp(ctx, v, montgomery.Ints(y...)), v, want[:1])
+		assert.LessOrEqual(t, e.Stats().DeviceBytes, config.MemoryLimit)
+	}
+	t.Run("CPU", func(t *testing.T) { check(t, montgomery.Config{Backend: montgomery.CPU}) })
+	t.Run("GPU", func(t *testing.T) {
+		needGPU(t)
+		check(t, montgomery.Config{Backend: montgomery.CUDA, MemoryLimit: 1 << 20})
+	})
 }

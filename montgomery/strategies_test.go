@@ -100,6 +100,32 @@ func TestResiduesServeModuliThatTheirPrimesDivide(t *testing.T) {
 	})
 }
 
+// A stranger can send a modulus with a factor in each set of primes that a kernel on residues might try next.
+func TestAnAwkwardModulusTakesOneMorePass(t *testing.T) {
+	const base = 20 // primes, at 512 bits
+	awkward, found := big.NewInt(1), 0
+	for p := int64(1<<30 - 1<<16 - 1); awkward.BitLen() < 480; p -= 2 {
+		if big.NewInt(p).ProbablyPrime(0) {
+			if found%base == 0 {
+				awkward.Mul(awkward, big.NewInt(p))
+			}
+			found++
+		}
+	}
+	driver := emulator.New(t, emulator.Hopper())
+	e, b := openOn(t, driver, onCUDA(montgomery.Tensor)), newBatch(3, 512, 5)
+	launchesOfARun := func() int {
+		b.check(t, e) // which sets the kernels up
+		before := driver.Launches(0)
+		b.check(t, e)
+		return driver.Launches(0) - before
+	}
+	ordinary := launchesOfARun()
+	b.m[1] = awkward
+	assert.Equal(t, ordinary+1, launchesOfARun())
+	assert.EqualValues(t, 4*len(b.x), e.Stats().GPUItems)
+}
+
 // A block takes 64 more tasks each time that a batch passes 64 more for each multiprocessor.
 func TestTensorsBlocksGrowWithTheBatch(t *testing.T) {
 	check := func(t *testing.T, driver device.Driver, sizes ...int) {

@@ -53,6 +53,7 @@ type Factors []*Factor
 // Shape returns the exponentiations that so many private operations take.
 func (fs Factors) Shape(count int) Shape {
 	all := fs[0].Shape(count * len(fs))
+	all.PerItem = len(fs)
 	for _, f := range fs[1:] {
 		own := f.Shape(count)
 		all.ModBits = max(all.ModBits, own.ModBits)

@@ -75,11 +75,15 @@ func (j *Job) Advance(n int) {
 type Shape struct {
 	Op    Op
 	Count int
+	// PerItem, if not 0, says how many of the Count exponentiations belong to each item of the call.
+	PerItem int
 	// ModBits is the length of the longest modulus, and ExpBits that of the
 	// longest exponent (0 for ModMul). For secrets they are the widths, in bits.
 	ModBits, ExpBits int
 	// OneModulus and OneExponent say that every item has the same one.
 	OneModulus, OneExponent bool
+	// Declined says that a prime of a residue number system divides each modulus, so kernels on residues cannot serve.
+	Declined bool
 	// Square says that the job has a Root.
 	Square bool
 	Public Public

@@ -10,6 +10,8 @@ import (
 const (
 	MaxModulusBits = 32768
 	MaxOperandBits = 1 << 20
+	// MaxLongExponentBits is as far as the limit on exponents can be raised.
+	MaxLongExponentBits = 1 << 28
 )
 
 // Limits bounds the lengths of a job's moduli and exponents, in bits.
@@ -82,7 +84,7 @@ func MeasureProduct(x, y []*big.Int, m *big.Int, limits Limits) (shortest, longe
 	if len(x) == 0 {
 		j.X.Ints, j.Y.Ints = []*big.Int{new(big.Int)}, []*big.Int{new(big.Int)}
 	}
-	shortest = MaxOperandBits
+	shortest = MaxLongExponentBits
 	for i := range j.X.Ints {
 		_, expBits, err := j.measure(i, limits)
 		if err != nil {

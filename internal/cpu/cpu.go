@@ -155,6 +155,10 @@ func (o offer) run(ctx context.Context, g *batch.Group) error {
 			if w.Run(lo, hi) {
 				g.Job.Advance(hi - lo)
 			}
+			// With every core busy, a goroutine that drives a GPU would otherwise wait 10 ms after each call.
+			if hi < g.Count {
+				runtime.Gosched()
+			}
 		}
 	})
 }

@@ -18,14 +18,21 @@ type Choice struct {
 	modelled time.Duration
 	// fault is why the GPU could not be considered.
 	fault error
+	// delay is nil unless the quickest offer is not set up, and another is.
+	delay *delay
+}
+
+// delay is an offer that is not set up, and the best that is. Both have their expected times.
+type delay struct {
+	wanted, ready Offer
+	// setup is the wanted offer's, once it has been started.
+	setup *setup
 }
 
 // Choose picks one of some offers, or returns why none can be taken. The CPU's come in the order
 // in which its model prefers them. Work for which the GPU makes no offer runs on the CPU, whatever the back end.
 //
-// Setting up a GPU or a kernel is paid once, and no single call may be worth it. So what is ready
-// keeps the work until the time lost by that, over all calls so far, would have paid for the
-// set-up. Whatever calls follow, that loses at most the set-up's time once more.
+// An offer that is not set up is picked only if this work alone pays for the wait, or nothing else is ready.
 func (e *Engine) Choose(s Situation, offers ...Offer) (Choice, error) {
 	onGPU, onCPU := offersOn(CUDA, offers), offersOn(CPU, offers)
 	if len(onGPU) == 0 && len(onCPU) == 1 {
@@ -35,56 +42,54 @@ func (e *Engine) Choose(s Situation, offers ...Offer) (Choice, error) {
 		return e.chooseOnCPU(s, onCPU), nil
 	}
 
-	forgone := time.Duration(e.forgone.Load())
-	best, quickest := chooseOnGPU(onGPU, forgone)
-	cpuMayRun := e.backend == Either && len(onCPU) > 0 && (!s.Forced || isFault(best.Err))
-	if best.Err != nil && !cpuMayRun {
-		return Choice{}, best.Err
-	}
-	if best.Err != nil {
+	refusal := onGPU[len(onGPU)-1].Err
+	onGPU = slices.DeleteFunc(onGPU, func(o Offer) bool { return o.Err != nil })
+	cpuMayRun := e.backend == Either && len(onCPU) > 0
+	if len(onGPU) == 0 {
+		if !cpuMayRun || s.Forced && !isFault(refusal) {
+			return Choice{}, refusal
+		}
 		choice := e.chooseOnCPU(s, onCPU)
-		if isFault(best.Err) {
-			choice.fault = best.Err
+		if isFault(refusal) {
+			choice.fault = refusal
 		}
 		return choice, choice.Err
 	}
 
-	choice, ideal := Choice{Offer: best}, quickest.Time
-	if cpuMayRun {
-		choice, ideal = e.expect(s, best), e.expect(s, quickest).Time
-		if rival := e.chooseOnCPU(s, onCPU); rival.Time <= choice.cost(forgone) {
-			choice = rival
-		}
+	// Experience is for the choice between the back ends. Each card corrects its own kernels' models.
+	var choices []Choice
+	if cpuMayRun && !s.Forced {
+		choices = append(choices, e.chooseOnCPU(s, onCPU))
+	} else {
+		s = Situation{}
 	}
-	choice.Forgoes = max(0, choice.Time-ideal)
-	choice.Provisional = choice.Provisional || choice.Forgoes > choice.Time/50
-	return choice, nil
+	for _, o := range onGPU {
+		choices = append(choices, e.expect(s, o))
+	}
+	return weighSetup(choices), nil
 }
 
 func offersOn(backend Backend, offers []Offer) []Offer {
 	return slices.DeleteFunc(slices.Clone(offers), func(o Offer) bool { return o.Backend != backend })
 }
 
-// cost returns the offer's time with the part of its set-up that is still to be justified.
-func (o Offer) cost(forgone time.Duration) time.Duration { return o.Time + max(0, o.Setup-forgone) }
-
-// chooseOnGPU returns the offer to take, and the quickest with no regard to set-up.
-// If none can be taken, both are the last.
-func chooseOnGPU(offers []Offer, forgone time.Duration) (best, quickest Offer) {
-	last := offers[len(offers)-1]
-	offers = slices.DeleteFunc(offers, func(o Offer) bool { return o.Err != nil })
-	if len(offers) == 0 {
-		return last, last
+// weighSetup returns the quickest choice, unless one that is ready would finish before that one could.
+func weighSetup(choices []Choice) Choice {
+	byTime := func(a, b Choice) int { return cmp.Compare(a.Time, b.Time) }
+	quickest := slices.MinFunc(choices, byTime)
+	choices = slices.DeleteFunc(choices, func(c Choice) bool { return c.Setup > 0 })
+	if quickest.Setup == 0 || len(choices) == 0 {
+		return quickest
 	}
-	quickest = slices.MinFunc(offers, func(a, b Offer) int { return cmp.Compare(a.Time, b.Time) })
-	// A kernel that is set up stays, so none is set up but the quickest.
-	best = quickest
-	for _, o := range offers {
-		if o.Setup == 0 && o.Time <= best.cost(forgone) {
-			best = o
-		}
+	ready := slices.MinFunc(choices, byTime)
+	choice := quickest
+	if saving := ready.Time - quickest.Time; saving <= quickest.Setup {
+		choice = ready
+		choice.Forgoes = saving
+		choice.Provisional = ready.Provisional || saving > ready.Time/50
 	}
-	return best, quickest
+	choice.delay = &delay{wanted: quickest.Offer, ready: ready.Offer}
+	return choice
 }
 
 // chooseOnCPU starts with the model's choice. Another takes over only where it promises

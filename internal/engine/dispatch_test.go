@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,13 +25,54 @@ func choose(t *testing.T, e *Engine, s Situation, offers ...Offer) Choice {
 	return choice
 }
 
-func TestASetUpIsPutOffUntilItWouldHavePaid(t *testing.T) {
+func TestASetUpStartsOnceItsWantHasCostAShareOfIt(t *testing.T) {
 	e := open(Either)
-	offers := []Offer{{Backend: CPU, Time: 4 * time.Second}, {Backend: CUDA, Time: time.Second, Setup: 10 * time.Second}}
-	for _, want := range []Backend{CPU, CPU, CPU, CUDA} {
-		choice := choose(t, e, Situation{}, offers...)
-		assert.Equal(t, want, choice.Backend)
-		assert.Equal(t, want == CPU, choice.Provisional)
+	var started atomic.Int32
+	wanted := Offer{Backend: CUDA, Time: time.Second, Setup: setupShare * 10 * time.Second, SetUp: func(ctx context.Context) error {
+		started.Add(1)
+		<-ctx.Done()
+		return ctx.Err()
+	}}
+	for _, starts := range []bool{false, false, false, true, true} {
+		choice := choose(t, e, Situation{}, Offer{Backend: CPU, Time: 4 * time.Second}, wanted)
+		assert.Equal(t, CPU, choice.Backend)
+		assert.True(t, choice.Provisional)
+		assert.Equal(t, starts, choice.delay.setup != nil)
+	}
+	require.NoError(t, e.Close())
+	assert.EqualValues(t, 1, started.Load())
+}
+
+func TestWorkIsHandedOverInMidBatch(t *testing.T) {
+	for name, c := range map[string]struct {
+		failure error
+		want    Stats
+	}{
+		"the set-up succeeds": {nil, Stats{GPUItems: 70, CPUItems: 30}},
+		"it fails":            {&device.Fault{Kind: device.ErrSelfTest}, Stats{CPUItems: 100, Fallbacks: 1}},
+	} {
+		e, ready := open(Either), make(chan struct{})
+		var done []int
+		run := func(_ context.Context, items []int) ([]int, error) {
+			done = append(done, items...)
+			if len(done) == 30 {
+				close(ready)
+				e.setups.waiting.Wait()
+			}
+			return nil, nil
+		}
+		items := make([]int, 100)
+		for i := range items {
+			items[i] = i
+		}
+		require.NoError(t, e.Dispatch(t.Context(), Situation{}, items,
+			Offer{Backend: CPU, Time: 10 * partTime, Grain: 5, Run: run},
+			Offer{Backend: CUDA, Time: partTime, Grain: 5, Run: run, Setup: time.Second, SetUp: func(context.Context) error {
+				<-ready
+				return c.failure
+			}}))
+		assert.Equal(t, items, done, name)
+		assert.Equal(t, c.want, e.Stats(), name)
 	}
 }
 

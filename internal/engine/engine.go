@@ -1,8 +1,8 @@
 // Package engine decides where work runs, and names no operation.
 //
 // An operation describes its [Situation], and makes an [Offer] for each way in which it could run.
-// [Engine.Dispatch] picks one, counts set-up, learns from the time taken, and falls back to the CPU.
-// The engine also has the lifetime that all calls share.
+// [Engine.Dispatch] picks one, sets kernels up in the background, learns from the time taken, and
+// falls back to the CPU. The engine also has the lifetime that all calls share.
 package engine
 
 import (
@@ -13,6 +13,8 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // Backend says where work may run. The values are those of the public type.
@@ -36,11 +38,9 @@ type Engine struct {
 	backend Backend
 	logger  *slog.Logger
 
-	// forgone is the time that has been lost by putting off set-ups.
-	forgone    atomic.Int64
+	setups     setups
 	experience experience
-	// begun and ended count dispatches.
-	begun, ended atomic.Int64
+	users      parallel.Users
 
 	gpuItems, cpuItems, fallbacks atomic.Int64
 
@@ -57,11 +57,13 @@ type Engine struct {
 func New(backend Backend, logger *slog.Logger, release func() error) *Engine {
 	e := &Engine{backend: backend, logger: logger, owned: map[io.Closer]bool{}}
 	e.experience.records = map[Situation]map[way]*record{}
+	e.setups.byKernel = map[string]*setup{}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.closing = sync.OnceValue(func() error {
 		e.end()
 		e.running.Lock()
 		defer e.running.Unlock()
+		e.setups.waiting.Wait()
 		var errs []error
 		for closer := range e.owned {
 			errs = append(errs, closer.Close())

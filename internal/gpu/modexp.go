@@ -10,7 +10,11 @@ import (
 )
 
 // GroupOffers returns the ways to compute a group of odd moduli: ModExp, ModExpSecret or ModMul.
+// A kernel on residues declines an item whose modulus one of its primes divides, and leaves it with no error.
 func (b *Backend) GroupOffers(g *batch.Group, strategy batch.Strategy) []engine.Offer {
+	if g.Declined {
+		strategy = batch.Auto
+	}
 	return b.offers(g.Shape, strategy, func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
 		return b.runGroup(ctx, cards, g.Subset(items))
 	})
@@ -19,24 +23,14 @@ func (b *Backend) GroupOffers(g *batch.Group, strategy batch.Strategy) []engine.
 func (b *Backend) runGroup(ctx context.Context, cards []assignment, g *batch.Group) (left []int, err error) {
 	alone := b.running.Add(1) == 1
 	defer b.running.Add(-1)
-
-	// A kernel on residues declines an item whose modulus is divisible by one of its
-	// primes, and the next attempt has other primes.
-	problem := mult.ProblemOf(g)
 	work := func(_ context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
 		if cut := k.TwoBlocks(g.Shape); cut > 0 && alone {
 			return twoBlockWork(k, g, cut), nil
 		}
-		return groupWork(k.Multiplier(problem), g), nil
+		return groupWork(k.Multiplier(mult.ProblemOf(g)), g), nil
 	}
-	for items := g.Items; len(items) > 0; problem.Attempt++ {
-		outcome, err := card.Run(ctx, request(cards, items, secrecyOf(g), work))
-		if err != nil {
-			return append(outcome.Left, outcome.Declined...), err
-		}
-		items = outcome.Declined
-	}
-	return nil, nil
+	outcome, err := card.Run(ctx, request(cards, g.Items, secrecyOf(g), work))
+	return append(outcome.Left, outcome.Declined...), err
 }
 
 func secrecyOf(g *batch.Group) card.Secrecy {

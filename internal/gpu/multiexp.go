@@ -15,8 +15,12 @@ const leastMultiExpRoom = 4 << 10
 // MultiExpOffer returns the way to compute a job's products of odd moduli. Its time is that of separate powers.
 func (b *Backend) MultiExpOffer(job *resident.MultiExp) engine.Offer {
 	offer, cards := b.enlist(job.Shape.Count, func(i int) (part, error) {
-		return partOn(residentKernel(b.catalogs[i], job.Shape.ModBits, batch.Auto), job.Shape), nil
+		k := residentKernel(b.catalogs[i], job.Shape.ModBits, batch.Auto)
+		p := partOn(k, job.Shape)
+		p.setUp = func(ctx context.Context) error { return errorOf(readyMachine(ctx, b.catalogs[i], k)) }
+		return p, nil
 	})
+	offer.Grain = 0 // the job knows its own products
 	machines := func(ctx context.Context, modBits int) (all []resident.Machine, err error) {
 		for _, i := range cards {
 			m, err := readyMachine(ctx, b.catalogs[i], residentKernel(b.catalogs[i], modBits, batch.Auto))

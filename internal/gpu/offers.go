@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
@@ -24,16 +26,22 @@ func candidates(strategy batch.Strategy) []batch.Strategy {
 type part struct {
 	card   *card.Card
 	module card.Module
+	// setUp makes the module ready.
+	setUp func(context.Context) error
 	// time is what the card would take over all the work, and `capacity` how many items give each multiprocessor a block.
 	time     time.Duration
 	capacity int
 }
+
+// blocksAtOnce is about how many blocks keep a multiprocessor busy.
+const blocksAtOnce = 4
 
 // enlist returns the GPU's offer for so many items, without its Run. It asks the cards in turn
 // for their parts, until they have capacity for all, and returns the indices of those that take part.
 func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer engine.Offer, cards []int) {
 	offer.Backend = engine.CUDA
 	var rate float64
+	var setUps []func(context.Context) error
 	for i := range b.catalogs {
 		p, err := partOf(i)
 		if err == nil {
@@ -52,6 +60,8 @@ func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer 
 		cards = append(cards, i)
 		rate += 1 / max(p.time, 1).Seconds()
 		offer.Setup = max(offer.Setup, p.card.SetupTime(p.module))
+		setUps = append(setUps, p.setUp)
+		offer.Grain += blocksAtOnce * p.capacity
 		items -= p.capacity
 		if items <= 0 {
 			break
@@ -61,18 +71,40 @@ func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer 
 		offer.Err = nil
 		offer.Time = time.Duration(float64(time.Second) / rate)
 	}
+	offer.SetUp = func(ctx context.Context) error {
+		var all errgroup.Group
+		for _, setUp := range setUps {
+			all.Go(func() error { return setUp(ctx) })
+		}
+		return all.Wait()
+	}
 	return offer, cards
 }
 
 // partOn returns a card's part in a shape, on one of its kernels.
 func partOn(k *mult.Kernel, s batch.Shape) part {
-	return part{card: k.Card, module: &k.Module, time: k.Predict(s), capacity: k.Card.Multiprocessors * k.Tasks}
+	// Very long exponents fill the staging before the items fill the card, and then run in turns.
+	turns := 1
+	if !s.OneExponent && s.ExpBits > batch.MaxOperandBits {
+		turns = ceilDiv(s.Count, max(1, card.BulkStreams*maxStaging/k.ExponentWidth(s)))
+		s.Count = ceilDiv(s.Count, turns)
+	}
+	return part{
+		card:     k.Card,
+		module:   &k.Module,
+		setUp:    func(ctx context.Context) error { return errorOf(ready(ctx, k)) },
+		time:     time.Duration(turns) * k.Predict(s),
+		capacity: k.Card.Multiprocessors * k.Tasks,
+	}
 }
 
-// assignment is a card with the kernel that it would use.
+func errorOf[T any](_ T, err error) error { return err }
+
+// assignment is a card with the kernel that it would use for a shape.
 type assignment struct {
 	catalog *mult.Catalog
 	kernel  *mult.Kernel
+	shape   batch.Shape
 }
 
 // offers returns one for each strategy that may compute the powers of a shape.
@@ -91,7 +123,7 @@ func (b *Backend) offers(s batch.Shape, strategy batch.Strategy,
 		offer.Run = func(ctx context.Context, items []int) ([]int, error) {
 			assigned := make([]assignment, len(cards))
 			for k, i := range cards {
-				assigned[k] = assignment{b.catalogs[i], kernels[i]}
+				assigned[k] = assignment{b.catalogs[i], kernels[i], s}
 			}
 			return run(ctx, assigned, items)
 		}
@@ -114,6 +146,11 @@ func request(cards []assignment, items []int, secrecy card.Secrecy,
 			return nil, err
 		}
 		return work(ctx, cards[i].catalog, k)
+	}
+	r.Timed = func(i, items int, busy time.Duration) {
+		done := cards[i].shape
+		done.Count = items * max(1, done.PerItem)
+		cards[i].kernel.Learn(done, busy)
 	}
 	return r
 }

@@ -22,7 +22,7 @@ func (s *steps) Decrypt(out batch.Column, x resident.Span, key *batch.Paillier) 
 	work := func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
 		return decryptWork(ctx, k, &batch.Group{Job: &batch.Job{Out: out}}, columnOf(x), key)
 	}
-	outcome, err := card.Run(s.ctx, request([]assignment{{s.catalog, kernel}}, batch.SharedIndices(x.Len), card.WipedFirst, work))
+	outcome, err := card.Run(s.ctx, request([]assignment{{s.catalog, kernel, shape}}, batch.SharedIndices(x.Len), card.WipedFirst, work))
 	return outcome.Declined, err
 }
 

@@ -66,7 +66,13 @@ func (b *Backend) taskOffer(t tasks, n, steps int) engine.Offer {
 	offer, indices := b.enlist(n, func(i int) (part, error) {
 		c := b.catalogs[i].Card
 		each := t.family.model(c.Device, k).StepTime(n)
-		return part{card: c, module: &k.Module, time: time.Duration(steps) * each, capacity: c.Multiprocessors * k.Threads / k.Lanes}, nil
+		return part{
+			card:     c,
+			module:   &k.Module,
+			setUp:    func(ctx context.Context) error { return errorOf(t.ready(ctx, c)) },
+			time:     time.Duration(steps) * each,
+			capacity: c.Multiprocessors * k.Threads / k.Lanes,
+		}, nil
 	})
 	var cards []*card.Card
 	for _, i := range indices {

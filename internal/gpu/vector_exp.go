@@ -26,7 +26,7 @@ func (s *steps) Exp(z resident.Span, g *batch.Group) error {
 	work := func(_ context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
 		return residentWork(k.Multiplier(mult.ProblemOf(g)), columnOf(z), g), nil
 	}
-	r := request([]assignment{{s.catalog, kernel}}, batch.SharedIndices(z.Len), s.secrecy, work)
+	r := request([]assignment{{s.catalog, kernel, g.Shape}}, batch.SharedIndices(z.Len), s.secrecy, work)
 	r.InFlight = residentChunks
 	_, err = card.Run(s.ctx, r)
 	return err
@@ -53,7 +53,9 @@ func (m *machine) commit(shape batch.Shape, kernelOf func(batch.Strategy) (*mult
 		k, err := kernelOf(strategy)
 		offer := engine.Offer{Backend: engine.CUDA, Method: i, Err: err}
 		if err == nil {
-			offer.Time, offer.Setup = k.Predict(shape), m.card.SetupTime(&k.Module)
+			p := partOn(k, shape)
+			offer.Kernel, offer.Time = k.Name, p.time
+			offer.Setup, offer.SetUp = m.card.SetupTime(p.module), p.setUp
 		}
 		offers, kernels = append(offers, offer), append(kernels, k)
 	}

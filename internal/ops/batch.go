@@ -60,11 +60,30 @@ func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group) error {
 }
 
 func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
-	err := e.engine.Dispatch(ctx, e.situation(g), g.Items, e.groupOffers(g)...)
-	if err == nil && g.Even {
+	var declined []int
+	offers := e.groupOffers(g)
+	for i, offer := range offers {
+		offers[i].Run = func(ctx context.Context, items []int) ([]int, error) {
+			left, err := offer.Run(ctx, items)
+			if err == nil {
+				declined = append(declined, left...)
+			}
+			return left, err
+		}
+	}
+	if err := e.engine.Dispatch(ctx, e.situation(g), g.Items, offers...); err != nil {
+		return err
+	}
+	if g.Even {
 		e.hostItems.Add(int64(g.Count))
 	}
-	return err
+	if len(declined) == 0 {
+		return nil
+	}
+	// Whatever their moduli, the items that a kernel on residues has declined take one more pass.
+	g = g.Subset(declined)
+	g.Declined = true
+	return e.runGroup(ctx, g)
 }
 
 // Plan returns how a group of odd moduli would run now. The choice's Method is a strategy.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -128,6 +129,9 @@ func (e *Engine) cpuStrategy() batch.Strategy {
 	return e.config.Strategy
 }
 
+// cpuGrain is how many items fill the vector registers of a core.
+const cpuGrain = 8
+
 // cpuOffers returns the CPU's ways to do what costs as much as a shape: the model's choice,
 // and the other strategy if that serves too. With the GPU forced there are none.
 func (e *Engine) cpuOffers(s batch.Shape, run func(ctx context.Context, items []int, strategy batch.Strategy) error) []engine.Offer {
@@ -137,6 +141,7 @@ func (e *Engine) cpuOffers(s batch.Shape, run func(ctx context.Context, items []
 	offerOf := func(plan batch.Plan) engine.Offer {
 		offer := onCPU(func(ctx context.Context, items []int) error { return run(ctx, items, plan.Strategy) })
 		offer.Method, offer.Kernel, offer.Time = int(plan.Strategy), plan.Kernel, plan.Time
+		offer.Grain = cpuGrain * runtime.GOMAXPROCS(0)
 		return offer
 	}
 	plan, err := e.cpu.Plan(s, e.cpuStrategy())

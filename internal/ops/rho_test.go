@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,13 +14,12 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
+	"github.com/montgpu/montgpu/kernels"
 )
 
-// forgoAnHour has the engine lose so much time that the next set-up is paid for.
-func forgoAnHour(t *testing.T, e *Engine) {
-	ready := engine.Offer{Backend: engine.CUDA, Time: time.Hour}
-	_, err := e.engine.Commit(engine.Situation{}, ready, engine.Offer{Backend: engine.CUDA, Setup: 2 * time.Hour})
-	require.NoError(t, err)
+// setUpRho has an engine load the kernel for the tests' walks.
+func setUpRho(t *testing.T, e *Engine) {
+	require.NoError(t, e.gpu.WalkOffer(kernels.Rho[1], make([]*small.Walk, 1), 1, 0, nil).SetUp(t.Context()))
 }
 
 func TestWalksPassBetweenTheCPUAndTheGPU(t *testing.T) {
@@ -53,7 +51,7 @@ func TestWalksPassBetweenTheCPUAndTheGPU(t *testing.T) {
 			}
 			e := open(t, Config{Backend: c.backend, Driver: driver})
 			if !c.cold {
-				forgoAnHour(t, e)
+				setUpRho(t, e)
 			}
 			var walks []*small.Walk
 			var want []small.Walk

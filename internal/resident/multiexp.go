@@ -118,7 +118,7 @@ func measure(ctx context.Context, p Product, limits batch.Limits) (l lengths) {
 		return l
 	}
 	runs := make([]lengths, ceilDiv(len(p.X), measureGrain))
-	l.shortest, l.err = batch.MaxOperandBits, parallel.For(ctx, len(p.X), measureGrain, func() func(lo, hi int) {
+	l.shortest, l.err = batch.MaxLongExponentBits, parallel.For(ctx, len(p.X), measureGrain, func() func(lo, hi int) {
 		return func(lo, hi int) { runs[lo/measureGrain] = measure(ctx, Product{p.X[lo:hi], p.Y[lo:hi], p.M}, limits) }
 	})
 	for _, r := range runs {

@@ -90,7 +90,7 @@ func (e *MultiExp) RunEven(ctx context.Context, run func(context.Context, *batch
 		}
 	}
 	job.Out.Ints = make([]*big.Int, len(powers))
-	split, err := job.Split(ctx, batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits})
+	split, err := job.Split(ctx, batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxLongExponentBits})
 	if err != nil {
 		return err
 	}

@@ -7,12 +7,15 @@ package card
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // defaultMemory caps the share of a card that is taken when no limit is given.
@@ -26,6 +29,7 @@ type Card struct {
 
 	deviceBytes, pinnedBytes, kernelTime atomic.Int64
 	blocks                               blocks
+	users                                parallel.Users
 
 	// loading is held while the context is made or a module is loaded. The fields
 	// below it do not change once a module is ready.
@@ -40,6 +44,8 @@ type Card struct {
 	setups map[Module]*setup
 	// background counts the goroutines that may outlast a cancelled call.
 	background sync.WaitGroup
+	// closed stops the set-ups that have not reached the driver.
+	closed atomic.Bool
 }
 
 // New returns a card that keeps at most memoryLimit bytes of buffers, or a default
@@ -106,6 +112,9 @@ func (c *Card) await(ctx context.Context, f func() error) (<-chan struct{}, erro
 func (c *Card) start() (err error) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
+	if c.closed.Load() {
+		return context.Canceled
+	}
 	if c.context == nil {
 		if c.context, err = c.driver.Open(c.Device); err != nil {
 			return err
@@ -126,10 +135,37 @@ func (c *Card) start() (err error) {
 	return nil
 }
 
-// Close waits for what cancelled calls have left running, and releases everything, even after a
-// failure. A lost context has nothing left to release, so what the driver says then is not reported.
-// No other call may be in progress, or follow.
+// closePatience is how long Close waits for the driver to start the GPU or to compile a kernel.
+const closePatience = 100 * time.Millisecond
+
+// Close waits for what cancelled calls have left running, and releases everything. If a set-up holds
+// that up, it is done in the background once the driver returns. No other call may be in progress, or follow.
 func (c *Card) Close() error {
+	c.closed.Store(true)
+	c.mu.Lock()
+	setups := slices.Collect(maps.Values(c.setups))
+	c.mu.Unlock()
+
+	patience := time.After(closePatience)
+	for i, s := range setups {
+		select {
+		case <-s.done:
+		case <-patience:
+			c.background.Wait()
+			go func() {
+				for _, s := range setups[i:] {
+					<-s.done
+				}
+				_ = c.release() // there is nobody left to tell
+			}()
+			return nil
+		}
+	}
+	return c.release()
+}
+
+// release goes on after a failure. A lost context has nothing left to release, so what the driver says then is not reported.
+func (c *Card) release() error {
 	c.background.Wait()
 	if c.context == nil {
 		return nil

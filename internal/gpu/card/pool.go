@@ -7,9 +7,10 @@ import (
 	"sync"
 )
 
+// BulkStreams is how many large chunks a card has at once: enough to keep it busy through copies and packing.
+const BulkStreams = 4
+
 const (
-	// So many bulk streams keep a card busy through copies and packing.
-	bulkStreams = 4
 	minBulkRoom = 16 << 20
 
 	expressStreams = 32
@@ -32,7 +33,7 @@ type pools struct {
 func newPools(c *Card) *pools {
 	express := min(expressStreams, c.limit/8/expressRoom)
 	rest := c.limit - express*expressRoom
-	bulk := min(max(rest/minBulkRoom, 1), bulkStreams)
+	bulk := min(max(rest/minBulkRoom, 1), BulkStreams)
 	return &pools{
 		bulk:       newPool(c, int(bulk), int(min(rest/bulk, math.MaxInt/2)), false),
 		express:    newPool(c, int(express), expressRoom, true),

@@ -44,6 +44,8 @@ type Queue struct {
 	// used is how much of the buffers may hold secrets.
 	used  sizes
 	sides []*Queue
+	// leave, if not nil, tells the card that it has a user less.
+	leave func() (alone bool)
 }
 
 // Queue returns one for steps on blocks, which the caller must End. An urgent one is for small steps only.
@@ -52,7 +54,11 @@ func (c *Card) Queue(ctx context.Context, urgent bool, secrecy Secrecy) (*Queue,
 	if urgent {
 		p = c.pools.smallSteps
 	}
-	return p.queue(ctx, secrecy, &stopwatch{card: c})
+	q, err := p.queue(ctx, secrecy, &stopwatch{card: c})
+	if err == nil {
+		q.leave = c.users.Enter()
+	}
+	return q, err
 }
 
 func (p *pool) queue(ctx context.Context, secrecy Secrecy, watch *stopwatch) (*Queue, error) {
@@ -195,4 +201,7 @@ func (q *Queue) drain() (err error) {
 func (q *Queue) giveBack() {
 	q.wipeStaging()
 	q.pool.giveBack(q.stream)
+	if q.leave != nil {
+		q.leave()
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -40,6 +41,8 @@ type Request struct {
 	Secrecy Secrecy
 	// InFlight, if not 0, bounds the chunks that a card has at once.
 	InFlight int
+	// Timed, if not nil, is told how many items a card has done and for how long its kernels ran, if nothing else did.
+	Timed func(card, items int, busy time.Duration)
 }
 
 // Outcome lists the items that have no result.
@@ -133,6 +136,8 @@ func (r *run) serve(ctx context.Context, index int) error {
 	workers := min(chunks, s.pool.streams(), cmp.Or(r.InFlight, chunks))
 	s.watch.overlapping = workers > 1
 
+	leave := c.users.Enter()
+	before := c.Stats().KernelTime
 	err = s.runWorkers(ctx, workers, s.pool.room)
 	if outOfMemory(err) {
 		err = s.economise(ctx, first.DeviceBytes())
@@ -140,6 +145,9 @@ func (r *run) serve(ctx context.Context, index int) error {
 	if s.watch.overlapping {
 		_, stopErr := c.await(ctx, s.watch.stop)
 		err = cmp.Or(err, stopErr)
+	}
+	if alone := leave(); alone && err == nil && r.Timed != nil {
+		r.Timed(index, int(s.done.Load()), c.Stats().KernelTime-before)
 	}
 	return err
 }

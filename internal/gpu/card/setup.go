@@ -76,7 +76,7 @@ func (c *Card) begin(m Module, prepare func(*setup) error) (*setup, error) {
 	if s == nil && c.lost == nil {
 		s = &setup{done: make(chan struct{})}
 		c.setups[m] = s
-		c.background.Go(func() { c.complete(m, s, c.classify(prepare(s))) })
+		go func() { c.complete(m, s, c.classify(prepare(s))) }()
 	}
 	return s, c.lost
 }
@@ -135,6 +135,9 @@ func (c *Card) kernel(m Module, name string) (k Kernel, err error) {
 func (c *Card) load(m Module) (cuda.Module, error) {
 	if module, loaded := c.modules[m]; loaded {
 		return module, nil
+	}
+	if c.closed.Load() {
+		return 0, context.Canceled
 	}
 	ptx, err := m.PTX()
 	if err != nil {

@@ -11,6 +11,8 @@ type share struct {
 	work  Work
 	pool  *pool
 	watch *stopwatch
+	// done counts the items of the chunks that have been unpacked.
+	done atomic.Int64
 	// spoilt is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
 	spoilt atomic.Pointer[error]
 }
@@ -79,6 +81,7 @@ func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
 		s.putBack(l.Items)
 		return
 	}
+	s.done.Add(int64(len(l.Items)))
 	s.decline(chunk.Unpack())
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // The cost model. Its constants are fitted to an H100, and it scales them by a
-// card's clock and number of multiprocessors.
+// card's clock, multiprocessors and tensor cores, and by the pace that it has measured.
 const (
 	// chunkTime is the cost of a chunk that does nothing.
 	chunkTime = 35 * time.Microsecond
@@ -47,7 +47,7 @@ func (k *Kernel) Multiplication(n int) time.Duration {
 	if busiest > 1 {
 		clocks = max(clocks, k.speed.Share*float64(busiest))
 	}
-	return time.Duration(clocks / float64(k.Card.ClockKHz) * float64(time.Millisecond))
+	return time.Duration(clocks * k.pace.factor() / float64(k.Card.ClockKHz) * float64(time.Millisecond))
 }
 
 // Predict returns the time that the card would take over a whole group, from and to the host's memory.

@@ -15,6 +15,7 @@ type Kernel struct {
 	*kernels.Kernel
 	Card *card.Card
 	traits
+	pace pace
 }
 
 // traits is all that tells one family's kernels from another's. Each family has a file that fills it in.
@@ -64,8 +65,13 @@ func NewKernel(c *card.Card, k *kernels.Kernel, systems *rns.Cache) *Kernel {
 // Strategy returns the one that the kernel belongs to.
 func (k *Kernel) Strategy() batch.Strategy { return k.strategy }
 
+var errDeclined = fmt.Errorf("%w: its primes divide a modulus", batch.ErrUnsupported)
+
 // Refusal returns [batch.ErrUnsupported] if the kernel cannot serve a shape of its size.
 func (k *Kernel) Refusal(s batch.Shape) error {
+	if s.Declined && k.Residues > 0 {
+		return errDeclined
+	}
 	if k.refuses == nil {
 		return nil
 	}

@@ -25,8 +25,6 @@ type Problem struct {
 	Modulus, Root batch.Column
 	// Systems, if not nil, keeps the tables of a secret modulus from one chunk to the next.
 	Systems *rns.Prepared
-	// Attempt counts the multipliers that have declined these items.
-	Attempt int
 }
 
 // ProblemOf returns that of a group.
@@ -43,7 +41,7 @@ type Multiplier interface {
 	// Place adds its tables and scratch to a chunk. It takes the exponents in windows of at most
 	// `widest` bits, if it has the choice: a narrower window is slower, and needs less memory.
 	Place(l *card.Layout, o Operands, widest int) Ladder
-	// MayDecline reports whether a result can be all ones, which says that the item needs another attempt.
+	// MayDecline reports whether a result can be all ones, which says that the item needs another kernel.
 	MayDecline() bool
 }
 

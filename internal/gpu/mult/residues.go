@@ -71,7 +71,7 @@ func (m *onResidues) chooseSystem(cache *rns.Cache) {
 	case m.OneModulus:
 		m.system = cache.General(m.size, rns.FirstAttempt(m.size.K, m.publicModulus()))
 	default:
-		m.system = cache.General(m.size, m.Attempt)
+		m.system = cache.General(m.size, 0)
 	}
 }
 

@@ -1,6 +1,7 @@
 package mult
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/montgpu/montgpu/cuda"
@@ -16,12 +17,16 @@ var (
 	errNoSquare     = fmt.Errorf("%w: pairs serve only a square modulus", batch.ErrUnsupported)
 )
 
-// tensorSlowdown returns how many times slower than Hopper's a card's tensor cores are taken to be.
+// tensorRates has, by compute capability, the byte products that a multiprocessor's tensor cores make
+// in a clock, from NVIDIA's data sheets. They are where the model starts, before it has timed the card.
+var tensorRates = map[int]float64{80: 2048, 86: 1024, 87: 2048, 89: 1024, 90: 4096, 103: 4096.0 / 13, 120: 1024}
+
+// tensorSlowdown returns how many times as long as on Hopper a multiplication on the tensor cores takes.
 func tensorSlowdown(d cuda.Device) float64 {
-	if d.Major < 9 {
-		return 2
-	}
-	return 1
+	// On Hopper this much of the time is the tensor cores', and the rest the integer pipe's.
+	const share = 0.65
+	hopper := tensorRates[90]
+	return 1 - share + share*hopper/cmp.Or(tensorRates[d.Capability()], hopper/2)
 }
 
 func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/montgpu/montgpu/cuda"
@@ -24,10 +25,11 @@ type context struct {
 	refusedRelease bool // a release was made to fail, so a leak is not the caller's fault
 	nextHandle     uintptr
 	allocated      int64
+	clock          time.Duration // moved on by launches alone
 	device, pinned map[uintptr][]byte
 	streams        map[cuda.Stream]*stream
 	events         map[cuda.Event]*event
-	modules        map[cuda.Module]library
+	modules        map[cuda.Module]module
 	functions      map[cuda.Function]function
 }
 
@@ -36,7 +38,7 @@ func newContext(d *Driver, ordinal int) *context {
 		driver: d, ordinal: ordinal, card: d.cards[ordinal],
 		device: map[uintptr][]byte{}, pinned: map[uintptr][]byte{},
 		streams: map[cuda.Stream]*stream{}, events: map[cuda.Event]*event{},
-		modules: map[cuda.Module]library{}, functions: map[cuda.Function]function{},
+		modules: map[cuda.Module]module{}, functions: map[cuda.Function]function{},
 	}
 }
 

@@ -25,6 +25,8 @@ type Card struct {
 	cuda.Device
 	// Delay is added to every launch, to make one card slower than another.
 	Delay time.Duration
+	// Time, if not nil, returns what a launch from some module takes by the card's events. Otherwise that is a microsecond.
+	Time func(module string, l cuda.Launch) time.Duration
 }
 
 // Hopper is like an H100, but with two multiprocessors, so that small batches fill it.
@@ -70,6 +72,7 @@ func New(t testing.TB, cards ...Card) *Driver {
 	need.Or(t, "emulator", available())
 	d := &Driver{cards: cards, launches: make([]int, len(cards))}
 	t.Cleanup(func() {
+		d.awaitClosing()
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		for _, complaint := range d.misuse {
@@ -80,6 +83,20 @@ func New(t testing.TB, cards ...Card) *Driver {
 		}
 	})
 	return d
+}
+
+// awaitClosing gives a card that was closed during a set-up the time to release itself.
+func (d *Driver) awaitClosing() {
+	const patience = 2 * time.Minute
+	for start := time.Now(); d.Contexts() > 0 && time.Since(start) < patience; {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// Contexts returns how many are open.
+func (d *Driver) Contexts() (n int) {
+	d.locked(func() { n = d.live })
+	return n
 }
 
 // Version returns the CUDA version.

@@ -3,6 +3,7 @@ package emulator
 import (
 	"bytes"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -16,10 +17,15 @@ const maxArgs = 16
 // library is a compiled module.
 type library struct{ handle unsafe.Pointer }
 
+type module struct {
+	library
+	name string
+}
+
 type function struct {
-	name   string
-	entry  unsafe.Pointer
-	shared int
+	module, name string
+	entry        unsafe.Pointer
+	shared       int
 }
 
 func (c *context) Load(ptx []byte) (m cuda.Module, err error) {
@@ -38,14 +44,15 @@ func (c *context) Load(ptx []byte) (m cuda.Module, err error) {
 	}
 	err = c.call("Load", func() error {
 		m = cuda.Module(c.handle())
-		c.modules[m] = lib
+		name, _, _ := strings.Cut(path.Base(recipe[1]), ".")
+		c.modules[m] = module{lib, name}
 		return nil
 	})
 	return m, err
 }
 
 func (c *context) Unload(m cuda.Module) error {
-	return release(c, "Unload", c.modules, m, func(library) {})
+	return release(c, "Unload", c.modules, m, func(module) {})
 }
 
 func (c *context) Function(m cuda.Module, name string, shared int) (f cuda.Function, err error) {
@@ -55,7 +62,7 @@ func (c *context) Function(m cuda.Module, name string, shared int) (f cuda.Funct
 			return c.driver.complain(fmt.Sprintf("%s has no function %s with %d bytes of shared memory", c.card.Name, name, shared))
 		}
 		f = cuda.Function(c.handle())
-		c.functions[f] = function{name, entry, shared}
+		c.functions[f] = function{c.modules[m].name, name, entry, shared}
 		return nil
 	})
 	return f, err
@@ -79,6 +86,7 @@ func (c *context) Launch(s cuda.Stream, l cuda.Launch) error {
 			if err != nil {
 				return c.driver.complain(f.name + ": " + err.Error())
 			}
+			c.tick(f.module, l)
 			c.driver.locked(func() {
 				c.driver.launches[c.ordinal]++
 				if c.driver.Trace {
@@ -88,4 +96,15 @@ func (c *context) Launch(s cuda.Stream, l cuda.Launch) error {
 			return nil
 		}, nil
 	})
+}
+
+// tick moves the card's clock on by the time of a launch.
+func (c *context) tick(module string, l cuda.Launch) {
+	took := time.Microsecond
+	if c.card.Time != nil {
+		took = c.card.Time(module, l)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clock += took
 }

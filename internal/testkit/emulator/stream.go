@@ -18,7 +18,8 @@ type stream struct {
 type event struct {
 	stream   *stream
 	position int
-	passed   time.Time
+	// passed is the card's clock when the event passed, which is never 0.
+	passed time.Duration
 }
 
 func (c *context) NewStream(bool) (s cuda.Stream, err error) {
@@ -96,7 +97,7 @@ func (c *context) place(e *event, s cuda.Stream) func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if e.position == position {
-			e.passed = time.Now()
+			e.passed = 1 + c.clock
 		}
 		return nil
 	}
@@ -121,10 +122,10 @@ func (c *context) Wait(e cuda.Event) error {
 func (c *context) Elapsed(from, to cuda.Event) (d time.Duration, err error) {
 	err = c.call("Elapsed", func() error {
 		start, end := c.events[from].passed, c.events[to].passed
-		if start.IsZero() || end.IsZero() {
+		if start == 0 || end == 0 {
 			return c.driver.complain("Elapsed between events that were not both waited for")
 		}
-		d = end.Sub(start)
+		d = end - start
 		return nil
 	})
 	return d, err

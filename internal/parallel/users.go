@@ -1,0 +1,17 @@
+package parallel
+
+import "sync/atomic"
+
+// Users counts those who use something, so that each can tell whether it had the thing to itself.
+// Its zero value has none.
+type Users struct{ entered, left atomic.Int64 }
+
+// Enter adds a user, who must call `leave` once. That reports whether there was no other user meanwhile.
+func (u *Users) Enter() (leave func() (alone bool)) {
+	number := u.entered.Add(1)
+	first := u.left.Load() == number-1
+	return func() bool {
+		defer u.left.Add(1)
+		return first && u.entered.Load() == number
+	}
+}
