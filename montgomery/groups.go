@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
@@ -22,7 +22,7 @@ type Groups struct {
 }
 
 // resolve checks the groups of n items.
-func (g Groups) resolve(n int) (resident.Groups, error) {
+func (g Groups) resolve(ctx context.Context, n int) (resident.Groups, error) {
 	g.Columns = cmp.Or(g.Columns, 1)
 	switch {
 	case g.Columns < 0 || g.Count < 0:
@@ -32,17 +32,30 @@ func (g Groups) resolve(n int) (resident.Groups, error) {
 	case len(g.Labels) != n*g.Columns:
 		return resident.Groups{}, fmt.Errorf("%w: there are %d labels for %d items in %d columns", ErrInvalid, len(g.Labels), n, g.Columns)
 	}
-	if at := slices.IndexFunc(g.Labels, func(label int) bool { return label < -1 || label >= g.Count }); at >= 0 {
-		return resident.Groups{}, fmt.Errorf("%w: label %d is %d, and there are %d groups", ErrInvalid, at, g.Labels[at], g.Count)
-	}
-	return resident.Groups(g), checkLen(len(g.Labels))
+	return resident.Groups(g), cmp.Or(checkLen(len(g.Labels)), g.checkLabels(ctx))
+}
+
+func (g Groups) checkLabels(ctx context.Context) error {
+	const grain = 1 << 16
+	errs := make([]error, 1+len(g.Labels)/grain)
+	err := parallel.For(ctx, len(g.Labels), grain, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			for i, label := range g.Labels[lo:hi] {
+				if label < -1 || label >= g.Count {
+					errs[lo/grain] = fmt.Errorf("%w: label %d is %d, and there are %d groups", ErrInvalid, lo+i, label, g.Count)
+					return
+				}
+			}
+		}
+	})
+	return cmp.Or(err, cmp.Or(errs...))
 }
 
 // ProductByGroup sets z to the product of each group of x's items: the groups of the first column, then
 // those of the second, and so on. An empty group gives 1, and one with a failed item fails. The labels are public.
 func (z *Vector) ProductByGroup(ctx context.Context, x *Vector, g Groups) error {
 	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
-		groups, err := g.resolve(v[0].Len())
+		groups, err := g.resolve(ctx, v[0].Len())
 		if err != nil {
 			return nil, err
 		}

@@ -41,6 +41,25 @@ func TestProductByGroup(t *testing.T) {
 	})
 }
 
+func TestProductByGroupOfManyLabels(t *testing.T) {
+	const n, columns = 50_000, 3
+	r := newRing(t, openOn(t, device.CUDA{}, montgomery.Config{Backend: montgomery.CPU}), big.NewInt(1_000_003))
+	g, random := montgomery.Groups{Columns: columns, Count: 2}, rand.New(rand.NewPCG(1, 2))
+	xs, want := make([]int64, n), slices.Repeat([]int64{1}, 2*columns)
+	for i := range xs {
+		xs[i] = int64(i + 1)
+		for column := range columns {
+			label := random.IntN(2)
+			g.Labels = append(g.Labels, label)
+			want[2*column+label] = want[2*column+label] * xs[i] % r.m.Int64()
+		}
+	}
+	x, z := r.vector(montgomery.Integers(xs...)), r.NewVector()
+	r.holds(z.ProductByGroup(t.Context(), x, g), z, ints(want...))
+	g.Labels[100_000] = 2
+	require.ErrorContains(t, z.ProductByGroup(t.Context(), x, g), "label 100000 is 2")
+}
+
 func TestRunningProduct(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, _ effort) {
 		r := newRing(t, e, prime127)

@@ -35,12 +35,8 @@ func Integers[T Integer](x ...T) Numbers {
 	_ = parallel.For(context.Background(), len(x), grain, func() func(lo, hi int) {
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {
-				magnitude := uint64(x[i])
 				negative[i] = x[i] < 0
-				if negative[i] {
-					magnitude = -magnitude
-				}
-				binary.BigEndian.PutUint64(magnitudes[width*i:], magnitude)
+				binary.BigEndian.PutUint64(magnitudes[width*i:], uint64(max(x[i], 0))-uint64(min(x[i], 0)))
 			}
 		}
 	})

@@ -101,13 +101,7 @@ func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
 	_ = parallel.For(ctx, places, 1, func() func(lo, hi int) {
 		return func(place, _ int) {
 			own, digits, start := s.lists[place<<window:][:1<<window], s.digits[place*n:][:n], uint32(place*n)
-			clear(own)
-			for _, d := range digits {
-				own[d].Count++
-			}
-			for d := range own {
-				own[d], start = List{Start: start}, start+own[d].Count
-			}
+			placeBuckets(own, start, digits)
 			for i, d := range digits {
 				s.index[own[d].Start+own[d].Count] = uint32(i)
 				own[d].Count++
@@ -115,6 +109,18 @@ func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
 			own[0].Count = 0
 		}
 	})
+}
+
+// placeBuckets gives each digit an empty list, with room in an index from `start` on for all that have the digit.
+func placeBuckets(buckets []List, start uint32, digits []uint16) {
+	clear(buckets)
+	for _, d := range digits {
+		buckets[d].Count++
+	}
+	for d, bucket := range buckets {
+		buckets[d] = List{Start: start}
+		start += bucket.Count
+	}
 }
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -17,60 +17,70 @@ type Groups struct {
 
 // ProductByGroup returns the product of each group of each column, column by column.
 func (r *Ring) ProductByGroup(ctx context.Context, x *Value, g Groups) (*Value, error) {
-	n := x.Len()
-	lists := make([]List, g.Columns*g.Count)
-	index := make([]uint32, len(g.Labels))
-	err := parallel.For(ctx, g.Columns, 1, func() func(lo, hi int) {
-		labels := make([]int32, n)
-		return func(column, _ int) {
-			for i := range labels {
-				labels[i] = int32(g.Labels[i*g.Columns+column])
-			}
-			sortByLabel(lists[column*g.Count:][:g.Count], index, column*n, labels, nil)
-		}
-	})
-	if err != nil {
+	s := sortings.Get().(*sorting)
+	defer sortings.Put(s)
+	if err := g.sort(ctx, s); err != nil {
 		return nil, err
 	}
 	var failures []batch.Failure
 	for _, f := range x.Failures {
-		for column, label := range g.Labels[f.Index*g.Columns:][:g.Columns] {
-			if label >= 0 {
-				failures = append(failures, batch.Failure{Index: column*g.Count + label, Err: f.Err})
-			}
-		}
+		g.eachMember(f.Index, f.Index+1, func(_, group int) { failures = append(failures, batch.Failure{Index: group, Err: f.Err}) })
 	}
 	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
-		z := w.alloc(len(lists))
-		w.copy(z, w.products(x.span, lists, index))
+		z := w.alloc(len(s.lists))
+		w.copy(z, w.products(x.span, s.lists, s.index))
 		return z, union(failures)
 	})
 }
 
-// sortByLabel makes lists[l] name the items that have the label l, with the entries of index from
-// `start` on. Item i is named names[i], or i if names is nil. One with a negative label is left out.
-func sortByLabel(lists []List, index []uint32, start int, labels []int32, names []uint32) {
-	clear(lists)
-	for _, label := range labels {
-		if label >= 0 {
-			lists[label].Count++
+// sort makes a list of each group's items. The cores count the groups' members in a band of
+// items each, which tells them where in the index each band's members go.
+func (g Groups) sort(ctx context.Context, s *sorting) error {
+	const leastBand = 1 << 15
+	n, groups := len(g.Labels)/g.Columns, g.Columns*g.Count
+	band := ceilDiv(max(leastBand, groups), g.Columns)
+	// next has a counter for each band and group.
+	next := make([][]uint32, ceilDiv(n, band))
+	err := parallel.For(ctx, n, band, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			counts := make([]uint32, groups)
+			g.eachMember(lo, hi, func(_, group int) { counts[group]++ })
+			next[lo/band] = counts
 		}
+	})
+	if err != nil {
+		return err
 	}
-	for l, list := range lists {
-		lists[l] = List{Start: uint32(start)}
-		start += int(list.Count)
+
+	s.lists = resized(s.lists, groups)
+	var end uint32
+	for group := range s.lists {
+		start := end
+		for _, counts := range next {
+			counts[group], end = end, end+counts[group]
+		}
+		s.lists[group] = List{Start: start, Count: end - start}
 	}
-	for i, label := range labels {
-		if label < 0 {
-			continue
+	s.index = resized(s.index, int(end))
+	return parallel.For(ctx, n, band, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			own, index := next[lo/band], s.index
+			g.eachMember(lo, hi, func(item, group int) {
+				index[own[group]] = uint32(item)
+				own[group]++
+			})
 		}
-		name := uint32(i)
-		if names != nil {
-			name = names[i]
+	})
+}
+
+// eachMember calls f for each group of each item from lo up to hi. Groups are numbered column by column.
+func (g Groups) eachMember(lo, hi int, f func(item, group int)) {
+	for item := lo; item < hi; item++ {
+		for column, label := range g.Labels[item*g.Columns:][:g.Columns] {
+			if label >= 0 {
+				f(item, column*g.Count+label)
+			}
 		}
-		list := &lists[label]
-		index[list.Start+list.Count] = name
-		list.Count++
 	}
 }
 

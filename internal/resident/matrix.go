@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -18,6 +19,8 @@ type matrix struct {
 	// bits is the length of the longest exponent, and signed says whether any is negative.
 	bits   int
 	signed bool
+	// signs has 1 for each negative exponent, and otherwise 0.
+	signs []uint8
 	// failures has the rows with an exponent that is missing or too long.
 	failures []batch.Failure
 }
@@ -72,6 +75,7 @@ func (r *Ring) MultiExp(ctx context.Context, x *Value, y Numbers, rows int) (*Va
 
 // measure finds the longest exponent within the limit, the signs, and the rows that have a bad one.
 func (m *matrix) measure(ctx context.Context, limit int) error {
+	m.signs = make([]uint8, m.Len())
 	parts := make([]matrix, ceilDiv(m.Len(), numbersGrain))
 	err := parallel.For(ctx, m.Len(), numbersGrain, func() func(lo, hi int) {
 		return func(lo, hi int) {
@@ -85,19 +89,26 @@ func (m *matrix) measure(ctx context.Context, limit int) error {
 					part.failures = append(part.failures, batch.Failure{Index: i / m.columns, Err: tooLong})
 				default:
 					part.bits = max(part.bits, bits)
-					part.signed = part.signed || m.negative(i)
+					m.signs[i] = bit(m.negative(i))
 				}
 			}
 			parts[lo/numbersGrain] = part
 		}
 	})
 	m.bits = 1
+	m.signed = slices.Contains(m.signs, 1)
 	for _, part := range parts {
 		m.bits = max(m.bits, part.bits)
-		m.signed = m.signed || part.signed
 		m.failures = append(m.failures, part.failures...)
 	}
 	return err
+}
+
+func bit(set bool) uint8 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // failedRows returns the rows that have no result. A failed base fails them all.

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"math/big"
 	"math/bits"
@@ -54,6 +55,8 @@ func (x *Numbers) bitLen(i int) int {
 		return 0
 	case x.Width == 0:
 		return x.Ints[i].BitLen()
+	case x.Width == 8:
+		return bits.Len64(binary.BigEndian.Uint64(x.bytes(i)))
 	}
 	for at, b := range x.bytes(i) {
 		if b != 0 {
@@ -63,20 +66,32 @@ func (x *Numbers) bitLen(i int) int {
 	return 0
 }
 
-// digit returns up to 16 bits of number i's absolute value, from position `at` upwards.
-func (x *Numbers) digit(i, at, window int) int32 {
-	switch {
-	case x.missing(i):
-		return 0
-	case x.Width == 0:
-		return int32(nat.BitsAt(x.Ints[i].Bits(), at, window))
+// digits sets each of dst to up to 16 bits of an absolute value, from position `at` upwards.
+// The first is that of number `first`.
+func (x *Numbers) digits(dst []uint16, first, at, window int) {
+	mask := uint64(1)<<window - 1
+	switch x.Width {
+	case 0:
+		for i, number := range x.Ints[first:][:len(dst)] {
+			dst[i] = 0
+			if number != nil {
+				dst[i] = uint16(nat.BitsAt(number.Bits(), at, window))
+			}
+		}
+	case 8:
+		for i := range dst {
+			dst[i] = uint16(binary.BigEndian.Uint64(x.Data[8*(first+i):]) >> at & mask)
+		}
+	default:
+		end := max(0, x.Width-at/8)
+		for i := range dst {
+			var low uint64
+			for _, b := range x.bytes(first + i)[max(0, end-3):end] {
+				low = low<<8 | uint64(b)
+			}
+			dst[i] = uint16(low >> (at % 8) & mask)
+		}
 	}
-	end := max(0, x.Width-at/8)
-	var low int32
-	for _, b := range x.bytes(i)[max(0, end-3):end] {
-		low = low<<8 | int32(b)
-	}
-	return low >> (at % 8) & (1<<window - 1)
 }
 
 // makeAbsolute drops the signs, from a copy, and returns which of n items had one.

@@ -28,8 +28,9 @@ func (t tile) bases() int {
 
 // timesTile returns the product of the tile's terms in each row, times `before` unless that is nil.
 func (r *Ring) timesTile(ctx context.Context, before *Value, t tile, x, inverses *Value) (*Value, error) {
-	lists, index, err := t.sort(ctx)
-	if err != nil {
+	s := sortings.Get().(*sorting)
+	defer sortings.Put(s)
+	if err := t.sort(ctx, s); err != nil {
 		return nil, err
 	}
 	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
@@ -41,12 +42,12 @@ func (r *Ring) timesTile(ctx context.Context, before *Value, t tile, x, inverses
 		if t.tiling.buckets {
 			bases := w.alloc(t.bases())
 			setBases(bases)
-			w.weigh(z, t.perBit(w, w.products(bases, lists, index)), 1)
+			w.weigh(z, t.perBit(w, w.products(bases, s.lists, s.index)), 1)
 		} else {
 			table := w.alloc(t.bases() << t.tiling.window)
 			setBases(table.slice(t.bases(), 2*t.bases()))
 			w.fillTable(table, t.bases())
-			w.weigh(z, w.products(table, lists, index), t.tiling.window)
+			w.weigh(z, w.products(table, s.lists, s.index), t.tiling.window)
 		}
 		if before != nil {
 			w.multiply(z, z, before.span)
@@ -55,47 +56,55 @@ func (r *Ring) timesTile(ctx context.Context, before *Value, t tile, x, inverses
 	})
 }
 
-// sort returns the lists to multiply: for each line, the bases of each digit's bucket,
+// sort makes the lists to multiply: for each line, the bases in each digit's bucket,
 // or else the table entries that its digits name. The digit 0 names nothing.
-func (t tile) sort(ctx context.Context) (lists []List, index []uint32, err error) {
+func (t tile) sort(ctx context.Context, s *sorting) error {
 	window := t.tiling.window
 	lines := t.places() * t.height
 	perLine := 1
 	if t.tiling.buckets {
 		perLine <<= window
 	}
-	lists = make([]List, lines*perLine)
-	index = make([]uint32, lines*t.width)
-	err = parallel.For(ctx, lines, ceilDiv(numbersGrain, t.width+perLine), func() func(lo, hi int) {
-		labels := make([]int32, t.width)
-		names := make([]uint32, t.width)
+	s.lists = resized(s.lists, lines*perLine)
+	s.index = resized(s.index, lines*t.width)
+	return parallel.For(ctx, lines, ceilDiv(numbersGrain, t.width+perLine), func() func(lo, hi int) {
+		digits := make([]uint16, t.width)
 		return func(lo, hi int) {
 			for line := lo; line < hi; line++ {
 				first := (t.top+line%t.height)*t.matrix.columns + t.left
-				at := line / t.height * window
-				for column := range t.width {
-					labels[column], names[column] = t.term(first+column, column, at)
+				t.matrix.digits(digits, first, line/t.height*window, window)
+				signs := t.matrix.signs[first:][:t.width]
+				if t.tiling.buckets {
+					t.fillBuckets(s.lists[line*perLine:][:perLine], s.index, uint32(line*t.width), digits, signs)
+				} else {
+					s.lists[line] = t.listEntries(s.index, uint32(line*t.width), digits, signs)
 				}
-				sortByLabel(lists[line*perLine:][:perLine], index, line*t.width, labels, names)
 			}
 		}
 	})
-	return lists, index, err
 }
 
-// term returns which of its line's lists a digit of exponent i goes to, and what it names there.
-func (t *tile) term(i, column, at int) (label int32, name uint32) {
-	digit := t.matrix.digit(i, at, t.tiling.window)
-	if t.matrix.signed && t.matrix.negative(i) {
-		column += t.width
+// fillBuckets sorts a line's bases by digit, into the index from `start` on.
+func (t tile) fillBuckets(buckets []List, index []uint32, start uint32, digits []uint16, signs []uint8) {
+	placeBuckets(buckets, start, digits)
+	for column, digit := range digits {
+		bucket := &buckets[digit]
+		index[bucket.Start+bucket.Count] = uint32(column + int(signs[column])*t.width)
+		bucket.Count++
 	}
-	switch {
-	case digit == 0:
-		return -1, 0
-	case t.tiling.buckets:
-		return digit, uint32(column)
+	buckets[0].Count = 0
+}
+
+// listEntries names a line's table entries, in the index from `start` on.
+func (t tile) listEntries(index []uint32, start uint32, digits []uint16, signs []uint8) List {
+	list, bases := List{Start: start}, t.bases()
+	for column, digit := range digits {
+		if digit != 0 {
+			index[start+list.Count] = uint32(int(digit)*bases + column + int(signs[column])*t.width)
+			list.Count++
+		}
 	}
-	return 0, uint32(int(digit)*t.bases() + column)
+	return list
 }
 
 // perBit takes the lines' buckets to the product, for each bit and row, of the bases whose exponents have that bit.

@@ -56,8 +56,8 @@ func decrypt[T float64 | int64 | uint64 | *big.Int](ctx context.Context, k *Priv
 		return nil, err
 	}
 	layout := a.encoding.layout()
-	plaintexts := newPacked(a.Len(), a.key.width())
-	defer clear(plaintexts.Data)
+	plaintexts, wipe := borrowSecret(a.Len(), a.key.width())
+	defer wipe()
 	notUnit, err := k.open(ctx, plaintexts, a, layout.Bias)
 	if err != nil {
 		return nil, err

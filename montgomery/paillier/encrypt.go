@@ -35,14 +35,7 @@ func (k *PublicKey) Encrypt(ctx context.Context, random io.Reader, values Plain)
 // For a biased plaintext u = m + bias, that is u·(factor·n) + (1 - bias·factor·n).
 func (k *PublicKey) embed(do *montgomery.Steps, values Plain, layout *fixed.Layout, factor *big.Int) *montgomery.Vector {
 	z, constant := do.NewVector(), do.NewVector()
-	do.Call(func(ctx context.Context) error {
-		biased, err := values.biased(ctx, layout)
-		defer clear(biased.Data)
-		if err != nil {
-			return err
-		}
-		return z.Set(ctx, montgomery.Secret(biased))
-	})
+	do.Call(func(ctx context.Context) error { return values.load(ctx, z, layout) })
 	step := new(big.Int).Mul(factor, k.n)
 	do.Set(constant, montgomery.Ints(step))
 	do.Mul(z, z, constant)
@@ -55,8 +48,8 @@ func (k *PublicKey) embed(do *montgomery.Steps, values Plain, layout *fixed.Layo
 func (k *PublicKey) randomize(do *montgomery.Steps, z, x *montgomery.Vector, random io.Reader) {
 	r := do.NewVector()
 	do.Call(func(ctx context.Context) error {
-		drawn := newPacked(x.Len(), k.width()+extraRandomBytes)
-		defer clear(drawn.Data)
+		drawn, wipe := borrowSecret(x.Len(), k.width()+extraRandomBytes)
+		defer wipe()
 		if err := readRandom(ctx, random, drawn.Data); err != nil {
 			return err
 		}
@@ -69,7 +62,6 @@ func (k *PublicKey) randomize(do *montgomery.Steps, z, x *montgomery.Vector, ran
 
 // readRandom fills dst. Only the system's source is known to be safe for all cores at once.
 func readRandom(ctx context.Context, random io.Reader, dst []byte) error {
-	const bytesAtOnce = 256 << 10
 	if random == nil || random == rand.Reader {
 		return parallel.For(ctx, len(dst), bytesAtOnce, func() func(lo, hi int) {
 			return func(lo, hi int) { rand.Read(dst[lo:hi]) }

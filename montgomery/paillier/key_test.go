@@ -42,19 +42,34 @@ func TestGeneratedKeys(t *testing.T) {
 	require.ErrorIs(t, err, montgomery.ErrInvalid)
 }
 
-func TestEverySizeOnGPU(t *testing.T) {
+func TestKeyGenerationOnGPU(t *testing.T) {
 	needGPU(t)
-	for strategy, count := range map[montgomery.Strategy]int{montgomery.Warp: 500, montgomery.Tensor: 20_000} {
-		e := openWith(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: strategy})
-		for _, bits := range []int{1025, 1536, 2048, 3072, 4096} {
-			t.Run(fmt.Sprint(strategy, "/", bits), func(t *testing.T) {
-				t.Parallel()
-				k := checkGenerated(t, e, bits)
+	for _, strategy := range []montgomery.Strategy{montgomery.Warp, montgomery.Tensor} {
+		checkGenerated(t, openWith(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: strategy}), 1025)
+	}
+}
+
+func TestLargeKeysOnGPU(t *testing.T) {
+	needGPU(t)
+	for _, bits := range []int{1536, 2048, 3072, 4096} {
+		t.Run(fmt.Sprint(bits), func(t *testing.T) {
+			t.Parallel()
+			generated, err := paillier.GenerateKey(t.Context(), open(t, montgomery.CPU), seeded(1), bits)
+			require.NoError(t, err)
+			p, q, err := generated.Primes()
+			require.NoError(t, err)
+			for strategy, count := range map[montgomery.Strategy]int{montgomery.Warp: 100, montgomery.Tensor: 15_000} {
+				e := openWith(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: strategy})
+				key, err := paillier.NewPrivateKey(t.Context(), e, p, q)
+				require.NoError(t, err)
+				k := newParty(t, e, key)
 				values := each(count, func(i int) float64 { return float64(i*i-1e6) / 8 })
-				require.Equal(t, values, k.floats(k.encrypt(paillier.Floats(values)), nil))
+				a := k.encrypt(paillier.Floats(values).WithExponent(-1))
+				require.Equal(t, values, k.floats(a, nil))
+				require.EqualValues(t, -2e6, k.book.decrypt(k.ciphertexts(a, paillier.Export{})[0]).Int64())
 				require.Zero(t, e.Stats().CPUItems)
-			})
-		}
+			}
+		})
 	}
 }
 

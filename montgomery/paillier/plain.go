@@ -14,7 +14,7 @@ import (
 )
 
 // grain is how many plaintexts a core converts at a time.
-const grain = 1024
+const grain = 512
 
 var errBeyondRange = fmt.Errorf("%w: the value is beyond its declared bits, or too large for its kind and exponent under this key", ErrOverflow)
 
@@ -183,13 +183,17 @@ func (p Plain) convert(ctx context.Context, layout *fixed.Layout, use func(item 
 	return cmp.Or(err, bad.err())
 }
 
-// biased returns the numbers as biased plaintexts, which the caller wipes, also after an error.
-func (p Plain) biased(ctx context.Context, layout *fixed.Layout) (montgomery.Packed, error) {
+// load sets z to the numbers' biased plaintexts, as secrets.
+func (p Plain) load(ctx context.Context, z *montgomery.Vector, layout *fixed.Layout) error {
 	if p.count%layout.Slots != 0 {
-		return montgomery.Packed{}, fmt.Errorf("%w: %d values are no whole number of plaintexts of %d slots", montgomery.ErrInvalid, p.count, layout.Slots)
+		return fmt.Errorf("%w: %d values are no whole number of plaintexts of %d slots", montgomery.ErrInvalid, p.count, layout.Slots)
 	}
-	plaintexts := newPacked(p.count/layout.Slots, layout.Bytes())
-	return plaintexts, p.convert(ctx, layout, func(item int, c *fixed.Codec) { c.Pack(plaintexts.At(item)) })
+	plaintexts, wipe := borrowSecret(p.count/layout.Slots, layout.Bytes())
+	defer wipe()
+	if err := p.convert(ctx, layout, func(item int, c *fixed.Codec) { c.Pack(plaintexts.At(item)) }); err != nil {
+		return err
+	}
+	return z.Set(ctx, montgomery.Secret(plaintexts))
 }
 
 // multipliers returns the numbers' mantissas as public exponents, with their encoding.
@@ -208,8 +212,4 @@ func (p Plain) multipliers(ctx context.Context, k *PublicKey) (montgomery.Number
 	mantissas := make([]*big.Int, p.count)
 	err = p.convert(ctx, e.layout(), func(i int, c *fixed.Codec) { mantissas[i] = c.Numbers[0].Big(&values[i]) })
 	return montgomery.Ints(mantissas...), e, err
-}
-
-func newPacked(count, width int) montgomery.Packed {
-	return montgomery.Packed{Data: make([]byte, count*width), Width: width}
 }
