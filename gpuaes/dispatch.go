@@ -76,7 +76,8 @@ func (e *Engine) tryGPU(ctx context.Context, c call) (ended bool, err error) {
 		return false, nil
 	}
 	tested, began := gpu.SelfTests(), time.Now()
-	switch err = c.onGPU(gpu); {
+	err = c.onGPU(gpu)
+	switch {
 	case err == nil:
 		if gpu.SelfTests() == tested { // otherwise the time is mostly the compiler's
 			e.model.learn(c.routeOn(gpu), len(c.src), time.Since(began))

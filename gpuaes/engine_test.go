@@ -151,7 +151,8 @@ func TestEveryDriverCallMayFail(t *testing.T) {
 			if calls++; calls != n {
 				return nil
 			}
-			if failed = true; call == "Synchronize" {
+			failed = true
+			if call == "Synchronize" {
 				return loseContext()
 			}
 			return refuse()

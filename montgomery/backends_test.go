@@ -119,7 +119,8 @@ func TestConformanceOnEmulator(t *testing.T) {
 				t.Skip("takes too long for -short")
 			}
 			t.Parallel()
-			if c.options.MaxExponentBits = 12; c.options.Items == 0 {
+			c.options.MaxExponentBits = 12
+			if c.options.Items == 0 {
 				c.options.Items = 11
 			}
 			conform(t, openOn(t, emulator.New(t, c.card), onCUDA(c.strategy)), c.options)

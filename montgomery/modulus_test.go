@@ -235,7 +235,8 @@ func TestAStepThatFailsLeavesItsReceiver(t *testing.T) {
 				countdown.Store(call)
 				err := c.step(ctx, z)
 				struck = countdown.Swap(-1) <= 0
-				if cancel(); err != nil {
+				cancel()
+				if err != nil {
 					require.ErrorIs(t, err, want)
 					r.holds(nil, z, before)
 				} else {

@@ -351,7 +351,8 @@ func TestRandomPrograms(t *testing.T) {
 				order := random.Perm(n)
 				err, z.want, z.secret = z.Gather(ctx, x.Vector, order), generate(n, func(i int) *big.Int { return x.want[order[i]] }), x.secret
 			case 5:
-				if err = z.Inverse(ctx, x.Vector); x.secret {
+				err = z.Inverse(ctx, x.Vector)
+				if x.secret {
 					require.ErrorIs(t, err, montgomery.ErrSecret)
 					err = nil
 				} else {

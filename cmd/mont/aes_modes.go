@@ -64,7 +64,8 @@ func encryptCBC(ctx context.Context, j aesJob) error {
 func decryptCBC(ctx context.Context, j aesJob) error {
 	iv, total := [aesBlock]byte(j.iv), int64(0)
 	return j.stream(func(piece []byte, last bool) ([]byte, error) {
-		if total += int64(len(piece)); total == 0 || total%aesBlock != 0 {
+		total += int64(len(piece))
+		if total == 0 || total%aesBlock != 0 {
 			return nil, withHint(fmt.Errorf("the input has %d bytes, and a CBC ciphertext is one or more blocks of %d", total, aesBlock),
 				"it may be cut short, in base64, or in another mode")
 		}
@@ -72,7 +73,8 @@ func decryptCBC(ctx context.Context, j aesJob) error {
 		if err := j.cipher.DecryptCBC(ctx, piece, piece, iv[:]); err != nil {
 			return nil, err
 		}
-		if iv = next; last {
+		iv = next
+		if last {
 			return unpad(piece)
 		}
 		return piece, nil

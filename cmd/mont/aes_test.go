@@ -105,7 +105,8 @@ func TestEveryByteOfThePaddingIsChecked(t *testing.T) {
 			padded := bytes.Repeat([]byte{byte(n)}, 32)
 			padded[changed]++
 			plaintext, err := unpad(padded)
-			if require.Equal(t, n >= 1 && n <= 16 && changed < 32-n, err == nil); err == nil {
+			require.Equal(t, n >= 1 && n <= 16 && changed < 32-n, err == nil)
+			if err == nil {
 				require.Len(t, plaintext, 32-n)
 			}
 		}

@@ -32,7 +32,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
-	if value = strings.ToLower(value); !slices.Contains(c.allowed, value) {
+	value = strings.ToLower(value)
+	if !slices.Contains(c.allowed, value) {
 		return fmt.Errorf("it must be one of %s", strings.Join(c.allowed, ", "))
 	}
 	c.value, c.given = value, true

@@ -187,7 +187,8 @@ func (f *rsaSignatureFlags) verifyFile(ctx context.Context, s *session, key rsaK
 		return err
 	}
 	item.signature = signature
-	if err = runOne(ctx, s, f.verification(key, "valid\n"), item); errors.Is(err, rsa.ErrVerification) {
+	err = runOne(ctx, s, f.verification(key, "valid\n"), item)
+	if errors.Is(err, rsa.ErrVerification) {
 		return withHint(err, verifyHint)
 	}
 	return err

@@ -66,7 +66,8 @@ func (a *aesSuite) checkFlags() error {
 	if a.bits != 128 && a.bits != 192 && a.bits != 256 {
 		return errors.New("--bits must be 128, 192 or 256")
 	}
-	if slices.Sort(a.kib); len(a.kib) == 0 || a.kib[0] < 1 || slices.Max(a.kib) > maxAESKiB {
+	slices.Sort(a.kib)
+	if len(a.kib) == 0 || a.kib[0] < 1 || slices.Max(a.kib) > maxAESKiB {
 		return fmt.Errorf("--kib takes sizes from 1 to %d", maxAESKiB)
 	}
 	a.kib = slices.Compact(a.kib)

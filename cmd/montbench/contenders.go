@@ -68,7 +68,8 @@ func openLineup() lineup {
 		case "gmp":
 			c.library, c.absent = bigref.GMP()
 		default:
-			if c.engine, c.absent = montgomery.Open(c.config); c.absent == nil {
+			c.engine, c.absent = montgomery.Open(c.config)
+			if c.absent == nil {
 				// A strategy that cannot serve this is one that the machine lacks.
 				_, c.absent = c.engine.Plan(montgomery.Shape{Count: 2, ModulusBits: 1024, ExponentBits: 17, OneModulus: true})
 			}

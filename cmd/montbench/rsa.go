@@ -236,7 +236,8 @@ func (r *rsaRun) engineSigning(ctx context.Context, c *contender, key *batchrsa.
 	}
 	defer signer.Close()
 	before := c.engine.Stats()
-	if row = r.signing(ctx, row, signer, plan.Estimate); len(row.Time) > 0 {
+	row = r.signing(ctx, row, signer, plan.Estimate)
+	if len(row.Time) > 0 {
 		row.Device = devicesUsed(before, c.engine.Stats())
 	}
 	return row

@@ -19,7 +19,8 @@ func TestInvert(t *testing.T) {
 		x := make([]*big.Int, n)
 		for i := range x {
 			mixed[i] = new(big.Int).Set(pool[i%len(pool)])
-			if x[i] = g.Hard(i % 400); i%3 == 0 {
+			x[i] = g.Hard(i % 400)
+			if i%3 == 0 {
 				x[i].Neg(x[i])
 			}
 		}

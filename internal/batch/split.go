@@ -157,7 +157,8 @@ func merge(parts []Split, all []int) Split {
 		}
 	}
 	for at, g := range whole.Groups {
-		if g.Items = all; len(runs) > 1 || len(whole.Failures) > 0 {
+		g.Items = all
+		if len(runs) > 1 || len(whole.Failures) > 0 {
 			g.Items = slices.Concat(runs[at]...)
 		}
 		g.Count = len(g.Items)

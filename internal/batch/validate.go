@@ -57,7 +57,8 @@ func (j *Job) measure(i int, limits Limits) (modBits, expBits int, err error) {
 	case j.Op == ModMul:
 		return modBits, 0, nil
 	}
-	if expBits = j.Y.bitLen(i); expBits > limits.Exponent {
+	expBits = j.Y.bitLen(i)
+	if expBits > limits.Exponent {
 		return 0, 0, tooLarge("the exponent", expBits, limits.Exponent)
 	}
 	return modBits, expBits, nil

@@ -41,7 +41,8 @@ func tooLongForExp(modBits, expBits int) bool {
 func (w *bigWorker) Run(lo, hi int) bool {
 	for k := lo; k < hi; k++ {
 		x, y, m := w.access.Ints(k)
-		switch x = w.shorten(&w.x, x, m); {
+		x = w.shorten(&w.x, x, m)
+		switch {
 		case w.op == batch.ModMul:
 			w.mod(&w.z, w.product.Mul(x, w.shorten(&w.y, y, m)), m)
 		case w.stepped:
@@ -71,7 +72,8 @@ func (w *bigWorker) stopped() bool {
 
 // mod is big.Int.Mod without its allocation of the quotient.
 func (w *bigWorker) mod(z, x, m *big.Int) *big.Int {
-	if w.quotient.QuoRem(x, m, z); z.Sign() < 0 {
+	w.quotient.QuoRem(x, m, z)
+	if z.Sign() < 0 {
 		z.Add(z, m)
 	}
 	return z

@@ -39,7 +39,8 @@ func (s *stream) multiplying(n, steps int, m resident.Span, f func(*multiplier))
 		}
 		return func(lo, hi int) {
 			for w.first = lo; w.first < hi; w.first += s.lanes {
-				if w.used = min(s.lanes, hi-w.first); !ready {
+				w.used = min(s.lanes, hi-w.first)
+				if !ready {
 					for lane := range s.lanes {
 						w.SetModulus(lane, m.At(w.first+lane))
 					}

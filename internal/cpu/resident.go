@@ -113,7 +113,8 @@ func combine(op resident.Op, z, x, y, m []big.Word) {
 	var word, carry, borrow uint
 	for i := range z {
 		subtrahend := y[i]
-		if word = uint(x[i]); op == resident.Add {
+		word = uint(x[i])
+		if op == resident.Add {
 			word, carry = bits.Add(word, uint(y[i]), carry)
 			subtrahend = m[i]
 		}

@@ -101,7 +101,8 @@ func TestWalksEndAsOnTheCPU(t *testing.T) {
 			largest := new(big.Int).Lsh(big.NewInt(1), uint(k.Bits-i%2*(i%24%(k.Bits-50))))
 			q := nextPrime(largest.Sub(largest.Quo(largest, p), big.NewInt(2)))
 			w := small.NewWalk(small.FromBig(q.Mul(q, p)), uint64(8+i%9)*small.Block)
-			if w.Advance(t.Context(), small.WholeBlocks); !w.Done() {
+			w.Advance(t.Context(), small.WholeBlocks)
+			if !w.Done() {
 				begun = append(begun, w)
 				w.Advance(t.Context(), math.MaxUint64)
 				want = append(want, w)

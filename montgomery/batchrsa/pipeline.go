@@ -97,7 +97,8 @@ func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][
 		encode := s.encoder()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {
-				if errs[i] = encode(src.At(i), inputs[i]); errs[i] != nil {
+				errs[i] = encode(src.At(i), inputs[i])
+				if errs[i] != nil {
 					clear(src.At(i))
 				}
 			}

@@ -67,7 +67,8 @@ func split(text []byte, separator byte) ([][]byte, error) {
 				return fields, errOpenQuote
 			}
 			field, text = trim(text[:closing]), text[closing+1:]
-			if end = fieldEnd(text, separator); len(trim(text[:end])) > 0 {
+			end = fieldEnd(text, separator)
+			if len(trim(text[:end])) > 0 {
 				return fields, errAfterQuote
 			}
 		}
@@ -75,7 +76,8 @@ func split(text []byte, separator byte) ([][]byte, error) {
 			return fields, errManyFields
 		}
 		fields = append(fields, field)
-		if more = end < len(text); more {
+		more = end < len(text)
+		if more {
 			text = text[end+1:]
 		}
 	}
@@ -105,7 +107,8 @@ func closingQuote(text []byte) int {
 		if next < 0 {
 			return -1
 		}
-		if at += next; !bytes.HasPrefix(text[at+1:], quote) {
+		at += next
+		if !bytes.HasPrefix(text[at+1:], quote) {
 			return at
 		}
 	}

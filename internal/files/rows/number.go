@@ -122,7 +122,8 @@ func firstBad(digits []byte, hex bool) int {
 // that can mean only one whole number, and otherwise says what is wrong.
 func unformat(text []byte, hex bool) ([]byte, error) {
 	if joined := bytes.ReplaceAll(text, []byte("_"), nil); len(joined) > 0 {
-		if text = joined; firstBad(text, hex) < 0 {
+		text = joined
+		if firstBad(text, hex) < 0 {
 			return text, nil
 		}
 	}

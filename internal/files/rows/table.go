@@ -78,7 +78,8 @@ func (t *Table) start() ([]Line, error) {
 			continue
 		}
 		line := rest[0]
-		if rest = rest[1:]; line.Err == nil && isEmptyRow(line.Text) {
+		rest = rest[1:]
+		if line.Err == nil && isEmptyRow(line.Text) {
 			continue
 		}
 		if isComment(line.Text) {
@@ -86,7 +87,8 @@ func (t *Table) start() ([]Line, error) {
 				continue
 			}
 		}
-		if first = append(first, line); t.format.isRow(line) {
+		first = append(first, line)
+		if t.format.isRow(line) {
 			break
 		}
 	}

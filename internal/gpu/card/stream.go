@@ -114,7 +114,8 @@ func (s *stream) drain(wipe int) error {
 		return nil
 	}
 	var err error
-	if wipe = min(wipe, s.memorySize); wipe > 0 {
+	wipe = min(wipe, s.memorySize)
+	if wipe > 0 {
 		err = s.card.context.Zero(s.handle, s.memory, wipe)
 	}
 	if err = errors.Join(err, s.card.context.Synchronize(s.handle)); err != nil {

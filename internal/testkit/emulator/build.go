@@ -27,7 +27,8 @@ var sources = sync.OnceValues(func() (map[string]string, error) {
 		if _, err := os.Stat(filepath.Join(root, hostDir)); err == nil {
 			break
 		}
-		if root = filepath.Join(root, ".."); depth > 8 {
+		root = filepath.Join(root, "..")
+		if depth > 8 {
 			return nil, errors.New("the kernels' sources are not in or above the working directory")
 		}
 	}
