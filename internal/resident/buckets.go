@@ -8,6 +8,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 const (
@@ -49,11 +50,11 @@ type sorting struct {
 }
 
 // sortings spares a long product the page faults of new memory, which take longer than the sort.
-var sortings = sync.Pool{New: func() any { return new(sorting) }}
+var sortings reuse.Spares[sorting]
 
 func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error {
 	var (
-		p, s     = pieces[0], sortings.Get().(*sorting)
+		p, s     = pieces[0], sortings.Get()
 		lines    grid
 		planning sync.WaitGroup
 	)

@@ -17,7 +17,7 @@ type Groups struct {
 
 // ProductByGroup returns the product of each group of each column, column by column.
 func (r *Ring) ProductByGroup(ctx context.Context, x *Value, g Groups) (*Value, error) {
-	s := sortings.Get().(*sorting)
+	s := sortings.Get()
 	defer sortings.Put(s)
 	if err := g.sort(ctx, s); err != nil {
 		return nil, err

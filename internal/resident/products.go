@@ -12,8 +12,12 @@ func (w *work) products(x Span, lists []List, index []uint32) Span {
 	}
 	piece := uint32(min(max(total/(2*w.Tasks), minPiece), maxPiece))
 
+	s := sortings.Get()
+	defer sortings.Put(s)
+	most := len(lists) + total/int(piece)
+	s.lists = resized(s.lists, 2*most)
 	var (
-		pieces = make([]List, 0, len(lists)+total/int(piece))
+		pieces = s.lists[:0]
 		long   []List
 		places []int
 		end    = uint32(len(lists))
@@ -29,15 +33,15 @@ func (w *work) products(x Span, lists []List, index []uint32) Span {
 		}
 	}
 	z := w.alloc(int(end))
-	w.fold(z, x, longestFirst(pieces), index)
+	w.fold(z, x, longestFirst(s.lists[most:], pieces), index)
 	if len(long) > 0 {
 		w.scatter(z, w.products(z, long, nil), places)
 	}
 	return z.slice(0, len(lists))
 }
 
-// longestFirst sorts pieces, since those that share a warp take as long as the longest.
-func longestFirst(pieces []List) []List {
+// longestFirst sorts pieces into some room, since those that share a warp take as long as the longest.
+func longestFirst(room, pieces []List) []List {
 	var next [maxPiece + 2]int
 	for _, p := range pieces {
 		next[maxPiece-p.Count+1]++
@@ -45,7 +49,7 @@ func longestFirst(pieces []List) []List {
 	for i := range maxPiece {
 		next[i+1] += next[i]
 	}
-	sorted := make([]List, len(pieces))
+	sorted := room[:len(pieces)]
 	for _, p := range pieces {
 		sorted[next[maxPiece-p.Count]] = p
 		next[maxPiece-p.Count]++

@@ -28,7 +28,7 @@ func (t tile) bases() int {
 
 // timesTile returns the product of the tile's terms in each row, times `before` unless that is nil.
 func (r *Ring) timesTile(ctx context.Context, before *Value, t tile, x, inverses *Value) (*Value, error) {
-	s := sortings.Get().(*sorting)
+	s := sortings.Get()
 	defer sortings.Put(s)
 	if err := t.sort(ctx, s); err != nil {
 		return nil, err

@@ -2,9 +2,9 @@ package paillier
 
 import (
 	"context"
-	"sync"
 
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/reuse"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -16,11 +16,11 @@ func newPacked(count, width int) montgomery.Packed {
 }
 
 // wiped holds buffers that are all zero. One core takes longer to clear a new one than all take to fill it.
-var wiped = sync.Pool{New: func() any { return new([]byte) }}
+var wiped reuse.Spares[[]byte]
 
 // borrowSecret returns zeros for secrets to overwrite, and the function that wipes them and gives them back.
 func borrowSecret(count, width int) (p montgomery.Packed, wipe func()) {
-	buffer := wiped.Get().(*[]byte)
+	buffer := wiped.Get()
 	if len(*buffer) < count*width {
 		*buffer = make([]byte, count*width)
 	}
