@@ -51,7 +51,7 @@ func newOverviewCommand() *cobra.Command {
 		g.bits, g.counts = []int{1024, 2048}, []string{"1", "4", "16", "64", "full"}
 	}
 	cmd := &cobra.Command{
-		Use: "montbench", Short: "Measure and check batched modular arithmetic",
+		Use: rootName, Short: "Measure and check batched modular arithmetic",
 		Long: "With no command, montbench compares coarse against fine and the rest on whatever\nthis machine has, within 30 seconds.",
 	}
 	newSuite(cmd, measure.Budget{Time: 40 * time.Millisecond, Limit: 400 * time.Millisecond}, func(ctx context.Context, s *session) error {

@@ -16,6 +16,8 @@ import (
 	_ "github.com/montgpu/montgpu/internal/arenas"
 )
 
+const rootName = "montbench"
+
 func main() { os.Exit(run()) }
 
 // suites holds what makes each suite's command. A suite's file adds its own.

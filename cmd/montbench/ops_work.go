@@ -175,9 +175,10 @@ func mulWork(in *opsInput) opsWork {
 func inverseWork(in *opsInput) opsWork {
 	in.m = unfactored(in.bits)
 	x := in.column(1, in.bits)
+	xInts, minusOne := x.ints(), big.NewInt(-1)
 	return opsWork{
 		item: func(library bigref.Oracle, shift, i int) *big.Int {
-			return library.ModExp(x.at(shift+i), big.NewInt(-1), in.m)
+			return library.ModExp(xInts[shift+i], minusOne, in.m)
 		},
 		onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
 			xs, err := in.both(ctx, x)

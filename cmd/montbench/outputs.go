@@ -22,10 +22,12 @@ const standardOutput = "-"
 type outputs struct {
 	json, csv, benchstat, table string
 	plots                       []string
+	// summary has standard output get one screen in place of the table.
+	summary bool
 }
 
 func addOutputFlags(cmd *cobra.Command) *outputs {
-	o, flags := &outputs{}, cmd.Flags()
+	o, flags := &outputs{summary: cmd.Use == rootName}, cmd.Flags()
 	flags.StringVar(&o.json, "json", "", "write every sample to `FILE`, or to - in place of the table")
 	flags.StringVar(&o.csv, "csv", "", "write a line for each row to `FILE`, or to -")
 	flags.StringVar(&o.benchstat, "benchstat", "", "write Go's benchmark format to `FILE`, or to -")
@@ -46,7 +48,11 @@ func (o *outputs) destinations() []destination {
 		{o.benchstat, (*report.Report).WriteBenchstat}, {o.table, (*report.Report).WriteTable},
 	}
 	if !slices.ContainsFunc(all, func(d destination) bool { return d.path == standardOutput }) {
-		all = append(all, destination{standardOutput, (*report.Report).WriteTable})
+		write := (*report.Report).WriteTable
+		if o.summary {
+			write = (*report.Report).WriteSummary
+		}
+		all = append(all, destination{standardOutput, write})
 	}
 	for _, path := range o.plots {
 		all = append(all, destination{path, func(r *report.Report, w io.Writer) error { return r.WritePlot(w, plotFormat(path)) }})

@@ -116,7 +116,7 @@ func describeMachine() []string {
 	lines := []string{fmt.Sprintf("CPU: %s, %d threads, %s", processorName(), runtime.GOMAXPROCS(0), runtime.Version())}
 	devices, err := montgomery.Devices()
 	if err != nil {
-		lines = append(lines, fmt.Sprintf("No GPU, so every figure is the CPU's: %v", err))
+		lines = append(lines, "No GPU, so every figure is the CPU's: 'mont devices' says why.")
 	}
 	for _, d := range devices {
 		if d.Err != nil {

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// itemsPerMultiprocessor is a whole number of waves for every kernel.
-	itemsPerMultiprocessor = 768
 	// The most bytes in an operand of a full batch, with a GPU and without.
 	fullBytesOnGPU, fullBytesOnCPU = 256 << 20, 32 << 20
 	never                          = time.Duration(math.MaxInt64)
@@ -214,14 +212,40 @@ func (s *sweep) fullCount() int {
 	})
 	takes := func(count int) time.Duration { return s.quickest(rivals, s.shapeOf(s.forms[0], count)) }
 
-	// The CPU's wave is eight vector lanes on each core.
-	wave, least, room := 8*runtime.GOMAXPROCS(0), 1, fullBytesOnCPU
-	if slices.ContainsFunc(rivals, func(c *contender) bool { return c.config.Backend == montgomery.CUDA }) {
-		wave, least, room = itemsPerMultiprocessor*multiprocessors(), multiprocessors(), fullBytesOnGPU
+	onGPU := slices.ContainsFunc(rivals, func(c *contender) bool { return c.config.Backend == montgomery.CUDA })
+	waves, room := cpuWaves(), fullBytesOnCPU
+	if onGPU {
+		waves, room = gpuWaves(s.shape.ModulusBits, takes), fullBytesOnGPU
 	}
 	most := room / (max(s.shape.ModulusBits, s.shape.ExponentBits, 512) / 8)
-	for wave > least && (wave > most || takes(wave) > s.fill*5/2) {
-		wave = max(wave/least/2, 1) * least
+	for len(waves) > 1 && (waves[0] > most || takes(waves[0]) > s.fill*5/2) {
+		waves = waves[1:]
 	}
+	wave := waves[0]
 	return wave * (1 + sort.Search(most/wave-1, func(i int) bool { return takes((i+1)*wave) >= s.fill }))
+}
+
+// cpuWaves starts with eight vector lanes on each core, and halves that down to one item.
+func cpuWaves() (waves []int) {
+	for wave := 8 * runtime.GOMAXPROCS(0); wave > 0; wave /= 2 {
+		waves = append(waves, wave)
+	}
+	return waves
+}
+
+// gpuWaves returns counts that fill the GPUs, the largest first. That one is a whole number of waves
+// for every kernel. A smaller one must hold all of Warp's blocks, and be predicted to lose no speed.
+func gpuWaves(bits int, takes func(count int) time.Duration) []int {
+	perMultiprocessor := []int{384, 128, 32}
+	if bits > 8192 {
+		perMultiprocessor = append(perMultiprocessor, 16)
+	}
+	rate := func(count int) float64 { return float64(count) / takes(count).Seconds() }
+	waves := []int{768 * multiprocessors()}
+	for _, items := range perMultiprocessor {
+		if wave := items * multiprocessors(); rate(wave) > 0.9*rate(waves[0]) {
+			waves = append(waves, wave)
+		}
+	}
+	return waves
 }

@@ -13,8 +13,12 @@ func againstBest(row Row, panel []Row) (best Row, excess float64, ok bool) {
 	if row.Role != Automatic || row.Time.Median() <= 0 || len(rivals) == 0 {
 		return Row{}, 0, false
 	}
-	best = slices.MinFunc(rivals, func(a, b Row) int { return cmp.Compare(a.Time.Median(), b.Time.Median()) })
+	best = quickest(rivals)
 	return best, float64(row.Time.Median())/float64(best.Time.Median()) - 1, true
+}
+
+func quickest(rows []Row) Row {
+	return slices.MinFunc(rows, func(a, b Row) int { return cmp.Compare(a.Time.Median(), b.Time.Median()) })
 }
 
 // findings says in words what a panel's rows show.

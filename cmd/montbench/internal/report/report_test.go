@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 )
@@ -65,4 +66,29 @@ func TestNamesStayText(t *testing.T) {
 	require.NoError(t, r.WritePlot(&svg, "svg"))
 	require.NoError(t, xml.Unmarshal([]byte(svg.String()), new(struct{})))
 	require.Contains(t, svg.String(), "=1+1&lt;b&gt;&amp;")
+}
+
+func TestTheSummaryFitsAScreen(t *testing.T) {
+	r := Report{Machine: []string{"CPU: " + strings.Repeat("a long name ", 9), "GPU 0"}}
+	// Each series takes a fixed time, and a time for each item.
+	for series, takes := range map[string][2]time.Duration{
+		"auto": {1, 1}, "coarse": {90e6, 3000}, "warp": {7e6, 2900}, "fine": {1e6, 9000}, "tensor": {5e6, 650},
+		"cpu-coarse": {4e6, 30e3}, "cpu-fine": {0.5e6, 200e3}, "math/big": {4e6, 400e3}, "gmp": {3e6, 350e3},
+	} {
+		for _, count := range []int{1, 8, 256, 4096, 32768, 101376} {
+			role := map[bool]Role{true: Automatic, false: Forced}[series == "auto"]
+			if took := takes[0] + time.Duration(count)*takes[1]; took < time.Second {
+				r.Rows = append(r.Rows, row(series, role, count, took))
+			}
+		}
+	}
+	var out strings.Builder
+	require.NoError(t, r.WriteSummary(&out))
+	require.Regexp(t, `best strategy +GPU +1.01 ms +1.07 ms +3.30 ms +7.66 ms +26.3 ms +70.9 ms\n`, out.String())
+	require.Regexp(t, `GMP +CPU +3.35 ms +5.80 ms +92.6 ms +- +- +-\n`, out.String())
+	require.Contains(t, out.String(), "Quickest: cpu-fine at 1, fine from 8 to 256, tensor from 4096 to 101376, with 1.43 M a second.")
+	require.Equal(t, 16, strings.Count(out.String(), "\n"))
+	for line := range strings.Lines(out.String()) {
+		require.LessOrEqual(t, utf8.RuneCountInString(line), screenWidth+1)
+	}
 }
