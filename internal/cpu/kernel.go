@@ -33,8 +33,12 @@ var (
 		name: "math/big", strategy: batch.Coarse, lanes: 1, threadGain: 0.2,
 		newWorker: newBigWorker, cost: bigCost, slowness: bigSlowness,
 	}
-	portableMont = onMachine(kernel{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1, threadGain: 0.2}, mont.NewWords, wordsCosts)
-	ifmaFine     = onMachine(kernel{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1, threadGain: 0.2}, simd.NewFine, fineCosts)
+	portableMont = onMachine(
+		kernel{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1, threadGain: 0.2},
+		mont.NewWords, wordsCosts)
+	ifmaFine = onMachine(
+		kernel{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1, threadGain: 0.2},
+		simd.NewFine, fineCosts)
 
 	ifmaKernels = newVectorKernels(simd.IFMA, 0.1, ifmaCosts)
 	avx2Kernels = newVectorKernels(simd.AVX2, 0.1, avx2Costs)

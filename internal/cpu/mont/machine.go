@@ -27,7 +27,7 @@ type Machine interface {
 	Lanes() int
 	RBits() int
 
-	// SetModulus sets one lane's N. Prepare must follow before the next product.
+	// SetModulus sets one lane's N. Prepare must follow before the next product or Reduce.
 	SetModulus(lane int, n []big.Word)
 	Prepare()
 

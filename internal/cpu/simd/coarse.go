@@ -38,8 +38,14 @@ func (s *InstructionSet) NewPairs(modBits, registers int) mont.PairMachine {
 }
 
 func (s *InstructionSet) newCoarse(l Layout, registers int) *coarse {
-	m := &coarse{routines: s.routines, lanes: s.Lanes, limbs: l.Limbs, blocks: l.Limbs / blockVectors, limbBits: uint(l.LimbBits)}
-	m.shortAt = -1
+	m := &coarse{
+		routines: s.routines,
+		lanes:    s.Lanes,
+		limbs:    l.Limbs,
+		blocks:   l.Limbs / blockVectors,
+		limbBits: uint(l.LimbBits),
+		shortAt:  -1,
+	}
 	if l.Short {
 		m.shortAt = 8 * s.Lanes * (l.Limbs - blockVectors)
 	}
@@ -47,7 +53,9 @@ func (s *InstructionSet) newCoarse(l Layout, registers int) *coarse {
 	m.memory = aligned(constantVectors*s.Lanes + (2+registers)*row)
 	m.constants = m.memory[:constantVectors*s.Lanes]
 	rows := m.memory[len(m.constants):]
-	m.n, m.q, m.registers = rows[:row], rows[row:2*row], rows[2*row:]
+	m.n = rows[:row]
+	m.q = rows[row : 2*row]
+	m.registers = rows[2*row:]
 	return m
 }
 
