@@ -46,7 +46,7 @@ func BenchmarkPlan(b *testing.B) {
 						o := s.kernel.offer(g.Shape)
 						best := Race(b, func() { _ = o.run(b.Context(), g) })[0]
 						b.ReportMetric(best/float64(c.items), "ns/item")
-						b.ReportMetric(best/(o.time*o.slowness()), "measured/predicted")
+						b.ReportMetric(best/o.predicted(), "measured/predicted")
 						b.ReportMetric(o.slowness(), "slowness")
 					})
 				}
@@ -55,32 +55,27 @@ func BenchmarkPlan(b *testing.B) {
 	}
 }
 
-// BenchmarkThreads reports what the second thread of each core adds to a kernel's rate.
+// BenchmarkThreads reports how many cores' work all threads do, and how many the model expects.
 func BenchmarkThreads(b *testing.B) {
-	host := hostTopology()
-	if host.threads == host.cores {
-		b.Skipf("the %d cores have no hyperthreads", host.cores)
-	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	threads := runtime.GOMAXPROCS(0)
 	for _, s := range servings {
 		if s.op != batch.ModExp {
 			continue
 		}
 		b.Run(s.name, func(b *testing.B) {
 			s.needs.need(b)
-			const bits = 2048
-			rng, items := rand.New(rand.NewPCG(1, 1)), 8*host.threads*s.kernel.lanes
-			g := s.kernel.group(s.op, random(rng, items, bits), random(rng, 1, bits), random(rng, 1, bits))
-			on := func(threads int) func() {
-				return func() {
-					runtime.GOMAXPROCS(threads)
-					_ = s.kernel.offer(g.Shape).run(b.Context(), g)
-				}
-			}
-			best := Race(b, on(host.cores), on(host.threads))
+			const bits, passes = 2048, 6
+			rng := rand.New(rand.NewPCG(1, 1))
+			x, y, m := random(rng, threads*passes*s.kernel.lanes, bits), random(rng, 1, bits), random(rng, 1, bits)
+			g := s.kernel.group(s.op, x, y, m)
 			o := s.kernel.offer(g.Shape)
-			b.ReportMetric(best[0]/best[1]-1, "gain")
-			b.ReportMetric(best[1]/(o.time*o.slowness()), "measured/predicted")
+			best := Race(b,
+				func() { o.newWorker(g, nil).Run(0, passes*o.lanes) },
+				func() { _ = o.run(b.Context(), g) },
+				func() { o.predicted() })
+			b.ReportMetric(float64(threads)*best[0]/best[1], "cores")
+			b.ReportMetric(float64(threads)*o.time*o.slowness()/o.predicted(), "predicted-cores")
+			b.ReportMetric(best[1]/o.predicted(), "measured/predicted")
 		})
 	}
 }

@@ -35,7 +35,7 @@ func stepsSuit(modBits, expBits int) bool {
 func tooLongForExp(modBits, expBits int) bool {
 	// The first test spares ordinary batches the measurement.
 	time := bigExpTime(modBits, expBits)
-	return time > maxExpTime/100 && time*bigSlowness() > maxExpTime
+	return time > maxExpTime/100 && time*bigSpeed.slowness() > maxExpTime
 }
 
 func (w *bigWorker) Run(lo, hi int) bool {

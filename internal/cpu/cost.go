@@ -12,8 +12,8 @@ import (
 )
 
 // machineCosts describes a [mont.Machine] of one size. Costs are nanoseconds on the
-// reference processor, an AMD Zen 4 core. They are fitted to what BenchmarkPlan and
-// BenchmarkMachine measure.
+// reference processor, an AMD Zen 4 core. They are fitted to what BenchmarkPlan and BenchmarkMachine
+// measure: those of words and AVX2 on Zen 3, scaled by math/big's time there.
 type machineCosts struct {
 	mont.Costs
 	rBits int
@@ -104,13 +104,8 @@ func bigExpTime(modBits, expBits int) float64 {
 	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.04*n*n+6*n+20)
 }
 
-var bigSlowness = gauge(func() float64 {
-	const modBits, products = 2048, 4
+var bigSpeed = speedOf(bigMulModTime(2048), func() func() {
 	m := new(big.Int).Exp(big.NewInt(3), big.NewInt(1292), nil) // 2048 bits with no pattern
 	x, w := new(big.Int).Rsh(m, 1), new(bigWorker)
-	return fastest(func() {
-		for range products {
-			w.mod(&w.z, w.product.Mul(x, m), m)
-		}
-	}) / (products * bigMulModTime(modBits))
+	return func() { w.mod(&w.z, w.product.Mul(x, m), m) }
 })

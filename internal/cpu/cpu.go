@@ -14,8 +14,12 @@ import (
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
-// grainTime is the least work, in nanoseconds, that is worth waking a core for.
-const grainTime = 40e3
+const (
+	// grainTime is the least work, in nanoseconds, that is worth waking a core for.
+	grainTime = 40e3
+	// minThreadsTime is the least for which it is worth measuring what hyperthreads lose.
+	minThreadsTime = 400e3
+)
 
 // errNoFine is made once, since the engine asks for Fine's plan in every call.
 var errNoFine = fmt.Errorf("%w: on a CPU the %s strategy needs AVX-512 IFMA", batch.ErrUnsupported, batch.Fine)
@@ -108,7 +112,9 @@ type offer struct {
 	*kernel
 	// grain is how many items a core takes at a time.
 	grain int
-	// time is in nanoseconds on the reference processor.
+	// goroutines is how many share the work.
+	goroutines int
+	// time is in nanoseconds on the reference processor, with a core for each goroutine.
 	time float64
 }
 
@@ -117,13 +123,23 @@ func (k *kernel) offer(s batch.Shape) offer {
 	passes := ceilDiv(s.Count, k.lanes)
 	together := int(grainTime/pass) + 1
 	grains := ceilDiv(passes, together)
-	busy := max(min(grains, runtime.GOMAXPROCS(0)), 1)
-	alone := start + pass*float64(min(passes, ceilDiv(grains, busy)*together))
-	return offer{k, together * k.lanes, alone * float64(busy) / hostTopology().capacity(busy, k.threadGain)}
+	goroutines := max(min(grains, runtime.GOMAXPROCS(0)), 1)
+	passesEach := min(passes, ceilDiv(grains, goroutines)*together)
+	return offer{kernel: k, grain: together * k.lanes, goroutines: goroutines, time: start + pass*float64(passesEach)}
+}
+
+// predicted returns the offer's nanoseconds on this processor.
+func (o offer) predicted() float64 {
+	busy := busyThreads(o.goroutines)
+	cores := float64(busy)
+	if second := secondThreads(busy, runtime.NumCPU()); second > 0 && o.time > minThreadsTime {
+		cores -= float64(second) * o.threadLoss()
+	}
+	return o.time * o.slowness() * float64(o.goroutines) / cores
 }
 
 func (o offer) plan() batch.Plan {
-	return batch.Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.time * o.slowness())}
+	return batch.Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.predicted())}
 }
 
 // faster returns the first offer unless the second takes less time.

@@ -6,6 +6,25 @@ import (
 	"time"
 )
 
+// A probe returns a few microseconds of a kernel's work, for one goroutine to repeat.
+type probe func() func()
+
+// speed is how a kernel fares on this processor.
+type speed struct {
+	// slowness returns its time as a multiple of the reference processor's.
+	slowness func() float64
+	// threadLoss returns the part of a core's work that a second thread does not add: 0 without hyperthreads.
+	threadLoss func() float64
+}
+
+// speedOf measures with a probe that takes so many nanoseconds on the reference processor.
+func speedOf(reference float64, p probe) speed {
+	return speed{
+		slowness:   gauge(func() float64 { return fastest(p()) / reference }),
+		threadLoss: gauge(func() float64 { return measureThreadLoss(p) }),
+	}
+}
+
 // gauge returns a function that gives the least of a few measurements. It takes
 // them on demand and well apart, so that one busy moment is not believed for ever.
 func gauge(measure func() float64) func() float64 {

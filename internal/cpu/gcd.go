@@ -9,8 +9,8 @@ import (
 
 // lehmer is the kernel of the operations that find a GCD.
 var lehmer = &kernel{
-	name: "Lehmer's GCD", strategy: batch.Coarse, lanes: 1, threadGain: 0.2,
-	newWorker: newGCDWorker, cost: gcdCost, slowness: bigSlowness,
+	name: "Lehmer's GCD", strategy: batch.Coarse, lanes: 1,
+	newWorker: newGCDWorker, cost: gcdCost, speed: bigSpeed,
 }
 
 // PlanGCD is [Backend.Plan] for ModInverse, GCD and Jacobi, which have one kernel.

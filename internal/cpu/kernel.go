@@ -15,33 +15,23 @@ type worker interface {
 
 // A kernel is one way to run items.
 type kernel struct {
-	name     string
-	strategy batch.Strategy
-	lanes    int
-	// threadGain is what a core's second thread adds to the work of its first.
-	threadGain float64
-	newWorker  func(g *batch.Group, cancelled <-chan struct{}) worker
+	name      string
+	strategy  batch.Strategy
+	lanes     int
+	newWorker func(g *batch.Group, cancelled <-chan struct{}) worker
 	// cost returns the time to start a worker, and that of a pass with an item in each lane,
 	// in nanoseconds on the reference processor.
 	cost func(batch.Shape) (start, pass float64)
-	// slowness returns this processor's time as a multiple of the reference's.
-	slowness func() float64
+	speed
 }
 
 var (
-	mathBig = &kernel{
-		name: "math/big", strategy: batch.Coarse, lanes: 1, threadGain: 0.2,
-		newWorker: newBigWorker, cost: bigCost, slowness: bigSlowness,
-	}
-	portableMont = onMachine(
-		kernel{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1, threadGain: 0.2},
-		mont.NewWords, wordsCosts)
-	ifmaFine = onMachine(
-		kernel{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1, threadGain: 0.2},
-		simd.NewFine, fineCosts)
+	mathBig      = &kernel{name: "math/big", strategy: batch.Coarse, lanes: 1, newWorker: newBigWorker, cost: bigCost, speed: bigSpeed}
+	portableMont = onMachine(kernel{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1}, mont.NewWords, wordsCosts)
+	ifmaFine     = onMachine(kernel{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1}, simd.NewFine, fineCosts)
 
-	ifmaKernels = newVectorKernels(simd.IFMA, 0.1, ifmaCosts)
-	avx2Kernels = newVectorKernels(simd.AVX2, 0.1, avx2Costs)
+	ifmaKernels = newVectorKernels(simd.IFMA, ifmaCosts)
+	avx2Kernels = newVectorKernels(simd.AVX2, avx2Costs)
 )
 
 // onMachine completes a kernel with what follows from its machine.
@@ -51,15 +41,15 @@ func onMachine(k kernel, newMachine func(modBits, registers int) mont.Machine, c
 		return mont.NewWorker(g, newMachine(g.ModBits, mont.Registers(window)), window, cancelled)
 	}
 	k.cost = func(s batch.Shape) (start, pass float64) { return costs(s.ModBits).forShape(s, k.lanes) }
-	k.slowness = gauge(func() float64 {
-		// A machine's time does not depend on its numbers, so zeros will do.
-		const modBits, products = 1024, 16
+	// A machine's time does not depend on its numbers, so zeros will do.
+	const modBits, products = 1024, 16
+	k.speed = speedOf(products*costs(modBits).Sqr, func() func() {
 		m := newMachine(modBits, 1)
-		return fastest(func() {
+		return func() {
 			for range products {
 				m.Sqr(0, 0)
 			}
-		}) / (products * costs(modBits).Sqr)
+		}
 	})
 	return &k
 }
@@ -71,9 +61,9 @@ type vectorKernels struct {
 	coarse, pairs *kernel
 }
 
-func newVectorKernels(set *simd.InstructionSet, threadGain float64, costs func(simd.Layout) machineCosts) *vectorKernels {
+func newVectorKernels(set *simd.InstructionSet, costs func(simd.Layout) machineCosts) *vectorKernels {
 	coarse := onMachine(
-		kernel{name: set.Name + " coarse", strategy: batch.Coarse, lanes: set.Lanes, threadGain: threadGain},
+		kernel{name: set.Name + " coarse", strategy: batch.Coarse, lanes: set.Lanes},
 		set.NewCoarse,
 		func(modBits int) machineCosts { return costs(set.Coarse(modBits)) })
 

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -90,9 +91,18 @@ func TestAForcedMultiplierTakesWhatOthersDoFaster(t *testing.T) {
 }
 
 func TestHyperthreadsCountForWhatTheyAdd(t *testing.T) {
-	shared := topology{threads: 16, cores: 8}
-	for goroutines, want := range map[int]float64{1: 1, 8: 8, 12: 9, 16: 10, 64: 10} {
-		require.Equal(t, want, shared.capacity(goroutines, 0.25), goroutines)
+	for busy, want := range map[int]int{1: 0, 8: 0, 12: 4, 16: 8} {
+		require.Equal(t, want, secondThreads(busy, 16), busy)
 	}
-	require.Equal(t, 4.0, topology{threads: 4, cores: 4}.capacity(6, 0.25))
+	require.Zero(t, secondThreads(1, 1))
+	for cores, want := range map[float64]float64{17: 0, 16: 0, 10: 0.75, 8: 1, 3: 1} {
+		require.Equal(t, want, lossOf(16, 8, cores), cores)
+	}
+
+	all := runtime.NumCPU()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(all))
+	k := &kernel{speed: speed{slowness: func() float64 { return 2 }, threadLoss: func() float64 { return 0.75 }}}
+	require.Equal(t, 2e6, offer{kernel: k, goroutines: 1, time: 1e6}.predicted())
+	cores := float64(all) - 0.75*float64(all/2)
+	require.InEpsilon(t, 2e6*float64(all)/cores, offer{kernel: k, goroutines: all, time: 1e6}.predicted(), 1e-9)
 }

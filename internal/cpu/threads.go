@@ -3,20 +3,53 @@ package cpu
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// topology counts the hardware threads that the process may run on, and the cores that they share.
-type topology struct{ threads, cores int }
+// Two hardware threads may share a core. Virtual machines often hide that, and what it costs
+// depends on the code, so each kernel measures it. The system is taken to fill one half
+// of the threads first, and a thread of the second half to lose some part of a core's work.
 
-var hostTopology = sync.OnceValue(func() topology {
-	threads := runtime.NumCPU()
-	return topology{threads: threads, cores: ceilDiv(threads, threadsPerCore())}
-})
+// busyThreads returns how many of so many goroutines run at once.
+func busyThreads(goroutines int) int { return min(goroutines, runtime.GOMAXPROCS(0), runtime.NumCPU()) }
 
-// capacity returns the work that so many busy goroutines do, in cores. The system gives
-// each a core while there are any. A core's second thread then adds only `gain` to it.
-func (t topology) capacity(goroutines int, gain float64) float64 {
-	busy := min(goroutines, t.threads)
-	first := min(busy, t.cores)
-	return float64(first) + gain*float64(busy-first)
+// secondThreads returns how many of the busy threads may find their core taken.
+func secondThreads(busy, all int) int { return max(busy-ceilDiv(all, 2), 0) }
+
+// lossOf returns the part of a core that each second thread loses, if the busy ones do the work of so many cores.
+func lossOf(busy, second int, cores float64) float64 {
+	return min(max((float64(busy)-cores)/float64(second), 0), 1)
+}
+
+// measureThreadLoss compares a probe's rate on all threads with that on one.
+func measureThreadLoss(p probe) float64 {
+	busy := busyThreads(runtime.NumCPU())
+	second := max(secondThreads(busy, runtime.NumCPU()), 1)
+	return lossOf(busy, second, fastest(p())*rateTogether(p, busy))
+}
+
+// rateTogether returns the runs a nanosecond of so many goroutines. They are counted
+// over one stretch of time, which begins when all are awake or have had time to wake.
+func rateTogether(p probe, goroutines int) float64 {
+	const wakeTime, countTime = 2 * time.Millisecond, 300 * time.Microsecond
+	var awake, runs atomic.Int64
+	called, begin := time.Now(), sync.OnceValue(time.Now)
+	var all sync.WaitGroup
+	for range goroutines {
+		all.Go(func() {
+			run := p()
+			awake.Add(1)
+			for awake.Load() < int64(goroutines) && time.Since(called) < wakeTime {
+				run()
+			}
+			var own int64
+			for start := begin(); time.Since(start) < countTime; own++ {
+				run()
+			}
+			runs.Add(own)
+		})
+	}
+	all.Wait()
+	return float64(runs.Load()) / float64(countTime)
 }

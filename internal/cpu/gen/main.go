@@ -14,7 +14,6 @@ import (
 var routines = map[string][]func(){
 	"simd":  {coarse(ifma), coarse(avx2), fineMul, fineSqr, fineLow, fineHigh},
 	"nat":   {addMulADX, mulADX, sqrADX, divideByRADX},
-	"cpu":   {cpuid},
 	"batch": {reverseAVX2},
 }
 
