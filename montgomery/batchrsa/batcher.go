@@ -18,7 +18,8 @@ import (
 // BatcherConfig sets up a [Batcher]. Its zero value suits most servers.
 type BatcherConfig struct {
 	// MaxWait is the longest that a call waits for others to join it. Zero means
-	// 500 microseconds. A call that finds the batcher idle does not wait. While two
+	// 500 microseconds. A call that finds the batcher idle does not wait, and a
+	// batch starts early once as many calls have come as the last one answered. While two
 	// batches are running the engine is taken to be busy, and calls gather until one ends.
 	MaxWait time.Duration
 	// MaxBatch is the number of calls at which a batch starts without waiting

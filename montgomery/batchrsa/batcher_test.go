@@ -115,12 +115,15 @@ func TestQueueBounds(t *testing.T) {
 		submit(2)
 		finish <- struct{}{}
 		expect(2, 0, "the batch before it ended")
-		submit(5)
+		submit(1)
+		expect(1, 0, "as many had come as the last batch had")
+		submit(4)
 		expect(3, 0, "it was full")
 		_, err := c.submit(nil)
 		require.ErrorIs(t, err, ErrBusy)
 		finish <- struct{}{}
-		expect(2, time.Second, "it had waited long enough")
+		finish <- struct{}{}
+		expect(1, time.Second, "it had waited long enough")
 
 		submit(1)
 		go c.close()

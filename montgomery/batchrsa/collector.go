@@ -14,8 +14,9 @@ import (
 const busyBatches = 2
 
 // collector gathers blocks into batches. New blocks join the open batch. It starts
-// when nothing else is running, when it is full, or when its first block has waited
-// MaxWait and fewer than busyBatches are running.
+// when nothing else is running, when it is full, or when it is due and fewer than
+// busyBatches are running. It is due when its first block has waited MaxWait, or when
+// as many blocks have come as the last batch had, since that batch's callers are likely all back.
 type collector struct {
 	config BatcherConfig
 	run    func(blocks [][]byte) ([][]byte, error)
@@ -24,6 +25,7 @@ type collector struct {
 	open     *pendingBatch // nil unless another batch is running
 	accepted int           // blocks in the open batch and the running ones
 	running  int           // batches
+	awaited  int           // blocks still to come before the last batch that ended is matched
 	closed   bool
 	workers  sync.WaitGroup
 }
@@ -32,7 +34,7 @@ type collector struct {
 type pendingBatch struct {
 	blocks [][]byte
 	timer  *time.Timer
-	due    bool // the timer has fired
+	due    bool
 	done   chan struct{}
 
 	results [][]byte
@@ -67,7 +69,9 @@ func (c *collector) join(block []byte) (b *pendingBatch, index int, err error) {
 	b = c.open
 	b.blocks = append(b.blocks, block)
 	c.accepted++
-	if c.running == 0 || len(b.blocks) == c.config.MaxBatch {
+	c.awaited--
+	b.due = b.due || c.awaited == 0
+	if c.running == 0 || len(b.blocks) == c.config.MaxBatch || b.due && c.running < busyBatches {
 		c.start()
 	} else if b.timer == nil {
 		b.timer = time.AfterFunc(c.config.MaxWait, c.expiry(b))
@@ -109,6 +113,7 @@ func (c *collector) release(blocks int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.accepted -= blocks
+	c.awaited = blocks
 	c.running--
 	if c.running == 0 || c.running < busyBatches && c.open != nil && c.open.due {
 		c.start()
