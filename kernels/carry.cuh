@@ -1,4 +1,4 @@
-// Carrying for Fine: from words that overflow by a few bits to a number.
+// Carrying for Fine on words: from words that overflow by a few bits to a number.
 #pragma once
 
 #include "words.cuh"

@@ -1,14 +1,15 @@
-// Montgomery multiplication by a whole thread block: the Fine strategy.
+// Montgomery multiplication on words by a whole thread block: the Fine strategy above 4096 bits,
+// and below for products and short exponents, which would not pay for fine_rns.cu's tables.
 //
 // Word-serial Montgomery has a dependent step for each word. This has three at any
 // length, each a product that the warps share and then a pass of carries:
 //   T = a*b,   q = T*(-1/N) mod R,   (T + q*N)/R.
-// Each tile of a product has its own SPLITS warps. Those of the low half make T and
+// GROUP tiles of a product share SPLITS warps. Those of the low half make T and
 // q. Meanwhile those of the high half make their part of T, which stays in their
 // registers, and add q*N to it. The last pass makes the result both with and
 // without N taken off, side by side.
 //
-// Build flags: BITS, SPLITS, SHARED, and HELD: how many of -1/N and N a warp keeps in registers.
+// Build flags: BITS, GROUP, SPLITS, WARPS, SHARED, and HELD: whether the warps keep -1/N and N in registers.
 // It takes variable time: a multiplication is first tried with short carries only.
 #include "carry.cuh"
 #include "schedule.cuh"
@@ -16,8 +17,9 @@
 
 constexpr int W = BITS / 32;
 constexpr int TILES = (2 * W + 63) / 64, LOW_TILES = (W + 63) / 64;
-constexpr int WARPS = TILES * SPLITS, LOW_WARPS = LOW_TILES * SPLITS, THREADS = 32 * WARPS;
-static_assert(W % 4 == 0 && THREADS >= W && 8 % SPLITS == 0 && SPLITS <= 4);
+// The low half's warps come first, and the high half's last. Any between them only carry.
+constexpr int LOW_WARPS = LOW_TILES / GROUP * SPLITS, HIGH_WARPS = (TILES - LOW_TILES) / GROUP * SPLITS, THREADS = 32 * WARPS;
+static_assert(W % 4 == 0 && THREADS >= W && WARPS >= LOW_WARPS + HIGH_WARPS);
 
 struct alignas(8) Verdict {
   uint32_t chosen;  // the offset of the right result, in bytes
@@ -36,13 +38,13 @@ struct Workspace {
   Halves low[SPLITS], high[SPLITS];  // each warp's sums
   Verdict verdict;
 
-  // Returns word i of a product, with the high halves of the word below, plus an addend.
-  DEVICE uint64_t sum(int i, uint32_t addend = 0) const {
+  // Returns word i of a product, with the high halves of the word below.
+  DEVICE uint64_t sum(int i) const {
     uint32_t lows[SPLITS], highs[SPLITS];
 #pragma unroll
     for (int split = 0; split < SPLITS; split++) lows[split] = (+low[split].words)[i], highs[split] = (+high[split].words)[i - 1];
     ptx::schedulingBarrier();  // or ptxas saves registers by waiting for some loads before it starts the rest
-    uint64_t total = addend;
+    uint64_t total = 0;
     uint32_t small = 0;
 #pragma unroll
     for (int split = 0; split < SPLITS; split++) total += lows[split], small += highs[split];
@@ -61,7 +63,7 @@ class Fine {
   DEVICE explicit Fine(const Batch& batch)
       : task{batch, int(blockIdx.x)}, shared(*reinterpret_cast<Workspace*>(ptx::sharedMemoryInRegister())),
         warp(__shfl_sync(ALL_LANES, threadIdx.x / 32, 0)),  // by which the compiler knows that it is uniform
-        share(warp / SPLITS, warp % SPLITS) {
+        seat(high() ? warp - (WARPS - HIGH_WARPS) + LOW_WARPS : min(warp, LOW_WARPS - 1)), share(seat / SPLITS, seat % SPLITS) {
 #pragma unroll 1
     for (int i = threadIdx.x; i < SHARED / 4; i += THREADS) reinterpret_cast<uint32_t*>(&shared)[i] = 0;
     __syncthreads();
@@ -70,8 +72,7 @@ class Fine {
     if (threadIdx.x < 2) shared.addend[threadIdx.x].padding[PADDING - 1] = 1u << 31;
     publish(shared.n.words, n);
     invert();
-    if constexpr (HELD > 0) share.hold(held[0], HELD == 2 || low() ? shared.negInv.words : shared.n.words);
-    if constexpr (HELD == 2) share.hold(held[1], shared.n.words);
+    if constexpr (HELD) share.hold(heldInverse, shared.negInv.words), share.hold(heldModulus, shared.n.words);
   }
 
   DEVICE void set(Factor factor) { publish(acc(), fetch(factor)), unity = isZeroDigit(factor); }
@@ -112,18 +113,20 @@ class Fine {
   }
 
  private:
-  using Tile = Share<BITS / 8, SPLITS>;
+  using Tile = Share<BITS / 8, SPLITS, GROUP>;
 
   Task<W> task;
   Workspace& shared;
   const int warp;
+  const int seat;  // among the warps that multiply
   const Tile share;
-  Tile::Held held[HELD == 2 ? 2 : 1];
+  Tile::Held heldInverse, heldModulus;
   uint32_t current = 0;  // the accumulator's offset among the results
   bool unity = false;    // whether it has met only zero digits, and so is 1
 
   DEVICE uint32_t* acc() const { return reinterpret_cast<uint32_t*>(reinterpret_cast<uint8_t*>(shared.result[0].words) + current); }
   DEVICE bool low() const { return LOW_WARPS == WARPS || warp < LOW_WARPS; }
+  DEVICE bool high() const { return HIGH_WARPS > 0 && warp >= WARPS - HIGH_WARPS; }
 
   // The last W threads, which have the least else to do, each move a word to and from global memory.
   static DEVICE int own() { return int(threadIdx.x) - (THREADS - W); }
@@ -156,8 +159,14 @@ class Fine {
     }
   }
 
+  // Stores the first `Tiles` tiles, which have the terms of so many products.
+  template <int Products, int Tiles = GROUP>
   DEVICE void store(const Tile::Sums& sums) {
-    sums.store(shared.low[warp % SPLITS].words + 64 * share.tile, shared.high[warp % SPLITS].words + 64 * share.tile);
+#pragma unroll
+    for (int i = 0; i < Tiles; i++) {
+      int split = seat % SPLITS, first = 64 * share.tile(i);
+      sums[i].store<Products * Tile::TERMS>(shared.low[split].words + first, shared.high[split].words + first);
+    }
   }
 
   // Carries a segment of a number, stores this lane's word of it, and returns that word.
@@ -187,14 +196,19 @@ class Fine {
   // H + (R - N) reaches R, and so has a 1 in word W, exactly when H is at least N.
   template <bool Exact>
   DEVICE void settle() {
-    constexpr int EACH = segments(W + 1);
+    int pair = current < 2 * sizeof(Workspace::Number) ? 2 : 0;
 #pragma unroll
-    for (int first = 0; first < 2 * EACH; first += WARPS) {
-      if (first + warp >= 2 * EACH) break;
-      int less = first + warp >= EACH, segment = first + warp - less * EACH, pair = current < 2 * sizeof(Workspace::Number) ? 2 : 0;
-      auto sum = [&](int i) { return shared.sum(W + i, (+shared.addend[less].words)[i]); };
-      uint32_t word = carry<Exact>(shared.result[pair + less].words, segment, sum);
-      if (less && threadIdx.x % 32 && wordOf(segment) == W) shared.verdict.chosen = (pair + word) * sizeof(Workspace::Number);
+    for (int first = 0; first < segments(W + 1); first += WARPS) {
+      int segment = first + warp, i = wordOf(segment);
+      if (segment >= segments(W + 1)) break;
+      uint64_t own = shared.sum(W + i);
+      uint32_t addends[2] = {(+shared.addend[0].words)[i], (+shared.addend[1].words)[i]};
+#pragma unroll
+      for (int less = 0; less < 2; less++) {
+        auto sum = [&](int at) { return Exact ? shared.sum(W + at) + (+shared.addend[less].words)[at] : own + addends[less]; };
+        uint32_t word = carry<Exact>(shared.result[pair + less].words, segment, sum);
+        if (less && threadIdx.x % 32 && i == W) shared.verdict.chosen = (pair + word) * sizeof(Workspace::Number);
+      }
     }
     __syncthreads();
   }
@@ -203,27 +217,32 @@ class Fine {
   template <bool Exact>
   DEVICE void multiply(const uint32_t* b) {
     Tile::Sums t;
-    if (low()) share.add(t, acc(), b), store(t);
+    if (low()) share.add(t, acc(), b), store<1>(t);
     __syncthreads();
     if (Exact && threadIdx.x == 0) shared.verdict.doubt = 0;
     carryInto<Exact>(shared.t.words);
     __syncthreads();
     if (low()) {
       Tile::Sums q;
-      if constexpr (HELD > 0) share.add(q, shared.t.words, held[0]);
+      if constexpr (HELD) share.add(q, shared.t.words, heldInverse);
       else share.add(q, shared.t.words, shared.negInv.words);
-      store(q);
-    } else {
+      store<1>(q);
+#pragma unroll
+      for (int i = 1; i < GROUP; i++) t[i] = {};  // which frees their registers for q
+    } else if (high()) {
       share.add(t, acc(), b);  // only now, to leave shared memory to the low half, on which all else waits
     }
     __syncthreads();
     carryInto<Exact>(shared.q.words);
     __syncthreads();
-    // Of the low half, only the top word is wanted.
-    if (share.tile >= LOW_TILES - 1) {
-      if (HELD == 2 || (HELD == 1 && !low())) share.add(t, shared.q.words, held[HELD == 2]);
+    if (high()) {
+      if constexpr (HELD) share.add(t, shared.q.words, heldModulus);
       else share.add(t, shared.q.words, shared.n.words);
-      store(t);
+      store<2>(t);
+    } else if (low() && share.tile(0) == LOW_TILES - 1) {  // of the low half, only the top word is wanted
+      if constexpr (HELD) share.add<1>(t, shared.q.words, heldModulus);
+      else share.add<1>(t, shared.q.words, shared.n.words);
+      store<2, 1>(t);
     }
     __syncthreads();
     settle<Exact>();

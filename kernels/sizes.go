@@ -32,7 +32,7 @@ type Kernel struct {
 }
 
 // All lists the kernels. Within a family they are in order of size. Among those of one size the
-// first that can serve is the best, except that Fine's residues pay only with a long exponent.
+// first that can serve is the best, except that the cost model picks between Fine's residues and its words.
 var All = []*Kernel{
 	lanes(256, 1, 8), lanes(512, 1, 8), lanes(768, 1, 6), lanes(1024, 1, 4),
 	coarse(1536), coarse(2048), coarse(2560), coarse(3072), coarse(3584), coarse(4096), coarse(6144), coarse(8192),
@@ -42,9 +42,10 @@ var All = []*Kernel{
 	lanes(5120, 16, 5), lanes(6144, 16, 4), lanes(8192, 16, 4),
 	lanes(12288, 32, 4), lanes(16384, 32, 4), lanes(24576, 32, 2), lanes(32768, 32, 2),
 
-	fine(256, 2, 2), fineRNS(512, 20), fine(512, 2, 2), fineRNS(1024, 36), fine(1024, 4, 2),
-	fine(1536, 4, 2), fine(2048, 4, 2), fine(2560, 4, 2), fine(3072, 4, 2), fine(4096, 4, 2), fine(5120, 4, 1), fine(6144, 4, 1), fine(8192, 2, 1),
-	fine(12288, 2, 0), fine(16384, 2, 0), fine(24576, 1, 0), fine(32768, 1, 0),
+	fineRNS(256, 16, 0), fineRNS(512, 8, 0), fineRNS(768, 8, 0),
+	fineRNS(1024, 5, 0), fine(1024, 1, 4, 4), fineRNS(1536, 4, 0), fine(1536, 1, 4, 8), fineRNS(2048, 2, 0), fine(2048, 1, 4, 8),
+	fineRNS(2560, 2, 0), fine(2560, 1, 4, 12), fineRNS(3072, 1, 0), fine(3072, 1, 4, 12), fineRNS(4096, 1, 2), fine(4096, 2, 4, 8),
+	fine(6144, 3, 4, 8), fine(8192, 4, 4, 9), fine(12288, 3, 4, 16), fine(16384, 4, 4, 16), fine(24576, 2, 2, 24), fine(32768, 2, 2, 32),
 
 	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6), tensor(512, mma, 8, 6),
 	tensor(1024, folded, 16, 5), tensor(1024, wgmma, 12, 10), tensor(1024, mma, 8, 10),
@@ -85,25 +86,29 @@ func coarse(bits int) *Kernel {
 	}}
 }
 
-// fine shares each tile of a product among `splits` warps, which keep `held` constants in registers.
-func fine(bits, splits, held int) *Kernel {
+// fine works on words, and shares each `group` tiles of a product among `splits` of its warps.
+func fine(bits, group, splits, warps int) *Kernel {
 	// The size of fine.cu's Workspace, which asserts it.
 	const padding = 80
 	words := bits / 32
-	tiles := ceilDiv(2*words, 64)
-	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*tiles+36))
+	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*ceilDiv(2*words, 64)+36))
 	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Module: Module{
-		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * tiles * splits, Shared: shared,
-		Flags: fmt.Sprintf("BITS=%d SPLITS=%d HELD=%d SHARED=%d", bits, splits, held, shared),
+		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
+		Flags: fmt.Sprintf("BITS=%d GROUP=%d SPLITS=%d WARPS=%d HELD=%d SHARED=%d", bits, group, splits, warps, flag(bits <= 8192), shared),
 	}}
 }
 
-// fineRNS has k primes in a base, and a warp for every eleven.
-func fineRNS(bits, k int) *Kernel {
-	shared := 128 * ceilDiv(k, 16) // fine_rns.cu asserts it
-	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Residues: k, Module: Module{
-		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(k, 11), Shared: shared,
-		Flags: fmt.Sprintf("PRIMES=%d SHARED=%d", k, shared),
+// fineRNS has a warp for every 15 primes of a base, and registers for at least so many blocks on a
+// multiprocessor. Of a matrix, `parked` steps of 32 primes stay in shared memory.
+func fineRNS(bits, blocks, parked int) *Kernel {
+	// The size of fine_rns.cu's Workspace, which asserts it.
+	primes := ceilDiv(bits+13, 30)
+	chunks := ceilDiv(primes, 16)
+	words := 64*(chunks|1) + (primes+1)*(16*chunks+1) + 4*primes + 32*(bits/1024+1)
+	shared := 16 * ceilDiv(words, 4)
+	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Residues: primes, Module: Module{
+		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(primes, 15), Shared: shared,
+		Flags: fmt.Sprintf("BITS=%d BLOCKS=%d PARKED=%d SHARED=%d", bits, blocks, parked, shared),
 	}}
 }
 

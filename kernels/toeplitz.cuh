@@ -38,9 +38,7 @@ struct Toeplitz {
   }
 };
 
-// A warp's sums for a tile, of at most `Terms` terms for each byte. Lane i has words i and 32 + i.
-// With 8192 terms a byte's sum is below 2^29, and a word's below 2^54.
-template <int Terms>
+// A warp's sums for a tile. Lane i has words i and 32 + i.
 class TileSums {
  public:
   DEVICE void add(const uint32_t (&rows)[4], const Toeplitz& b) {
@@ -48,11 +46,13 @@ class TileSums {
     ptx::mma(bytes[1], rows, b.part[1][0], b.part[1][1]);
   }
 
-  // Stores the halves of the tile's words.
+  // Stores the halves of the tile's words, given at most `Terms` terms for each byte.
+  // With 8192 terms a byte's sum is below 2^29, and a word's below 2^54.
+  template <int Terms>
   DEVICE void store(uint32_t* low, uint32_t* high) const {
 #pragma unroll
     for (int half = 0; half < 2; half++) {
-      uint64_t word = pair(bytes[0] + 2 * half) + (pair(bytes[1] + 2 * half) << 16);
+      uint64_t word = pair<Terms>(bytes[0] + 2 * half) + (pair<Terms>(bytes[1] + 2 * half) << 16);
       low[32 * half + threadIdx.x % 32] = word, high[32 * half + threadIdx.x % 32] = word >> 32;
     }
   }
@@ -61,68 +61,98 @@ class TileSums {
   uint32_t bytes[2][4] = {};
 
   // 256 * 255^2 * 257 is just below 2^32.
+  template <int Terms>
   static DEVICE uint64_t pair(const uint32_t* sum) { return Terms <= 256 ? sum[0] + (sum[1] << 8) : sum[0] + (uint64_t(sum[1]) << 8); }
 };
 
-// One of `Splits` warps' shares of a tile of the product of two `Bytes`-byte numbers.
-template <int Bytes, int Splits>
+// One of `Splits` warps' shares of `Group` neighbouring tiles of the product of two `Bytes`-byte numbers.
+//
+// The tiles are numbered from the middle of the product outwards, and so are the rounds. Then tile i has terms from
+// round i on, and in each it takes that round's Toeplitz matrices and the rows that tile 0 took i rounds before.
+// So a warp loads no more for a group than for one tile.
+template <int Bytes, int Splits, int Group>
 class Share {
  public:
-  // The most rounds in a tile, and the warp's chunks in a round: fewer where a number is shorter than a tile.
-  static constexpr int ROUNDS = (Bytes + ROUND_BYTES - 1) / ROUND_BYTES;
-  static constexpr int CHUNKS = ((endOffset(0, Bytes) - firstOffset(0, Bytes) + 31) / 32 + Splits - 1) / Splits;
+  // The most rounds in a tile, and the warp's chunks in a round.
+  static constexpr int ROUNDS = (Bytes + ROUND_BYTES - 1) / ROUND_BYTES, CHUNKS = 8 / Splits;
+  static_assert(8 % Splits == 0 && (Group == 1 || Bytes % (Group * ROUND_BYTES) == 0));
 
-  // There is room for two products.
-  using Sums = TileSums<2 * 32 * CHUNKS * ROUNDS>;
+  // The most terms that a product adds to a byte's sum.
+  static constexpr int TERMS = 32 * CHUNKS * ROUNDS;
+  using Sums = TileSums[Group];
   // The matrices of an operand that never changes, ready in registers.
   using Held = Toeplitz[ROUNDS][CHUNKS];
 
-  DEVICE Share(int tile, int split)
-      : tile(tile), offset(firstOffset(tile, Bytes) + 32 * split),
-        rounds((endOffset(tile, Bytes) - firstOffset(tile, Bytes) + ROUND_BYTES - 1) / ROUND_BYTES) {}
+  DEVICE Share(int group, int split)
+      : outwards(Group * group < ROUNDS ? -1 : 1), inner(Group * group + (outwards < 0 ? Group - 1 : 0)),
+        rounds(Group == ROUNDS ? ROUNDS : (endOffset(inner, Bytes) - firstOffset(inner, Bytes) + ROUND_BYTES - 1) / ROUND_BYTES),
+        offset(firstOffset(inner, Bytes) + 32 * split + (outwards < 0 ? ROUND_BYTES * (rounds - 1) : 0)) {}
+
+  // Returns the place in the product of the group's tile i.
+  DEVICE int tile(int i) const { return inner + outwards * i; }
 
   DEVICE void hold(Held& held, const uint32_t* b) const {
-    forRounds<ROUNDS>([&](int round) { load(held[round], b, round); });
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) load(held[round], b, min(round, rounds - 1));
   }
 
+  // These add a*b to the first `Tiles` tiles.
+
+  template <int Tiles = Group>
   DEVICE void add(Sums& sums, const uint32_t* a, const Held& b) const {
-    forRounds<ROUNDS>([&](int round) { addRound(sums, a, b[round], round); });
-  }
-
-  DEVICE void add(Sums& sums, const uint32_t* a, const uint32_t* b) const {
-    forRounds<(ROUNDS <= 4 ? ROUNDS : 1)>([&](int round) {
-      Toeplitz matrices[CHUNKS];
-      load(matrices, b, round), addRound(sums, a, matrices, round);
-    });
-  }
-
-  const int tile;
-
- private:
-  const int offset, rounds;
-
-  static DEVICE int step(int round, int chunk) { return ROUND_BYTES * round + 32 * Splits * chunk; }
-
-  template <int Unroll, class F>
-  DEVICE void forRounds(F f) const {
-#pragma unroll Unroll
+    Rows rows[Tiles];
+#pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
-      if (round > 0 && round >= rounds) break;
-      f(round);
+      if (round >= Group && round >= rounds) break;
+      addRound(sums, rows, a, b[round], round, round);
     }
   }
 
-  DEVICE void load(Toeplitz (&matrices)[CHUNKS], const uint32_t* b, int round) const {
+  template <int Tiles = Group>
+  DEVICE void add(Sums& sums, const uint32_t* a, const uint32_t* b) const {
+    Rows rows[Tiles];
+    auto addGroupOfRounds = [&](int first, int before) {
 #pragma unroll
-    for (int i = 0; i < CHUNKS; i++) matrices[i].load(b + offset / 4 + step(round, i) / 4);
+      for (int i = 0; i < Group; i++) {
+        Toeplitz matrices[CHUNKS];
+        load(matrices, b, first + i);
+        addRound(sums, rows, a, matrices, first + i, before + i);
+      }
+    };
+    addGroupOfRounds(0, 0);
+#pragma unroll(ROUNDS <= 4 ? ROUNDS : 1)
+    for (int first = Group; first < ROUNDS; first += Group) {
+      if (first >= rounds) break;
+      addGroupOfRounds(first, Group);
+    }
   }
 
-  DEVICE void addRound(Sums& sums, const uint32_t* a, const Toeplitz (&matrices)[CHUNKS], int round) const {
+ private:
+  using Rows = uint32_t[CHUNKS][4];
+
+  const int outwards, inner, rounds, offset;
+
+  // Returns a chunk's offset, in words.
+  DEVICE int at(int round, int chunk) const { return offset / 4 + outwards * (ROUND_BYTES / 4) * round + 8 * Splits * chunk; }
+
+  DEVICE void load(Toeplitz (&matrices)[CHUNKS], const uint32_t* b, int round) const {
+#pragma unroll
+    for (int i = 0; i < CHUNKS; i++) matrices[i].load(b + at(round, i));
+  }
+
+  // `rows` is a ring with those of the last rounds. `turn` is known when compiling, and
+  // stands for the round: it is the same in the first group of rounds, and later modulo Group.
+  template <int Tiles>
+  DEVICE void addRound(Sums& sums, Rows (&rows)[Tiles], const uint32_t* a, const Toeplitz (&matrices)[CHUNKS], int round, int turn) const {
     int lane = threadIdx.x % 32;
-    uint32_t rows[CHUNKS][4];
 #pragma unroll
-    for (int i = 0; i < CHUNKS; i++) ptx::loadMatrices(rows[i], a + (64 * tile - offset / 4 + 4 * (lane % 16 + lane / 16)) - step(round, i) / 4);
+    for (int i = 0; i < CHUNKS; i++) ptx::loadMatrices(rows[turn % Tiles][i], a + (64 * inner + 4 * (lane % 16 + lane / 16)) - at(round, i));
 #pragma unroll
-    for (int i = 0; i < CHUNKS; i++) sums.add(rows[i], matrices[i]);
+    for (int i = 0; i < CHUNKS; i++) {
+#pragma unroll
+      for (int tile = Tiles - 1; tile >= 0; tile--) {
+        if (tile <= turn) sums[tile].add(rows[(turn - tile) % Tiles][i], matrices[i]);
+      }
+    }
   }
 };

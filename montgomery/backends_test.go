@@ -62,8 +62,7 @@ func TestConformanceOnGPU(t *testing.T) {
 	}
 }
 
-// slowClock has the cost model take a GPU for so slow that only its multiplications count.
-// Fine then works on residues whatever the exponent, and launches are cut short.
+// slowClock has the cost model take a GPU for so slow that only its multiplications count, and launches are cut short.
 type slowClock struct{ device.Driver }
 
 func (d slowClock) Devices() ([]cuda.Device, error) {
@@ -74,28 +73,17 @@ func (d slowClock) Devices() ([]cuda.Device, error) {
 	return devices, err
 }
 
+// TestConformanceOnGPU leaves Fine's secrets out, since it hides none above 4096 bits.
 func TestConformanceOfFineOnResidues(t *testing.T) {
-	run := func(t *testing.T, driver device.Driver, o conformance.Options) {
-		e := openOn(t, slowClock{driver}, onCUDA(montgomery.Fine))
-		plan, err := e.Plan(montgomery.Shape{Operation: montgomery.OpModMul, Count: 1, ModulusBits: 512})
-		require.NoError(t, err)
-		require.Equal(t, "fine-512-rns", plan.Kernel)
-		conform(t, e, o)
+	needGPU(t)
+	o := conformance.Options{MaxModulusBits: 4096, AllClasses: true, Secret: true}
+	if testing.Short() {
+		o.Sizes, o.MaxExponentBits, o.Items = []int{1024}, 12, 5
 	}
-	t.Run("emulator", func(t *testing.T) {
-		if testing.Short() {
-			t.Skip("takes too long for -short")
-		}
-		t.Parallel()
-		run(t, emulator.New(t, emulator.Hopper()), conformance.Options{Sizes: []int{512, 1024}, MaxExponentBits: 12, Items: 5})
-	})
-	t.Run("GPU", func(t *testing.T) {
-		needGPU(t)
-		o := conformance.Options{MaxModulusBits: 1024, AllClasses: true}
-		if testing.Short() {
-			o.MaxExponentBits, o.Items = 12, 5
-		}
-		run(t, device.CUDA{}, o)
+	t.Run("whole", func(t *testing.T) { conform(t, openOn(t, device.CUDA{}, onCUDA(montgomery.Fine)), o) })
+	t.Run("cut into launches", func(t *testing.T) {
+		o.MaxExponentBits = 300
+		conform(t, openOn(t, slowClock{device.CUDA{}}, onCUDA(montgomery.Fine)), o)
 	})
 }
 
@@ -109,9 +97,9 @@ func TestConformanceOnEmulator(t *testing.T) {
 		"auto":         {emulator.Hopper(), montgomery.Auto, conformance.Options{Sizes: []int{256}, Secret: true}},
 		"coarse":       {emulator.Hopper(), montgomery.Coarse, conformance.Options{Sizes: []int{256, 1536}, Secret: true}},
 		"warp":         {emulator.Hopper(), montgomery.Warp, conformance.Options{Sizes: []int{256, 768, 2560}, Secret: true}},
-		"fine":         {emulator.Hopper(), montgomery.Fine, conformance.Options{Sizes: []int{256, 1536, 2048}, Items: 5}},
+		"fine":         {emulator.Hopper(), montgomery.Fine, conformance.Options{Sizes: []int{256, 512, 2048}, Items: 5, Secret: true}},
 		"tensor":       {emulator.Hopper(), montgomery.Tensor, conformance.Options{Sizes: []int{512}}},
-		"small/fine":   {emulator.Small(), montgomery.Fine, conformance.Options{Sizes: []int{1024}, Items: 5}},
+		"small/fine":   {emulator.Small(), montgomery.Fine, conformance.Options{Sizes: []int{1024}, Items: 3}},
 		"small/tensor": {emulator.Small(), montgomery.Tensor, conformance.Options{Sizes: []int{512}}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -225,6 +225,7 @@ func TestAKernelWithABrokenCarryIsNeverUsed(t *testing.T) {
 		"coarse in tiles":     {montgomery.Coarse, 1536, "top = spill.end(top);", ""},
 		"warp":                {montgomery.Warp, 256, "increase(in >> lane & 1);", ""},
 		"fine":                {montgomery.Fine, 2048, "uint32_t in = carries(generate, propagate) >> 32;", "uint32_t in = 0;"},
+		"fine on residues":    {montgomery.Fine, 256, ">> lane & 1);", "& 0);"},
 		"tensor":              {montgomery.Tensor, 512, "chain.end(highPair >> 16)", "(highPair >> 16)"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -18,7 +18,7 @@ func (op operation) families(strategy montgomery.Strategy) []string {
 	if at := slices.Index(want, chosen); at >= 0 {
 		want[at] = strategy.String()
 	}
-	if op.name == "RSA" && strategy != montgomery.Tensor {
+	if op.name == "RSA" && strategy == montgomery.Coarse {
 		want = append(want, "warp") // for the check
 	}
 	slices.Sort(want)
@@ -31,12 +31,7 @@ func checkLaunches(t *testing.T, driver device.Driver, strategy montgomery.Strat
 	for _, op := range operations {
 		t.Run(op.name, func(t *testing.T) {
 			run := op.prepare(t, e)
-			err := run(t.Context()) // this has the self-tests in it
-			if strategy == montgomery.Fine && op.secrecy != noSecrets {
-				require.ErrorIs(t, err, montgomery.ErrUnsupported)
-				return
-			}
-			require.NoError(t, err)
+			require.NoError(t, run(t.Context())) // this has the self-tests in it
 
 			recorder.Take()
 			require.NoError(t, run(t.Context()))

@@ -307,15 +307,11 @@ func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
 			r := newRing(t, e, m)
 			xs, ys, z := r.residues(n), r.exponents(n, 9), r.NewVector()
 			r.holds(z.Exp(t.Context(), r.public(xs...), montgomery.Ints(ys...)), z, r.each(expMod, xs, ys))
-			if err := z.Exp(t.Context(), r.secret(xs...), montgomery.Ints(ys[0])); strategy == montgomery.Fine {
-				require.ErrorIs(t, err, montgomery.ErrUnsupported)
-			} else {
-				r.holds(err, z, r.each(expMod, xs, ys[:1]))
-				for _, y := range ys {
-					y.Abs(y)
-				}
-				r.holds(z.Exp(t.Context(), r.public(xs...), montgomery.Secret(pack(ys, 2))), z, r.each(expMod, xs, ys))
+			r.holds(z.Exp(t.Context(), r.secret(xs...), montgomery.Ints(ys[0])), z, r.each(expMod, xs, ys[:1]))
+			for _, y := range ys {
+				y.Abs(y)
 			}
+			r.holds(z.Exp(t.Context(), r.public(xs...), montgomery.Secret(pack(ys, 2))), z, r.each(expMod, xs, ys))
 		}
 	}
 	for _, strategy := range []montgomery.Strategy{montgomery.Auto, montgomery.Coarse, montgomery.Fine, montgomery.Tensor} {
@@ -332,14 +328,6 @@ func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
 			check(t, emulator.New(t, emulator.Small()), strategy, 3, awkward)
 		})
 	}
-	longer := new(big.Int).Mul(awkward, prime127)
-	t.Run("gpu/fine on residues", func(t *testing.T) {
-		needGPU(t)
-		check(t, slowClock{device.CUDA{}}, montgomery.Fine, 5, longer, hardModulus(1024))
-	})
-	t.Run("emulator/fine on residues", func(t *testing.T) {
-		check(t, slowClock{emulator.New(t, emulator.Hopper())}, montgomery.Fine, 3, longer)
-	})
 }
 
 // On a card this slow, a launch takes one wave of items through one digit.

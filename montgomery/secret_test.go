@@ -74,17 +74,23 @@ func tracer(t *testing.T, card emulator.Card, strategy montgomery.Strategy) func
 	}
 }
 
-// baseMultiple returns a modulus of that width with as many of the first primes of Tensor's two bases as fit.
-func baseMultiple(width int) montgomery.Packed {
+// baseMultiple returns a modulus of that width with as many primes as fit. It tries
+// each of some starts in turn, then the numbers `step` below them, and so on.
+func baseMultiple(width int, step int64, starts ...int64) montgomery.Packed {
 	n := big.NewInt(1)
-	for below := int64(1); n.BitLen()+60 <= 8*width; below += 2 {
-		for _, ceiling := range []int64{1 << 30, 1<<30 - 1<<16} {
-			if p := big.NewInt(ceiling - below); p.ProbablyPrime(0) {
+	for below := int64(0); n.BitLen()+30*len(starts) <= 8*width; below += step {
+		for _, start := range starts {
+			if p := big.NewInt(start - below); p.ProbablyPrime(0) {
 				n.Mul(n, p)
 			}
 		}
 	}
 	return montgomery.Packed{Data: n.FillBytes(make([]byte, width)), Width: width}
+}
+
+// tensorMultiple has the first primes of Tensor's two bases.
+func tensorMultiple(width int) montgomery.Packed {
+	return baseMultiple(width, 2, 1<<30-1, 1<<30-1<<16-1)
 }
 
 // extremes returns batches of one shape whose values differ in every way that could show.
@@ -99,7 +105,9 @@ func extremes(count, width, moduli int) []operands {
 		{filled(0, count, width), filled(0, count, expWidth), odd(noise(2, moduli, width))},
 		{filled(0xff, count, width), filled(0xff, count, expWidth), filled(0xff, moduli, width)},
 		{noise(3, count, width), noise(3, count, expWidth), odd(filled(0, moduli, width))},
-		{noise(4, count, width), noise(4, count, expWidth), repeat(baseMultiple(width))},
+		{noise(4, count, width), noise(4, count, expWidth), repeat(tensorMultiple(width))},
+		{noise(5, count, width), noise(5, count, expWidth), repeat(baseMultiple(width, 4, 1<<30-1))}, // Fine's base A
+		{noise(6, count, width), noise(6, count, expWidth), repeat(baseMultiple(width, 4, 1<<30-3))}, // and its base B
 	}
 }
 
@@ -113,6 +121,8 @@ func TestTraceDependsOnWidthsAlone(t *testing.T) {
 		"coarse":       {emulator.Hopper(), montgomery.Coarse, 32, count},
 		"coarse/long":  {emulator.Hopper(), montgomery.Coarse, 192, count},
 		"warp":         {emulator.Hopper(), montgomery.Warp, 32, count},
+		"fine":         {emulator.Hopper(), montgomery.Fine, 32, count},
+		"fine/long":    {emulator.Hopper(), montgomery.Fine, 128, count},
 		"tensor":       {emulator.Hopper(), montgomery.Tensor, 64, 1},
 		"small/tensor": {emulator.Small(), montgomery.Tensor, 64, 1},
 	} {
@@ -131,8 +141,10 @@ func TestTraceDependsOnWidthsAlone(t *testing.T) {
 			// These exponents have one length, so it is their digits that ModExp gives away.
 			one, other := batches[0], batches[0]
 			one.y, other.y = filled(0x91, count, 2), filled(0xe7, count, 2)
-			require.Equal(t, trace(one, batch.ModExp, batch.Public{}), trace(one, batch.ModExp, batch.Public{}))
-			require.NotEqual(t, trace(one, batch.ModExp, batch.Public{}), trace(other, batch.ModExp, batch.Public{}))
+			if c.strategy != montgomery.Fine { // whose residues take every exponent in constant time
+				require.Equal(t, trace(one, batch.ModExp, batch.Public{}), trace(one, batch.ModExp, batch.Public{}))
+				require.NotEqual(t, trace(one, batch.ModExp, batch.Public{}), trace(other, batch.ModExp, batch.Public{}))
+			}
 
 			public := batch.Public{Exponent: true, Modulus: true}
 			other.x, other.y = batches[1].x, one.y
@@ -196,7 +208,7 @@ func TestBuffersAreWiped(t *testing.T) {
 		require.Equal(t, failAt != "", err != nil, "%v", err)
 		return driver.Scrub()
 	}
-	for _, strategy := range []montgomery.Strategy{montgomery.Coarse, montgomery.Warp, montgomery.Tensor} {
+	for _, strategy := range []montgomery.Strategy{montgomery.Coarse, montgomery.Warp, montgomery.Fine, montgomery.Tensor} {
 		t.Run(strategy.String(), func(t *testing.T) {
 			if testing.Short() && strategy != montgomery.Warp {
 				t.Skip("takes too long for -short")

@@ -15,23 +15,6 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-func TestFineGivesALoneLongExponentTwoBlocks(t *testing.T) {
-	driver := emulator.New(t, emulator.Hopper())
-	e := openOn(t, driver, onCUDA(montgomery.Fine))
-	b := newBatch(1, 256, 8)
-	b.check(t, e)
-
-	dense := newBatch(1, 256, 800).y[0]
-	for _, y := range []*big.Int{dense, new(big.Int).Neg(dense), new(big.Int).Lsh(big.NewInt(1), 800)} {
-		before := driver.Launches(0)
-		b.x[0], b.y[0] = big.NewInt(-2), y
-		got, err := e.ModExp(t.Context(), b.x, b.y, b.m)
-		require.NoError(t, err)
-		requireSame(t, b.want(), got)
-		assert.Equal(t, 2, driver.Launches(0)-before, "the halves, and their product")
-	}
-}
-
 func TestAForcedChoiceThatCannotServeSaysWhy(t *testing.T) {
 	volta := emulator.Small()
 	volta.Major, volta.Minor = 7, 0
@@ -63,7 +46,7 @@ func TestEvenModuliAndInversesAreCountedAsTheHosts(t *testing.T) {
 
 // A general system's primes are 2^30 - 2^16 and below, from the largest down, and a
 // folded one skips those that divide its modulus.
-func TestResiduesServeModuliThatTheirPrimesDivide(t *testing.T) {
+func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
 	const base = 20 // primes, at 512 bits
 	var primes []*big.Int
 	for p := int64(1<<30 - 1<<16 - 1); len(primes) < 4*base; p -= 2 {
@@ -84,14 +67,12 @@ func TestResiduesServeModuliThatTheirPrimesDivide(t *testing.T) {
 		product(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16),
 	})
 	check := func(t *testing.T, driver device.Driver) {
-		for _, strategy := range []montgomery.Strategy{montgomery.Tensor, montgomery.Fine} {
-			e := openOn(t, slowClock{driver}, onCUDA(strategy))
-			b.check(t, e)
-			for _, m := range b.m[3:5] {
-				testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
-			}
-			assert.Zero(t, e.Stats().CPUItems)
+		e := openOn(t, slowClock{driver}, onCUDA(montgomery.Tensor))
+		b.check(t, e)
+		for _, m := range b.m[3:5] {
+			testBatch{b.x, b.y, []*big.Int{m}}.check(t, e)
 		}
+		assert.Zero(t, e.Stats().CPUItems)
 	}
 	t.Run("emulator", func(t *testing.T) { check(t, emulator.New(t, emulator.Hopper())) })
 	t.Run("GPU", func(t *testing.T) {
@@ -157,7 +138,7 @@ func TestAutoFollowsTheShapeOfABatch(t *testing.T) {
 		want        montgomery.Strategy
 	}{
 		{1, 2048, montgomery.Fine}, {100, 8192, montgomery.Fine}, {50_000_000, 256, montgomery.Coarse},
-		{5_000_000, 2048, montgomery.Tensor}, {1_000_000, 8192, montgomery.Warp},
+		{5_000_000, 2048, montgomery.Tensor}, {1_000_000, 8192, montgomery.Fine}, {4000, 256, montgomery.Warp},
 	} {
 		e := openOn(t, emulator.New(t, h100), onCUDA(montgomery.Auto))
 		// Long exponents outweigh the time to compile a kernel.

@@ -63,7 +63,7 @@ func (c tensorCase) requireRan(t *testing.T, variant string) {
 func hardModuli(bits int) []*big.Int {
 	ones := new(big.Int).SetBytes(filled(0xff, 1, bits/8).Data)
 	short := new(big.Int).SetBit(big.NewInt(1), bits*3/4, 1)
-	return []*big.Int{newBatch(1, bits, 1).m[0], ones, short, new(big.Int).SetBytes(baseMultiple(bits / 8).Data)}
+	return []*big.Int{newBatch(1, bits, 1).m[0], ones, short, new(big.Int).SetBytes(tensorMultiple(bits / 8).Data)}
 }
 
 // hardBatch returns powers modulo m, of random bases and of those near 0, near m, near a factor of m, and at the limit of the size.

@@ -55,11 +55,15 @@ func BenchmarkFixedAgainstRandom(b *testing.B) {
 		op       batch.Op
 		strategy montgomery.Strategy
 	}{
-		{batch.ModExpSecret, montgomery.Coarse}, {batch.ModExpSecret, montgomery.Warp}, {batch.ModExpSecret, montgomery.Tensor},
-		{batch.ModExp, montgomery.Tensor},
+		{batch.ModExpSecret, montgomery.Coarse}, {batch.ModExpSecret, montgomery.Warp}, {batch.ModExpSecret, montgomery.Fine},
+		{batch.ModExpSecret, montgomery.Tensor}, {batch.ModExp, montgomery.Tensor},
 	} {
 		e := openOn(b, device.CUDA{}, onCUDA(c.strategy))
-		for _, count := range []int{192, 25344} {
+		counts := []int{192, 25344}
+		if c.strategy == montgomery.Fine {
+			counts = []int{1, 192}
+		}
+		for _, count := range counts {
 			b.Run(fmt.Sprintf("%s/%v/%d", timedOps[c.op], c.strategy, count), func(b *testing.B) { fixedAgainstRandom(b, e, c.op, count) })
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // exponents. A scheme goes on from those powers, most often by recombining them with a [linearMap].
 type crt struct {
 	crtKernels
-	factors     batch.Factors
+	factors batch.Factors
+	// multipliers has one for each factor, or one for all if the kernel is self-contained.
 	multipliers []mult.Multiplier
 }
 
@@ -24,6 +25,10 @@ func newCRT(ctx context.Context, k *mult.Loaded, factors batch.Factors) (*crt, e
 		return nil, err
 	}
 	c := &crt{crtKernels: loaded, factors: factors}
+	if k.SelfContained() {
+		c.multipliers = []mult.Multiplier{k.Multiplier(mult.Problem{Shape: factors.Shape(1)})}
+		return c, nil
+	}
 	for _, f := range factors {
 		problem := mult.Problem{Shape: f.Shape(1), MinModBits: f.MinBits(), Modulus: f.Modulus, Root: f.Root, Systems: &f.Systems}
 		c.multipliers = append(c.multipliers, k.Multiplier(problem))
@@ -39,34 +44,49 @@ type crtChunk struct {
 	count   int
 	numbers mult.Column
 	// powers has a number for each item modulo the first factor, then for each modulo the second, and so on.
-	powers mult.Column
-	parts  []factorPart
+	powers  mult.Column
+	parts   []factorPart
+	ladders []mult.Ladder
 }
 
-// factorPart raises one factor's residues in place.
+// factorPart has the operands that raise one factor's residues in place.
 type factorPart struct {
 	mult.Operands
 	factor *batch.Factor
 	reduce linearMap
-	ladder mult.Ladder
 }
 
 // place adds the key and the scratch to a chunk, for a column that has a number for each item.
 func (c *crt) place(l *card.Layout, numbers mult.Column, widest int) *crtChunk {
 	n, k := len(l.Items), c.lead().Kernel()
 	chunk := &crtChunk{count: n, numbers: numbers, powers: mult.Scratch(l, n*len(c.factors), k.Width())}
+	var o mult.Operands
 	for i, f := range c.factors {
-		residues := chunk.powers.After(i * n)
-		o := mult.Operands{
-			Count: n,
-			Z:     residues,
-			X:     residues,
-			Y:     mult.Input(l, n, k.ExponentWidth(f.Shape(n)), true),
-			M:     mult.Input(l, n, k.Width(), true),
+		switch {
+		case !k.SelfContained():
+			o = inPlace(l, k, chunk.powers.After(i*n), f.Shape(n), true)
+		case i == 0: // one launch has every factor, so each residue has a copy of its own
+			o = inPlace(l, k, chunk.powers, c.factors.Shape(n), false)
+		default:
+			o.X, o.Y, o.M = o.X.After(n), o.Y.After(n), o.M.After(n)
 		}
-		chunk.parts = append(chunk.parts, factorPart{o, f, c.placeMap(l, &f.Reduce), c.multipliers[i].Place(l, o, widest)})
+		chunk.parts = append(chunk.parts, factorPart{o, f, c.placeMap(l, &f.Reduce)})
+		if i < len(c.multipliers) {
+			chunk.ladders = append(chunk.ladders, c.multipliers[i].Place(l, o, widest))
+		}
 	}
 	return chunk
+}
+
+// inPlace places the exponents and moduli that raise the residues of a shape where they lie.
+func inPlace(l *card.Layout, k *mult.Loaded, residues mult.Column, s batch.Shape, shared bool) mult.Operands {
+	return mult.Operands{
+		Count: s.Count,
+		Z:     residues,
+		X:     residues,
+		Y:     mult.Input(l, s.Count, k.ExponentWidth(s), shared),
+		M:     mult.Input(l, s.Count, k.Width(), shared),
+	}
 }
 
 // pack fills the staging with the key.
@@ -74,17 +94,27 @@ func (c *crtChunk) pack() {
 	for _, p := range c.parts {
 		p.factor.Modulus.Load(p.M.Number(0), 0)
 		p.factor.Exponent.Load(p.Y.Number(0), 0)
+		for i := 1; i < c.count && !p.M.Shared; i++ {
+			copy(p.M.Number(i), p.M.Number(0))
+			copy(p.Y.Number(i), p.Y.Number(0))
+		}
 		p.reduce.pack()
-		p.ladder.Prepare()
+	}
+	for _, ladder := range c.ladders {
+		ladder.Prepare()
 	}
 }
 
-// raise finds the powers. The factors run side by side, since each alone may not fill the card.
+// raise finds the powers. Several ladders run side by side, since each alone may not fill the card.
 func (c *crtChunk) raise(q *card.Queue) {
 	for _, p := range c.parts {
 		p.reduce.apply(q, c.count, p.X, c.numbers, 1)
 	}
-	q.Fork(len(c.parts), func(i int, side *card.Queue) { mult.Raise(side, c.parts[i].ladder) })
+	if len(c.ladders) == 1 {
+		mult.Raise(q, c.ladders[0])
+		return
+	}
+	q.Fork(len(c.ladders), func(i int, side *card.Queue) { mult.Raise(side, c.ladders[i]) })
 }
 
 // recombine sets z to a map of each item's powers.

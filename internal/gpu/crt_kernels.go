@@ -12,15 +12,25 @@ import (
 )
 
 // crtKernels are those of kernels/crt.cu.
-type crtKernels struct{ combine, confirm card.Kernel }
+type crtKernels struct {
+	combine, combineInBlock, confirm card.Kernel
+	// few is the most items for which combineInBlock is the quicker.
+	few int
+}
 
 func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
 	load := func(l *card.Loader) crtKernels {
-		return crtKernels{combine: l.Kernel(kernels.CRT, "combine"), confirm: l.Kernel(kernels.CRT, "confirm")}
+		return crtKernels{
+			combine:        l.Kernel(kernels.CRT, "combine"),
+			combineInBlock: l.Kernel(kernels.CRT, "combineInBlock"),
+			confirm:        l.Kernel(kernels.CRT, "confirm"),
+			few:            8 * c.Multiprocessors,
+		}
 	}
 	return card.SetUp(ctx, c, kernels.CRT, load, func(k crtKernels) (bool, error) {
+		k.few = 1
 		test := &crtTest{crtKernels: k}
-		err := runOn(c, test, []int{0, 1}, card.Public)
+		err := runOn(c, test, []int{0, 1, 2}, card.Public)
 		return test.passed, err
 	})
 }
@@ -29,11 +39,11 @@ func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
 type linearMap struct {
 	*nat.LinearMap
 	words   card.Region
-	combine card.Kernel
+	kernels crtKernels
 }
 
 func (k crtKernels) placeMap(l *card.Layout, m *nat.LinearMap) linearMap {
-	return linearMap{m, l.Input(8 * len(m.Words)), k.combine}
+	return linearMap{m, l.Input(8 * len(m.Words)), k}
 }
 
 func (m linearMap) pack() { packWords(m.words, m.Words) }
@@ -47,7 +57,12 @@ func packWords(to card.Region, words []uint64) {
 
 // apply sets z to the images of n items. Item i's input is the numbers i, n + i, 2n + i, ... of x: so many terms.
 func (m linearMap) apply(q *card.Queue, n int, z, x mult.Column, terms int) {
-	q.Launch(m.combine, m.combine.Covering(n), 0,
+	k, grid := m.kernels.combine, m.kernels.combine.Covering(n)
+	if n <= m.kernels.few && m.Outputs <= kernels.CRTBlockWords {
+		k = m.kernels.combineInBlock
+		grid.Blocks = n
+	}
+	q.Launch(k, grid, 0,
 		z.Arg(), x.Arg(), m.words.Arg(), uint64(n), uint64(m.Outputs), uint64(z.Width/8), uint64(x.Width/8),
 		uint64(terms), uint64(m.Inputs/terms), uint64(n*x.Width/8))
 }
@@ -57,8 +72,8 @@ func (k crtKernels) releaseIfEqual(q *card.Queue, n int, got, wanted, results mu
 	q.Launch(k.confirm, k.confirm.Covering(n), 0, got.Arg(), wanted.Arg(), results.Arg(), uint64(n), uint64(got.Width/8))
 }
 
-// crtTest is the self-test, as work of one chunk. It reduces two numbers, and has the residues
-// released: the first for a number that is the wanted one, and the second for one that is a bit out.
+// crtTest is the self-test, as work of one chunk. It reduces three numbers, the first in a block, and has the
+// residues released: two for a number that is the wanted one, and the last for one that is a bit out.
 type crtTest struct {
 	crtKernels
 	modulus, number          *big.Int
@@ -73,17 +88,18 @@ func (t *crtTest) Fit(items []int, _ int) (*card.Layout, card.Chunk) {
 	reduce := nat.NewLinearMap(t.modulus, nat.Term{Weight: big.NewInt(1), Words: 2 * width / 8})
 	l := &card.Layout{Items: items}
 	t.reduce = t.placeMap(l, &reduce)
-	t.x = mult.Input(l, 2, 2*width, false)
-	t.wanted = mult.Input(l, 2, width, false)
-	t.got = mult.Column{Region: l.InputOutput(2 * width), Width: width}
-	t.residues = mult.Scratch(l, 2, width)
+	t.x = mult.Input(l, 3, 2*width, false)
+	t.wanted = mult.Input(l, 3, width, false)
+	t.got = mult.Column{Region: l.InputOutput(3 * width), Width: width}
+	t.residues = mult.Scratch(l, 3, width)
 	return l, t
 }
 
 func (t *crtTest) Pack(context.Context) error {
 	t.reduce.pack()
-	copy(t.x.Number(0), t.number.Bits())
-	copy(t.x.Number(1), t.number.Bits())
+	for i := range 3 {
+		copy(t.x.Number(i), t.number.Bits())
+	}
 	clear(t.wanted.Bytes())
 	got := t.got.Bytes()
 	clear(got)
@@ -92,12 +108,14 @@ func (t *crtTest) Pack(context.Context) error {
 }
 
 func (t *crtTest) Enqueue(q *card.Queue) {
-	t.reduce.apply(q, 2, t.residues, t.x, 1)
-	t.releaseIfEqual(q, 2, t.got, t.wanted, t.residues)
+	t.reduce.apply(q, 1, t.residues, t.x, 1)
+	t.reduce.apply(q, 2, t.residues.After(1), t.x.After(1), 1)
+	t.releaseIfEqual(q, 3, t.got, t.wanted, t.residues)
 }
 
 func (t *crtTest) Unpack() []int {
 	want := new(big.Int).Mod(t.number, t.modulus)
-	t.passed = want.Cmp(new(big.Int).SetBits(t.got.Number(0))) == 0 && allOnes(t.got.Number(1))
+	released := func(i int) bool { return want.Cmp(new(big.Int).SetBits(t.got.Number(i))) == 0 }
+	t.passed = released(0) && released(1) && allOnes(t.got.Number(2))
 	return nil
 }

@@ -48,11 +48,11 @@ func rootWork(ctx context.Context, c *mult.Catalog, k *mult.Loaded, g *batch.Gro
 	}}, nil
 }
 
-// readyChecker returns the kernel for the public operation. Warp serves every modulus.
-// Tensor is quicker where the batch is large enough for the primes to run on it.
+// readyChecker returns the kernel for the public operation. A batch whose primes run on Tensor
+// or on Fine is also checked quickest there. Warp serves every modulus.
 func readyChecker(ctx context.Context, c *mult.Catalog, primes batch.Strategy, s batch.Shape) (*mult.Loaded, error) {
-	k, err := c.Choose(s, batch.Tensor)
-	if err != nil || primes != batch.Tensor {
+	k, err := c.Choose(s, primes)
+	if err != nil || primes == batch.Coarse {
 		k, err = c.Choose(s, batch.Warp)
 	}
 	if err != nil {

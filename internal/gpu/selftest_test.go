@@ -50,7 +50,7 @@ func TestLargeKernelsPassTheirSelfTestsOnEmulator(t *testing.T) {
 	for _, name := range []string{
 		"tensor-2048-folded", "tensor-3072-wgmma", "tensor-2048-mma", "tensor-3072-folded", "tensor-4096-folded", "tensor-6144-folded", "tensor-8192-folded",
 		"tensor-2048-square", "tensor-3072-square", "tensor-4096-square", "tensor-6144-square", "tensor-8192-square",
-		"fine-5120", "fine-12288", "warp-12288",
+		"fine-4096-rns", "fine-3072", "fine-8192", "fine-24576", "warp-12288",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

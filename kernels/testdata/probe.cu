@@ -101,6 +101,9 @@ PROBE(mma) {
   uint32_t a[4] = {in[0], in[1], in[2], in[3]}, c[4] = {in[6] >> 2, in[7] >> 2, 0, 1};
   ptx::mma(c, a, in[4], in[5]);
   for (int i = 0; i < 4; i++) out[i] = c[i];
+  uint32_t half[2] = {in[1], in[2]};
+  ptx::mma(c, half, ptx::inRegister(in[3]));
+  for (int i = 0; i < 4; i++) out[4 + i] = c[i];
 }
 
 PROBE(wgmma) {

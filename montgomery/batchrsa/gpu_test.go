@@ -64,21 +64,46 @@ func checkEdges(t *testing.T, k *PrivateKey, key *rsa.PrivateKey) {
 func manyPrimes() *rsa.PrivateKey { return seededKey(3, 256, 130, 201, 249, 191) }
 
 func TestTraceOfPrivateOperationDependsOnLengthsAlone(t *testing.T) {
-	driver := emulator.New(t, emulator.Hopper())
+	for name, c := range map[string]struct {
+		strategy batch.Strategy
+		copies   int
+	}{
+		"coarse": {batch.Coarse, 1},
+		"many":   {batch.Coarse, 5}, // too many for the split to give each a block
+		"fine":   {batch.Fine, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "coarse" {
+				t.Skip("takes too long for -short")
+			}
+			t.Parallel()
+			checkTraces(t, c.strategy, c.copies)
+		})
+	}
+}
+
+func checkTraces(t *testing.T, strategy batch.Strategy, copies int) {
+	card := emulator.Hopper()
+	card.Multiprocessors = 1
+	driver := emulator.New(t, card)
 	driver.Trace = true
-	e, key := openOn(t, driver, engine.CUDA, batch.Coarse), manyPrimes()
+	e, key := openOn(t, driver, engine.CUDA, strategy), manyPrimes()
 	k := prepareOn(t, e, key)
 	checkEdges(t, k, key)
 
 	// The primes run side by side, in any order.
 	trace := func(k *PrivateKey, blocks [][]byte) []string {
 		driver.TakeTrace()
-		_, _ = k.Raw(t.Context(), blocks)
+		_, _ = k.Raw(t.Context(), slices.Repeat(blocks, copies))
 		return slices.Sorted(slices.Values(driver.TakeTrace()))
 	}
 	_, blocks := edgeRoots(key)
 	want := trace(k, blocks[:2])
-	require.Len(t, want, 2*len(key.Primes)+3)
+	ladders := len(key.Primes)
+	if strategy == batch.Fine {
+		ladders = 1
+	}
+	require.Len(t, want, len(key.Primes)+ladders+3)
 	require.Equal(t, want, trace(k, blocks[2:4]))
 	require.Equal(t, want, trace(k, blocks[4:]))
 
@@ -108,10 +133,14 @@ func TestOnEmulatedTensor(t *testing.T) {
 func TestFaultOnGPUIsWithheld(t *testing.T) {
 	key := manyPrimes()
 	roots, blocks := edgeRoots(key)
-	for name, fault := range map[string]struct{ file, before, inject string }{
-		"split":          {"crt.cu", "for (int j = n; j < outWords", "sum[0] ^= item() == 3 && terms == 1 && n == 3;"},
-		"exponentiation": {"lanes.cu", "if (task.real()) store", "acc[1] ^= task.index == 3 && task.batch.digits > 20;"},
-		"recombination":  {"crt.cu", "for (int j = n; j < outWords", "sum[n - 1] ^= item() == 3 && terms > 1;"},
+	for name, fault := range map[string]struct {
+		strategy             batch.Strategy
+		file, before, inject string
+	}{
+		"split":          {batch.Coarse, "crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms == 1 && n == 3;"},
+		"exponentiation": {batch.Coarse, "lanes.cu", "if (task.real()) store", "acc[1] ^= task.index == 3 && task.batch.digits > 20;"},
+		"recombination":  {batch.Coarse, "crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms > 1;"},
+		"fine":           {batch.Fine, "fine_rns.cu", "if (last < bits)", "value.b ^= item == 3 && bits > 250;"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "exponentiation" {
@@ -125,7 +154,7 @@ func TestFaultOnGPUIsWithheld(t *testing.T) {
 				}
 				return strings.Replace(text, fault.before, fault.inject+fault.before, 1)
 			}
-			got, err := prepareOn(t, openOn(t, driver, engine.CUDA, batch.Coarse), key).Raw(t.Context(), blocks)
+			got, err := prepareOn(t, openOn(t, driver, engine.CUDA, fault.strategy), key).Raw(t.Context(), blocks)
 			require.Equal(t, map[int]error{3: ErrFault}, failures(t, err))
 			require.Equal(t, slices.Concat(roots[:3], [][]byte{nil}, roots[4:]), got)
 		})
@@ -205,9 +234,10 @@ func TestOnGPU(t *testing.T) {
 	_, err := device.Find(device.CUDA{}, nil)
 	need.Or(t, "gpu", err)
 	keys, counts := []*rsa.PrivateKey{key2048()}, []int{3}
-	strategies := []batch.Strategy{batch.Tensor}
+	strategies := []batch.Strategy{batch.Tensor, batch.Fine}
 	if !testing.Short() {
-		keys, counts = append(keys, seededKey(3, 513, 700, 340), seededKey(65537, 2048, 2048)), []int{1, chunkItems + 1}
+		keys = append(keys, seededKey(3, 513, 700, 340), seededKey(65537, 1536, 1536), seededKey(65537, 2048, 2048))
+		counts = []int{1, chunkItems + 1}
 		strategies = append(strategies, batch.Warp, batch.Coarse)
 	}
 	longest := sync.OnceValue(func() *rsa.PrivateKey { return seededKey(65537, slices.Repeat([]int{1024}, maxPrimes)...) })

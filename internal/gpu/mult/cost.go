@@ -66,6 +66,9 @@ func (k *Kernel) ladderMultiplications(s batch.Shape) int {
 	if s.Op == batch.ModMul {
 		return 0
 	}
+	if k.rightToLeft {
+		return s.ExpBits
+	}
 	if k.fixedScan != nil && s.SecretExponent() {
 		s.Op = batch.ModExp
 		s.ExpBits = int(k.fixedScan.slowdown * float64(s.ExpBits))

@@ -6,33 +6,33 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/kernels"
 )
 
-var errFineSecret = fmt.Errorf("%w: the GPU's %s strategy is not constant time", batch.ErrUnsupported, batch.Fine)
+var errFineSecret = fmt.Errorf("%w: above 4096 bits the GPU's %s strategy is not constant time", batch.ErrUnsupported, batch.Fine)
 
-func fine(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
-	t := traits{strategy: batch.Fine, blockStep: 1, refuses: func(s batch.Shape) error {
-		if s.Op == batch.ModExpSecret {
-			return errFineSecret
-		}
-		return nil
-	}}
+func fine(d cuda.Device, k *kernels.Kernel) traits {
 	if k.Residues > 0 {
-		products := float64(k.Residues*k.Residues) * tensorSlowdown(d)
-		t.form = residues{systems}
-		t.rivalled = true // conversions pay only with a long exponent
-		t.speed = Speed{Latency: 520 + 0.147*products, Share: 25 + 0.29*products}
-		return t
+		return fineOnResidues(d, k)
 	}
 	w := float64(k.Bits / 32)
-	t.form, t.skipsZeros = words{}, true
-	t.speed = Speed{Latency: 1050 + 3.5*w + 0.04*w*w*tensorSlowdown(d), Share: 2.9 * float64(k.Threads)}
-	if k.Threads > 256 { // registers leave room for one such block
-		t.speed.Share = 1.07 * t.speed.Latency
+	speed := Speed{Latency: 1250 + 0.032*w*w*tensorSlowdown(d), Share: 150 + 8.5*w}
+	if k.Threads > 256 || k.Bits > 4096 { // registers leave room for one block
+		speed.Share = speed.Latency
 	}
-	return t
+	return traits{
+		strategy:   batch.Fine,
+		form:       words{},
+		speed:      speed,
+		blockStep:  1,
+		skipsZeros: true,
+		refuses: func(s batch.Shape) error {
+			if s.Op == batch.ModExpSecret {
+				return errFineSecret
+			}
+			return nil
+		},
+	}
 }
 
 // A card with blocks to spare can give an item two, since x^(high + low) = x^high · x^low. The block

@@ -33,6 +33,8 @@ type traits struct {
 	skipsZeros bool
 	// rivalled says that the next kernel of its size is quicker for some shapes.
 	rivalled bool
+	// rightToLeft says that the kernel has no table, and takes a bit of the exponent in the time of one multiplication.
+	rightToLeft bool
 	// refuses, if not nil, says why the kernel cannot serve a shape of its size.
 	refuses func(batch.Shape) error
 }
@@ -55,7 +57,7 @@ func NewKernel(c *card.Card, k *kernels.Kernel, systems *rns.Cache) *Kernel {
 	case kernels.Warp:
 		own.traits = warp(k)
 	case kernels.Fine:
-		own.traits = fine(c.Device, k, systems)
+		own.traits = fine(c.Device, k)
 	case kernels.Tensor:
 		own.traits = tensor(c.Device, k, systems)
 	}

@@ -1,7 +1,7 @@
 // Package mult has the GPU's Montgomery multipliers, and what each costs.
 //
 // A [Kernel] is one of package kernels' on one card. Once it is [Loaded], it gives a [Multiplier]
-// for a [Problem], which works on words (words.go) or on residues (residues.go).
+// for a [Problem], which works on words (words.go) or on residues (residues.go, fine_residues.go).
 // An operation lays out its [Operands], wherever they come from, and has the multiplier raise them.
 package mult
 

@@ -13,7 +13,7 @@ import (
 // constantsRun is how many items' constants are interleaved, as kernels/rns.cuh says.
 const constantsRun = 16
 
-// residues is the form of the kernels that multiply in a residue number system: Tensor, and Fine on residues.
+// residues is the form of Tensor's kernels, which multiply in a residue number system that package rns builds.
 type residues struct{ systems *rns.Cache }
 
 // overhead has conversions whose time grows with the square of the size. Single threads prepare moduli that differ.

@@ -51,6 +51,7 @@ inline uint32_t opaque(uint32_t x) {
   return x;
 }
 
+inline uint32_t inRegister(uint32_t x) { return x; }
 inline void schedulingBarrier() {}
 
 inline const uint32_t* global(const uint32_t* words) { return words; }
@@ -78,6 +79,8 @@ inline void mma(uint32_t* c, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
   for (unsigned first = threadIdx.x % 4 * 8, i = first; i < first + 8; i++) b[0][i] = lanes[i].word[4], b[1][i] = lanes[i].word[5];
   emulator::multiplyTiles(c, lanes, reinterpret_cast<uint8_t*>(b), 1, sizeof b[0], 0);
 }
+
+inline void mma(uint32_t* c, const uint32_t (&a)[2], uint32_t b) { mma(c, {a[0], a[1], 0, 0}, b, 0); }
 
 inline void copyAsync(void* shared, const void* global) { sharedAddress(shared), emulator::copyLater(shared, global); }
 inline void awaitCopies() { emulator::copyNow(); }
