@@ -21,7 +21,13 @@ import (
 	"github.com/montgpu/montgpu/montgomery/batchrsa"
 )
 
-const maxDemoCount = 1 << 20
+const (
+	maxDemoCount = 1 << 20
+	// fullCard is enough messages to keep a large GPU busy with a thread for each.
+	fullCard = 25_000
+)
+
+var demoStrategies = []montgomery.Strategy{montgomery.Auto, montgomery.Coarse, montgomery.Warp, montgomery.Fine, montgomery.Tensor}
 
 var demoOAEP = rsa.OAEPOptions{Hash: crypto.SHA256}
 
@@ -32,15 +38,19 @@ type rsaDemo struct {
 	messages, ciphertexts [][]byte
 }
 
-// demoTimes are the times to decrypt one message and all of them.
-type demoTimes struct{ one, all time.Duration }
+// demoTimes are the times to decrypt one message and all of them, and where the latter ran.
+type demoTimes struct {
+	one, all time.Duration
+	place    string
+}
 
 func newRSADemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Decrypt with each strategy, check the results and compare the times",
 		Long: `Make a key, encrypt messages with Go's crypto/rsa, decrypt them with each strategy,
-check every one, and show the times beside crypto/rsa's. It needs no GPU. A GPU
+check every one, and show the times beside crypto/rsa's. A sentence then says which of
+coarse and fine wins for one message, and which for many. It needs no GPU. A GPU
 reaches its full rate only with a --count of 100000 or so.`,
 		Args: cobra.NoArgs,
 	}
@@ -71,27 +81,72 @@ func (d *rsaDemo) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return fmt.Errorf("crypto/rsa: %w", err)
 	}
+	baseline.place = "cpu"
 
 	t := newDemoTable()
-	t.AppendRow(d.row("crypto/rsa", "cpu", baseline, baseline))
+	t.AppendRow(d.row("crypto/rsa", baseline, baseline))
 	var notes []byte
-	// Every strategy is tried, up to the first value that is not one.
-	for config := s.config(); ; config.Strategy++ {
-		times, place, err := d.byEngine(ctx, config)
+	results := map[montgomery.Strategy]demoTimes{}
+	config := s.config()
+	for _, strategy := range demoStrategies {
+		config.Strategy = strategy
+		times, err := d.byEngine(ctx, config)
 		switch {
-		case errors.Is(err, montgomery.ErrInvalid) && config.Strategy != montgomery.Auto:
-			_, err = fmt.Fprintf(s.out, "RSA-%d, OAEP with SHA-256, %d messages, %d CPU threads\n%s\n%sEvery plaintext matched its message.\n",
-				d.bits, d.count, runtime.GOMAXPROCS(0), t.Render(), notes)
-			return err
-		case errors.Is(err, montgomery.ErrUnsupported) && config.Strategy != montgomery.Auto:
-			notes = fmt.Appendf(notes, "%v was not run: %v\n", config.Strategy, err)
+		case errors.Is(err, montgomery.ErrUnsupported) && strategy != montgomery.Auto:
+			notes = fmt.Appendf(notes, "%v was not run: %v\n", strategy, err)
 		case err != nil:
-			return fmt.Errorf("strategy %v: %w", config.Strategy, err)
+			return fmt.Errorf("strategy %v: %w", strategy, err)
 		default:
-			t.AppendRow(d.row(config.Strategy.String(), place, times, baseline))
+			t.AppendRow(d.row(strategy.String(), times, baseline))
+			results[strategy] = times
 		}
 	}
+	verdict, err := d.compare(ctx, config, results)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(s.out, "RSA-%d, OAEP with SHA-256, %d messages, %d CPU threads\n%s\n%s%sEvery plaintext matched its message.\n",
+		d.bits, d.count, runtime.GOMAXPROCS(0), t.Render(), verdict, notes)
+	return err
 }
+
+// compare returns a line that says where coarse and fine win, if both ran. Where the
+// messages were too few for a GPU's coarse to win, it times both again on enough to fill the card.
+func (d *rsaDemo) compare(ctx context.Context, config montgomery.Config, results map[montgomery.Strategy]demoTimes) (string, error) {
+	coarse, coarseRan := results[montgomery.Coarse]
+	fine, fineRan := results[montgomery.Fine]
+	if !coarseRan || !fineRan {
+		return "", nil
+	}
+	if fine.place != "cuda" || coarse.all < fine.all || d.count >= fullCard {
+		return demoVerdict(coarse, fine, d.count), nil
+	}
+	many := *d
+	many.count = fullCard
+	many.messages = slices.Repeat(d.messages, fullCard/d.count+1)
+	many.ciphertexts = slices.Repeat(d.ciphertexts, fullCard/d.count+1)
+	for strategy, times := range map[montgomery.Strategy]*demoTimes{montgomery.Coarse: &coarse, montgomery.Fine: &fine} {
+		config.Strategy = strategy
+		again, err := many.byEngine(ctx, config)
+		if err != nil {
+			return "", fmt.Errorf("strategy %v: %w", strategy, err)
+		}
+		times.all = again.all
+	}
+	return demoVerdict(coarse, fine, fullCard), nil
+}
+
+func demoVerdict(coarse, fine demoTimes, count int) string {
+	winner := func(coarse, fine time.Duration) string {
+		if coarse < fine {
+			return fmt.Sprintf("coarse beats fine (%s ms against %s)", milliseconds(coarse), milliseconds(fine))
+		}
+		return fmt.Sprintf("fine beats coarse (%s ms against %s)", milliseconds(fine), milliseconds(coarse))
+	}
+	return fmt.Sprintf("For one message %s, and for %d %s.\n", winner(coarse.one, fine.one), count, winner(coarse.all, fine.all))
+}
+
+func milliseconds(t time.Duration) string { return fmt.Sprintf("%.2f", 1000*t.Seconds()) }
 
 func newDemoTable() table.Writer {
 	t := table.NewWriter()
@@ -105,10 +160,9 @@ func newDemoTable() table.Writer {
 	return t
 }
 
-func (d *rsaDemo) row(name, place string, times, baseline demoTimes) table.Row {
-	milliseconds := func(t time.Duration) string { return fmt.Sprintf("%.2f", 1000*t.Seconds()) }
+func (d *rsaDemo) row(name string, times, baseline demoTimes) table.Row {
 	all := max(times.all, 1).Seconds()
-	return table.Row{name, place, milliseconds(times.one), milliseconds(times.all),
+	return table.Row{name, times.place, milliseconds(times.one), milliseconds(times.all),
 		fmt.Sprintf("%.0f", float64(d.count)/all), fmt.Sprintf("%.1fx", baseline.all.Seconds()/all)}
 }
 
@@ -137,16 +191,15 @@ func (d *rsaDemo) byCryptoRSA(ctx context.Context, ciphertexts [][]byte) ([][]by
 	return onAllCores(ctx, ciphertexts, func(ciphertext []byte) ([]byte, error) { return d.key.Decrypt(nil, ciphertext, &demoOAEP) })
 }
 
-// byEngine also says where the timed batch ran.
-func (d *rsaDemo) byEngine(ctx context.Context, config montgomery.Config) (times demoTimes, place string, err error) {
+func (d *rsaDemo) byEngine(ctx context.Context, config montgomery.Config) (times demoTimes, err error) {
 	engine, err := montgomery.Open(config)
 	if err != nil {
-		return times, "", err
+		return times, err
 	}
 	defer engine.Close()
 	key, err := batchrsa.NewPrivateKey(engine, d.key)
 	if err != nil {
-		return times, "", err
+		return times, err
 	}
 	defer key.Close()
 	var before montgomery.Stats
@@ -156,11 +209,13 @@ func (d *rsaDemo) byEngine(ctx context.Context, config montgomery.Config) (times
 	})
 	switch after := engine.Stats(); {
 	case after.GPUItems == before.GPUItems:
-		return times, "cpu", err
+		times.place = "cpu"
 	case after.CPUItems == before.CPUItems:
-		return times, "cuda", err
+		times.place = "cuda"
+	default:
+		times.place = "both"
 	}
-	return times, "both", err
+	return times, err
 }
 
 // measure takes the best of a few runs, since the first may compile kernels, and
