@@ -50,7 +50,7 @@ var All = []*Kernel{
 	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6), tensor(512, mma, 8, 6),
 	tensor(1024, folded, 16, 5), tensor(1024, wgmma, 12, 10), tensor(1024, mma, 8, 10),
 	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8), tensor(1536, mma, 8, 8),
-	tensor(2048, square, 12, 10), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10), tensor(2048, mma, 8, 6),
+	tensor(2048, square, 16, 5), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10), tensor(2048, mma, 8, 6),
 	tensor(3072, square, 12, 8), tensor(3072, folded, 8, 9), tensor(3072, wgmma, 8, 7), tensor(3072, mma, 8, 6),
 	tensor(4096, square, 12, 6), spilling(4096, folded, 8, 9, 9), tensor(4096, wgmma, 8, 6), tensor(4096, mma, 8, 4),
 	tensor(6144, square, 8, 9), spilling(6144, folded, 8, 9, 7),

@@ -6,6 +6,7 @@
 //
 // Build flags: those of accumulator.cuh.
 #include "accumulator.cuh"
+#include "schedule.cuh"
 
 constexpr int VALUE = SQUARE ? 2 * SLOT : SLOT;  // words in an entry of a task's table
 
@@ -36,11 +37,12 @@ class Tensor {
 
   DEVICE void step(int squarings, Factor factor) {
     bool secret = hidden(factor);
+    // The digits are read now, so that they and a public factor are on their way during the squarings.
     int first = entryOf(0, factor), second = entryOf(1, factor);
     Stored y = secret ? entries(1, 1) : factor.kind == Factor::ONE ? one() : entries(first, second);
     if (!secret) y.prefetch();
     // A squaring of its own saves selections. Where the code is long, it is not worth having twice.
-    if constexpr (WGMMA && (!STAGES || SPILL)) {
+    if constexpr (WGMMA && !STAGES) {
 #pragma unroll 1
       for (; squarings > 0; squarings--) accumulator.square();
       squarings = 0;

@@ -35,10 +35,10 @@ func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 		k.Capability, room = 80, 99<<10
 	}
 
-	// These are the sizes in feed.cuh. accumulator.cuh asserts their total.
+	// These are the sizes in feed.cuh and extension.cuh. accumulator.cuh asserts their total.
 	groups, pairs, spill := primes/4, ceilDiv(primes, 8), flag(slice > 0)
 	slice = cmp.Or(slice, pairs)
-	k.Shared = 32*primes + spill*k.Threads*groups*8
+	k.Shared = 16*rows*primes + spill*k.Threads*groups*8
 	stages := 0
 	switch matrices := (2*groups + 1) * 512 * pairs; {
 	case k.Shared+matrices <= room:

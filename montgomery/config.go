@@ -56,7 +56,7 @@ const (
 	// On a GPU it hides secrets of up to 4096 bits.
 	Fine = Strategy(batch.Fine)
 	// Tensor multiplies in a residue number system on the tensor cores: for the
-	// highest throughput, with moduli of up to 4096 bits.
+	// highest throughput, with moduli of up to 4096 bits, or on Hopper with one of up to 8192.
 	Tensor = Strategy(batch.Tensor)
 )
 

@@ -294,13 +294,7 @@ func TestAFaultyResidentKernelIsNotUsed(t *testing.T) {
 }
 
 func TestVectorsExponentiateByEveryStrategy(t *testing.T) {
-	// The first primes of Tensor's first base divide it.
-	awkward := big.NewInt(1)
-	for p := int64(1<<30 - 1<<16 - 1); awkward.BitLen() < 200; p -= 2 {
-		if big.NewInt(p).ProbablyPrime(0) {
-			awkward.Mul(awkward, big.NewInt(p))
-		}
-	}
+	awkward := new(big.Int).SetBytes(tensorMultiple(32).Data)
 	check := func(t *testing.T, driver device.Driver, strategy montgomery.Strategy, n int, moduli ...*big.Int) {
 		e := openOn(t, driver, onCUDA(strategy))
 		for _, m := range moduli {

@@ -44,12 +44,15 @@ func TestEvenModuliAndInversesAreCountedAsTheHosts(t *testing.T) {
 	assert.Equal(t, []int64{2, 1, 2}, []int64{stats.GPUItems, stats.CPUItems, stats.HostItems})
 }
 
-// A general system's primes are 2^30 - 2^16 and below, from the largest down, and a
-// folded one skips those that divide its modulus.
+// Base A has the largest primes below 2^30, and base B those below 2^30 - 2^16.
+// A system for one modulus skips those that divide it.
 func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
 	const base = 20 // primes, at 512 bits
 	var primes []*big.Int
-	for p := int64(1<<30 - 1<<16 - 1); len(primes) < 4*base; p -= 2 {
+	for p := int64(1<<30 - 1); len(primes) < 4*base; p -= 2 {
+		if len(primes) == base {
+			p = min(p, 1<<30-1<<16-1)
+		}
 		if big.NewInt(p).ProbablyPrime(0) {
 			primes = append(primes, big.NewInt(p))
 		}
@@ -75,24 +78,16 @@ func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {
 		assert.Zero(t, e.Stats().CPUItems)
 	}
 	t.Run("emulator", func(t *testing.T) { check(t, emulator.New(t, emulator.Hopper())) })
+	t.Run("small", func(t *testing.T) { check(t, emulator.New(t, emulator.Small())) })
 	t.Run("GPU", func(t *testing.T) {
 		needGPU(t)
 		check(t, device.CUDA{})
 	})
 }
 
-// A stranger can send a modulus with a factor in each set of primes that a kernel on residues might try next.
+// A stranger can send a modulus with many factors among the primes of a kernel on residues.
 func TestAnAwkwardModulusTakesOneMorePass(t *testing.T) {
-	const base = 20 // primes, at 512 bits
-	awkward, found := big.NewInt(1), 0
-	for p := int64(1<<30 - 1<<16 - 1); awkward.BitLen() < 480; p -= 2 {
-		if big.NewInt(p).ProbablyPrime(0) {
-			if found%base == 0 {
-				awkward.Mul(awkward, big.NewInt(p))
-			}
-			found++
-		}
-	}
+	awkward := new(big.Int).SetBytes(tensorMultiple(64).Data)
 	driver := emulator.New(t, emulator.Hopper())
 	e, b := openOn(t, driver, onCUDA(montgomery.Tensor)), newBatch(3, 512, 5)
 	launchesOfARun := func() int {

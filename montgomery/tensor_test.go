@@ -48,7 +48,7 @@ func onHopper(t *testing.T, emulated int, onGPU []int, test func(*testing.T, ten
 				t.Skip("these kernels need capability 9.0")
 			}
 			t.Parallel()
-			run(t, device.CUDA{}, bits, 64*devices[0].Multiprocessors+1, 24)
+			run(t, device.CUDA{}, bits, 64*devices[0].Multiprocessors+1, 7)
 		})
 	}
 }

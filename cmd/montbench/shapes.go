@@ -23,7 +23,7 @@ var shapes = []operation{
 	shape("mixed", "moduli of 64 bits and up, with exponents as long as each", mixLengths(true)),
 	shape("mixed-moduli", "the same moduli, with exponents of the full length", mixLengths(false)),
 	shape("some-even", "one modulus in a hundred is even", makeSomeEven),
-	shape("awkward", "one modulus has a factor in each of Tensor's sets of primes", makeOneAwkward),
+	shape("awkward", "one modulus is a product of Tensor's primes", makeOneAwkward),
 	shape("negative", "every exponent is negative", makeNegative),
 	shape("one-odd", "one modulus for all", func(p *powers) { p.m = p.m[:1] }),
 	shape("one-even", "one even modulus for all", func(p *powers) { p.m = []*big.Int{p.m[0].SetBit(p.m[0], 0, 0)} }),
@@ -100,16 +100,12 @@ func makeSomeEven(p *powers) {
 	}
 }
 
-// makeOneAwkward takes one in every 72 of the primes below 2^30 - 2^16, which Tensor uses in that order at 2048 bits.
+// makeOneAwkward takes the largest primes below 2^30, which are those of Tensor's first base.
 func makeOneAwkward(p *powers) {
-	const primesInSet = 72
-	m, found := big.NewInt(1), 0
-	for n := int64(1<<30 - 1<<16 - 1); m.BitLen()+30 <= p.bits; n -= 2 {
+	m := big.NewInt(1)
+	for n := int64(1<<30 - 1); m.BitLen()+30 <= p.bits; n -= 2 {
 		if prime := big.NewInt(n); prime.ProbablyPrime(0) {
-			if found%primesInSet == 0 {
-				m.Mul(m, prime)
-			}
-			found++
+			m.Mul(m, prime)
 		}
 	}
 	p.m[len(p.m)/2] = m

@@ -54,6 +54,12 @@ PROBE(scalars) {
   out[11] = ptx::opaque(ptx::global(in)[0]), out[12] = __clzll(uint64_t(in[0]) << 32 | in[1]);
 }
 
+PROBE(loadOnce) {
+  uint32_t words[4];
+  ptx::loadOnce(words, in + 4);
+  for (int i = 0; i < 4; i++) out[i] = words[i];
+}
+
 PROBE(shuffles) {
   for (int i = 0; i < 4; i++) out[i] = __shfl_sync(ALL, in[0], in[1], 4 << i);
   out[4] = __shfl_xor_sync(ALL, in[0], in[1] % 32);

@@ -69,9 +69,9 @@ func (m *onResidues) chooseSystem(cache *rns.Cache) {
 		m.system = cache.Folded(m.size, m.publicModulus())
 	case m.fitted:
 	case m.OneModulus:
-		m.system = cache.General(m.size, rns.FirstAttempt(m.size.K, m.publicModulus()))
+		m.system = cache.General(m.size, m.publicModulus())
 	default:
-		m.system = cache.General(m.size, 0)
+		m.system = cache.General(m.size, big.NewInt(1))
 	}
 }
 

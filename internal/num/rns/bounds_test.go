@@ -38,10 +38,7 @@ func sizeOf(k *kernels.Kernel) Size {
 // smallestBases returns those that the worst modulus can force on a kernel.
 func smallestBases(kernel *kernels.Kernel) (a, b []prime) {
 	k, factors := kernel.Residues, sizeOf(kernel).RowBits()/29
-	if kernel.Folded {
-		return nearest()[factors:][:k], candidates()[factors:][:k]
-	}
-	return candidates()[factors*k:][:k], candidates()[(factors+1)*k:][:k]
+	return candidatesA()[factors:][:k], candidatesB()[factors:][:k]
 }
 
 func TestTheSmallestBasesHoldEveryValue(t *testing.T) {
@@ -53,8 +50,8 @@ func TestTheSmallestBasesHoldEveryValue(t *testing.T) {
 		needA, needB := new(big.Int).Mul(largest, growth), new(big.Int).Lsh(largest, 2)
 		assert.Positive(t, new(big.Int).SetBits(newBase(a).product).Cmp(needA.Lsh(needA, 1)), "MA of %s", kernel.Name)
 		assert.Positive(t, new(big.Int).SetBits(newBase(b).product).Cmp(needB), "MB of %s", kernel.Name)
-		if kernel.Folded && kernel.Residues <= 140 {
-			assert.LessOrEqual(t, 1<<30-slices.Min(a), prime(8000), "NEAR_GAP of %s", kernel.Name)
+		if kernel.Residues <= 140 {
+			assert.Less(t, 1<<30-slices.Min(a), prime(8000), "NEAR_GAP of %s", kernel.Name)
 		}
 	}
 }
@@ -130,7 +127,7 @@ func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
 		for trial := range 400 {
 			// Random steps down from the top meet the worst of each rounding.
 			below := func(top uint64) uint64 { return top - random.Uint64N(1<<min(trial/4, 14)) }
-			p := []prime{nearest()[0], slices.Min(baseA), candidates()[0], slices.Min(baseB)}[trial%4]
+			p := []prime{candidatesA()[0], slices.Min(baseA), candidatesB()[0], slices.Min(baseB)}[trial%4]
 			n, x := below(uint64(p)-1), below(2*uint64(p)-1)
 			columns := []uint64{below(255 * most), below(255 * most), below(255 * most), below(63 * most)}
 			steps(append([]uint64{b.at(0), uint64(p), uint64(p.negatedInverse()), n, x, most}, columns...)...)

@@ -19,7 +19,7 @@ type Cache struct {
 
 type key struct {
 	size    Size
-	attempt int
+	folded  bool
 	modulus string
 }
 
@@ -31,12 +31,16 @@ type entry struct {
 // Folded returns what the function of that name would.
 func (c *Cache) Folded(size Size, n *big.Int) *System {
 	n = new(big.Int).Set(n)
-	return c.get(key{size: size, modulus: string(n.Bytes())}, func() *System { return Folded(size, n) })()
+	return c.get(key{size, true, string(n.Bytes())}, func() *System { return Folded(size, n) })()
 }
 
-// General returns what the function of that name would.
-func (c *Cache) General(size Size, attempt int) *System {
-	return c.get(key{size: size, attempt: attempt}, func() *System { return General(size, attempt) })()
+// General returns a general system that serves n. Nearly all moduli share that of 1.
+func (c *Cache) General(size Size, n *big.Int) *System {
+	own := big.NewInt(1)
+	if slices.ContainsFunc(candidatesA()[:size.K], func(p prime) bool { return p.of(n.Bits()) == 0 }) {
+		own.Set(n)
+	}
+	return c.get(key{size, false, string(own.Bytes())}, func() *System { return General(size, own) })()
 }
 
 func (c *Cache) get(wanted key, build func() *System) func() *System {

@@ -15,7 +15,7 @@ import (
 
 func TestPrimeArithmeticAtTheEndsOfItsRange(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for _, p := range []prime{nearest()[0], candidates()[len(candidates())-1]} {
+	for _, p := range []prime{candidatesA()[0], candidatesB()[len(candidatesB())-1]} {
 		m := uint64(p)
 		for _, x := range []uint64{0, 1, m - 1, m, m + 1, 2*m - 1, 1 << 30, m * m, 1<<64 - 1, (1<<64 - 1) / m * m, rng.Uint64()} {
 			require.Equal(t, x%m, p.reduce(x))
@@ -39,7 +39,7 @@ func TestCoprimesOfTheWorstModulus(t *testing.T) {
 	n := make([]big.Word, length/bits.UintSize)
 	n[0] = 1
 	var want []prime
-	for i, p := range candidates()[:2*k+most] {
+	for i, p := range candidatesB()[:2*k+most] {
 		if i%2 == 0 && i < 2*most {
 			p.multiply(n)
 		} else {
@@ -47,7 +47,7 @@ func TestCoprimesOfTheWorstModulus(t *testing.T) {
 		}
 	}
 	chosen := make([]prime, 2*k)
-	coprimes(chosen, candidates(), n)
+	coprimes(chosen, candidatesB(), n)
 	require.Equal(t, want, chosen)
 }
 

@@ -8,18 +8,16 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// Base B of any system takes its primes from the top of [primeCeiling - primeRange, primeCeiling), since
-// kernels/product.cuh needs 4p + 2^18 ≤ 2^32 there. So does base A of a general system. The range holds
-// over 25,000 primes, enough for the 140 disjoint bases that the worst 4096-bit modulus could use up.
+// Base A takes its primes from just below 2^30, and base B from just below ceilingOfB, since kernels/product.cuh
+// needs 4p + 2^18 ≤ 2^32 there. Each range holds 3,000, and a base with those that divide its modulus takes under 600.
 const (
-	primeCeiling = 1<<30 - 1<<16
-	primeRange   = 1 << 19
+	primeRange = 1 << 16
+	ceilingOfB = 1<<30 - primeRange
 )
 
-// candidates lists the primes of that range, and nearest those from there to 2^30, for base A of a fitted system.
 var (
-	candidates = sync.OnceValue(func() []prime { return primesBetween(primeCeiling-primeRange, primeCeiling) })
-	nearest    = sync.OnceValue(func() []prime { return primesBetween(primeCeiling, 1<<30) })
+	candidatesA = sync.OnceValue(func() []prime { return primesBetween(ceilingOfB, 1<<30) })
+	candidatesB = sync.OnceValue(func() []prime { return primesBetween(ceilingOfB-primeRange, ceilingOfB) })
 )
 
 // primesBetween lists the primes between two large even numbers, largest first.
@@ -49,6 +47,14 @@ func coprimes(chosen, list []prime, n []big.Word) {
 		}
 		next += good & 1
 	}
+}
+
+// choosePrimes returns k primes for base A and then k for base B, none of which divides n.
+func choosePrimes(k int, n []big.Word) []prime {
+	primes := make([]prime, 2*k)
+	coprimes(primes[:k], candidatesA(), n)
+	coprimes(primes[k:], candidatesB(), n)
+	return primes
 }
 
 // base is k primes with their product M. Its numbers have 32k bits.

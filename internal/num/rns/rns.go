@@ -61,10 +61,8 @@ func Fit(tables []byte, size Size, folded bool, n []big.Word) {
 		modulus = func(p prime) uint64 { return p.of(n) }
 		quotient = func(p prime) uint64 { return p.negate(p.mul(p.word(), p.inverse(p.of(n)))) }
 	}
-	primes, l := make([]prime, 2*size.K), size.Layout()
+	primes, l := choosePrimes(size.K, n), size.Layout()
 	defer clear(primes)
-	coprimes(primes[:size.K], nearest(), n)
-	coprimes(primes[size.K:], candidates(), n)
 	build(tables, size, primes, modulus, quotient)
 	if !size.Square {
 		writePowers(tables[l.Powers:], primes[:size.K], n, 1)
@@ -77,13 +75,10 @@ func Fit(tables []byte, size Size, folded bool, n []big.Word) {
 	putNumber(tables[l.Root:], n)
 }
 
-// General returns a system for every odd modulus of its size that no prime of its
-// base A divides. Each attempt has another base A, disjoint
-// from the rest, so a modulus fails no more attempts than it has such factors.
-func General(size Size, attempt int) *System {
-	k := size.K
-	primes := candidates()[attempt*k:][:2*k]
-	s := &System{make([]byte, size.Layout().End), new(big.Int).SetBits(newBase(primes[:k]).product)}
+// General returns a system for every odd modulus of its size that no prime of its base A divides. n is one of those.
+func General(size Size, n *big.Int) *System {
+	primes := choosePrimes(size.K, n.Bits())
+	s := &System{make([]byte, size.Layout().End), new(big.Int).SetBits(newBase(primes[:size.K]).product)}
 	build(s.Tables, size, primes, prime.word, prime.word)
 	return s
 }

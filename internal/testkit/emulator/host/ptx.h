@@ -56,6 +56,11 @@ inline void schedulingBarrier() {}
 
 inline const uint32_t* global(const uint32_t* words) { return words; }
 
+inline void loadOnce(uint32_t (&to)[4], const uint32_t* global) {
+  uint4 v = *reinterpret_cast<const uint4*>(global);
+  memcpy(to, &v, sizeof v);
+}
+
 // It reads, so that a trace shows the address.
 inline void prefetch(const void* global) { *static_cast<const volatile uint8_t*>(global); }
 
