@@ -15,10 +15,10 @@ constexpr int PER_WARP = 15, WARPS = (K + PER_WARP - 1) / PER_WARP, THREADS = 32
 constexpr int CHUNKS = (K + 15) / 16, STEPS = CHUNKS / 2;
 
 // The digits of both values in shared memory, as mma's columns. Those past K must be zero.
-// Loads run up to 48 bytes past its end.
 struct alignas(16) Digits {
   static constexpr int LENGTH = 16 * (CHUNKS | 1);  // which keeps the columns in different banks
   uint8_t columns[8][LENGTH];
+  uint8_t overrun[48];  // ldmatrix takes four chunks, wanted or not
 };
 
 // What a lane works on. An instance keeps what every extension needs of that in registers.

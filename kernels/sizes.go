@@ -104,7 +104,7 @@ func fineRNS(bits, blocks, parked int) *Kernel {
 	// The size of fine_rns.cu's Workspace, which asserts it.
 	primes := ceilDiv(bits+13, 30)
 	chunks := ceilDiv(primes, 16)
-	words := 64*(chunks|1) + (primes+1)*(16*chunks+1) + 4*primes + 32*(bits/1024+1)
+	words := 64*(chunks|1) + 24 + (primes+1)*(16*chunks+1) + 4*primes + 32*(bits/1024+1)
 	shared := 16 * ceilDiv(words, 4)
 	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Residues: primes, Module: Module{
 		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(primes, 15), Shared: shared,
