@@ -21,9 +21,9 @@ type crtKernels struct {
 func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
 	load := func(l *card.Loader) crtKernels {
 		return crtKernels{
-			combine:        l.Kernel(kernels.CRT, "combine"),
+			combine:        l.Kernel(kernels.CRT, "combine").WithoutShared(),
 			combineInBlock: l.Kernel(kernels.CRT, "combineInBlock"),
-			confirm:        l.Kernel(kernels.CRT, "confirm"),
+			confirm:        l.Kernel(kernels.CRT, "confirm").WithoutShared(),
 			few:            8 * c.Multiprocessors,
 		}
 	}

@@ -24,7 +24,8 @@ type ladderWork struct {
 	place func(l *card.Layout, widest int) card.Chunk
 }
 
-// Fit narrows the window only if a single item would not fit otherwise.
+// Fit gives up the widest window to keep whole waves, since the next costs only a few percent more.
+// It narrows it further only if a single item would not fit otherwise.
 func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 	widest := mult.WidestWindow
 	layOut := func(n int) (*card.Layout, card.Chunk) {
@@ -43,8 +44,10 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 		waves := min(int(chunkTime/max(1, w.lead.Cost(wave))), chunkBytes/l.StagingBytes())
 		most = min(most, wave*max(1, waves))
 	}
-	if l, chunk := layOut(most); within(l) {
-		return l, chunk
+	for _, widest = range []int{mult.WidestWindow, mult.WidestWindow - 1} {
+		if l, chunk := layOut(most); within(l) {
+			return l, chunk
+		}
 	}
 	for widest > 1 && !fits(1) {
 		widest--

@@ -26,6 +26,13 @@ type Kernel struct {
 	Threads, Blocks int
 }
 
+// WithoutShared returns the kernel for a function that uses none of its module's shared memory.
+// What a launch asks for is taken from the L1 cache, for every block that a multiprocessor could hold.
+func (k Kernel) WithoutShared() Kernel {
+	k.shared = 0
+	return k
+}
+
 // setup is a module that is ready, is being made so, or has failed for good.
 type setup struct {
 	done  chan struct{}

@@ -38,8 +38,8 @@ type converters struct{ prepare, encode, decode card.Kernel }
 
 func (r residues) load(l *card.Loader) func(schedule) Multiplier {
 	convert := converters{
-		prepare: l.Kernel(kernels.Convert, "prepare"),
-		encode:  l.Kernel(kernels.Convert, "encode"),
+		prepare: l.Kernel(kernels.Convert, "prepare").WithoutShared(),
+		encode:  l.Kernel(kernels.Convert, "encode").WithoutShared(),
 		decode:  l.Kernel(kernels.Convert, "decode"),
 	}
 	return func(s schedule) Multiplier {
