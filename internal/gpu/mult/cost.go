@@ -55,10 +55,15 @@ func (k *Kernel) Predict(s batch.Shape) time.Duration {
 	count, fixed, busy := k.form.overhead(k, s)
 	count += k.ladderMultiplications(s)
 	busy += time.Duration(count)*k.Multiplication(s.Count) - k.twoBlocksSave(s)
-	host := time.Duration(float64(s.Count) * float64(3*k.Width()) / hostRate * float64(time.Second))
+	return fixed + Pipelined(busy, s.Count, 3*k.Width())
+}
+
+// Pipelined returns the time of n items that keep a card busy for so long, and have so many bytes each to copy.
+func Pipelined(busy time.Duration, n, itemBytes int) time.Duration {
+	host := time.Duration(float64(n) * float64(itemBytes) / hostRate * float64(time.Second))
 	// The shorter of the two is hidden behind the longer, but for the pipeline's ends and some contention.
 	shorter := min(busy, host)
-	return chunkTime + fixed + max(busy, host) + min(shorter, time.Millisecond+shorter/8)
+	return chunkTime + max(busy, host) + min(shorter, time.Millisecond+shorter/8)
 }
 
 // ladderMultiplications returns how many multiplications an exponentiation takes as long as.
