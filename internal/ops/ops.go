@@ -139,10 +139,7 @@ func (e *Engine) cpuOffers(s batch.Shape, run func(ctx context.Context, items []
 		return nil
 	}
 	offerOf := func(plan batch.Plan) engine.Offer {
-		offer := onCPU(func(ctx context.Context, items []int) error { return run(ctx, items, plan.Strategy) })
-		offer.Method, offer.Kernel, offer.Time = int(plan.Strategy), plan.Kernel, plan.Time
-		offer.Grain = cpuGrain * runtime.GOMAXPROCS(0)
-		return offer
+		return plannedOnCPU(plan, func(ctx context.Context, items []int) error { return run(ctx, items, plan.Strategy) })
 	}
 	plan, err := e.cpu.Plan(s, e.cpuStrategy())
 	if err != nil {
@@ -155,6 +152,14 @@ func (e *Engine) cpuOffers(s batch.Shape, run func(ctx context.Context, items []
 		}
 	}
 	return offers
+}
+
+// plannedOnCPU returns the offer of a plan, whose `run` can take any part of the items.
+func plannedOnCPU(plan batch.Plan, run func(ctx context.Context, items []int) error) engine.Offer {
+	offer := onCPU(run)
+	offer.Method, offer.Kernel, offer.Time = int(plan.Strategy), plan.Kernel, plan.Time
+	offer.Grain = cpuGrain * runtime.GOMAXPROCS(0)
+	return offer
 }
 
 // onCPU returns an offer that finishes all its items, or none.
