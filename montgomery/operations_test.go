@@ -50,6 +50,9 @@ var operations = []operation{
 	{name: "ModExp", prepare: modExp, kernels: []string{chosen}},
 	{name: "ModMul", prepare: modMul, kernels: []string{chosen}},
 	{name: "ModExpSecret", prepare: modExpSecret, kernels: []string{chosen}, secrecy: wipedSoon},
+	{name: "ModInverse", prepare: modInverse, kernels: []string{"gcd"}},
+	{name: "GCD", prepare: gcd, kernels: []string{"gcd"}},
+	{name: "Jacobi", prepare: jacobi, kernels: []string{"gcd"}},
 	{name: "RSA", prepare: rsaRoots, kernels: []string{chosen, "crt"}, secrecy: wipedFirst},
 	{name: "MultiExp", prepare: multiExp, kernels: []string{"resident"}},
 	{name: "Factor", prepare: factor, kernels: []string{"rho"}},
@@ -84,6 +87,23 @@ func modExp(t *testing.T, e *montgomery.Engine) call {
 func modMul(t *testing.T, e *montgomery.Engine) call {
 	return giving(t, ints(21, 35), func(ctx context.Context) ([]*big.Int, error) {
 		return e.ModMul(ctx, ints(3, 5), ints(7), ints(101))
+	})
+}
+
+func modInverse(t *testing.T, e *montgomery.Engine) call {
+	return giving(t, ints(34, 67), func(ctx context.Context) ([]*big.Int, error) {
+		return e.ModInverse(ctx, ints(3), ints(101, 100))
+	})
+}
+
+func gcd(t *testing.T, e *montgomery.Engine) call {
+	return giving(t, ints(6, 9), func(ctx context.Context) ([]*big.Int, error) { return e.GCD(ctx, ints(12, -27), ints(18)) })
+}
+
+func jacobi(t *testing.T, e *montgomery.Engine) call {
+	return giving(t, ints(1, -1, 0), func(ctx context.Context) ([]*big.Int, error) {
+		symbols, err := e.Jacobi(ctx, ints(2, 3, 14), ints(7))
+		return generate(len(symbols), func(i int) *big.Int { return big.NewInt(int64(symbols[i])) }), err
 	})
 }
 

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"math/big"
+	"math/bits"
 	"slices"
 )
 
@@ -44,6 +45,21 @@ func measureGCD(xBits, yBits int, limits Limits) (modBits int, err error) {
 func (a *Access) Pair(k int) (x, m *big.Int) {
 	i := a.group.Items[k]
 	return a.job.X.view(i, &a.x), a.job.M.view(i, &a.m)
+}
+
+// GCDX fills dst, of at least ModBits bits, with |x|, or with its remainder by y if it does not fit.
+func (a *Access) GCDX(dst []big.Word, k int) { a.magnitude(dst, &a.job.X, &a.job.M, a.group.Items[k]) }
+
+// GCDY is GCDX for y. One of the two always fits, so the GCD is kept.
+func (a *Access) GCDY(dst []big.Word, k int) { a.magnitude(dst, &a.job.M, &a.job.X, a.group.Items[k]) }
+
+func (a *Access) magnitude(dst []big.Word, c, other *Column, i int) {
+	if !c.exceeds(i, len(dst)*bits.UintSize) {
+		c.Load(dst, i)
+		return
+	}
+	a.quotient.QuoRem(c.view(i, &a.x), other.view(i, &a.m), &a.rest)
+	clear(dst[copy(dst, a.rest.Bits()):])
 }
 
 // StoreSymbol stores a result of Jacobi, whose Out has a signed byte for each item.
