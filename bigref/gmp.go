@@ -24,6 +24,8 @@ static struct {
 	void (*mod)(mpz *, const mpz *, const mpz *);
 	int (*invert)(mpz *, const mpz *, const mpz *);
 	void (*powm)(mpz *, const mpz *, const mpz *, const mpz *);
+	void (*gcd)(mpz *, const mpz *, const mpz *);
+	int (*jacobi)(const mpz *, const mpz *);
 } gmp;
 
 static char failure[512];
@@ -40,6 +42,8 @@ static const char *open_gmp(void) {
 		|| !(gmp.mul = dlsym(library, "__gmpz_mul"))
 		|| !(gmp.mod = dlsym(library, "__gmpz_mod"))
 		|| !(gmp.invert = dlsym(library, "__gmpz_invert"))
+		|| !(gmp.gcd = dlsym(library, "__gmpz_gcd"))
+		|| !(gmp.jacobi = dlsym(library, "__gmpz_jacobi"))
 		|| !(gmp.powm = dlsym(library, "__gmpz_powm"))) {
 		snprintf(failure, sizeof failure, "%s", dlerror());
 		return failure;
@@ -77,6 +81,22 @@ static int compute(_Bool exponentiate, limb *out,
 	gmp.clear(&z);
 	return size;
 }
+
+// Writes the GCD to out, and returns its length in limbs.
+static int gcd(limb *out, const limb *xp, long xn, const limb *yp, long yn) {
+	mpz views[2], z;
+	gmp.init(&z);
+	gmp.gcd(&z, view(&views[0], xp, xn), view(&views[1], yp, yn));
+	int size = z.size;
+	if (size > 0) memcpy(out, z.limbs, size * sizeof(limb));
+	gmp.clear(&z);
+	return size;
+}
+
+static int jacobi(const limb *xp, long xn, const limb *mp, long mn) {
+	mpz views[2];
+	return gmp.jacobi(view(&views[0], xp, xn), view(&views[1], mp, mn));
+}
 */
 import "C"
 
@@ -91,12 +111,24 @@ var openGMP = sync.OnceValues(func() (Oracle, error) {
 	if why := C.open_gmp(); why != nil {
 		return Oracle{}, fmt.Errorf("%w: %s", ErrNoGMP, C.GoString(why))
 	}
-	return newOracle("GMP "+C.GoString(C.gmp_version()), gmpFunc(false), gmpFunc(true)), nil
+	return newOracle("GMP "+C.GoString(C.gmp_version()), gmpFunc(false), gmpFunc(true), gmpGCD, gmpJacobi), nil
 })
 
+func limbs(words []big.Word) *C.limb { return (*C.limb)(unsafe.Pointer(unsafe.SliceData(words))) }
+
+func size(z *big.Int) C.long { return C.long(z.Sign() * len(z.Bits())) }
+
+func gmpGCD(x, y *big.Int) *big.Int {
+	out := make([]big.Word, max(len(x.Bits()), len(y.Bits())))
+	n := C.gcd(limbs(out), limbs(x.Bits()), size(x), limbs(y.Bits()), size(y))
+	return new(big.Int).SetBits(out[:n])
+}
+
+func gmpJacobi(x, m *big.Int) int {
+	return int(C.jacobi(limbs(x.Bits()), size(x), limbs(m.Bits()), size(m)))
+}
+
 func gmpFunc(exponentiate C._Bool) Func {
-	limbs := func(words []big.Word) *C.limb { return (*C.limb)(unsafe.Pointer(unsafe.SliceData(words))) }
-	size := func(z *big.Int) C.long { return C.long(z.Sign() * len(z.Bits())) }
 	return func(x, y, m *big.Int) *big.Int {
 		out := make([]big.Word, len(m.Bits()))
 		n := C.compute(exponentiate, limbs(out), limbs(x.Bits()), size(x), limbs(y.Bits()), size(y), limbs(m.Bits()), size(m))

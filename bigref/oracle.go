@@ -17,16 +17,22 @@ var ErrNoGMP = errors.New("GMP is unavailable")
 // has a base with no inverse. It changes no operand, and is safe for concurrent use.
 type Func func(x, y, m *big.Int) *big.Int
 
+// PairFunc is a [Func] of two operands.
+type PairFunc func(x, m *big.Int) *big.Int
+
 // Oracle is a trusted implementation of modular arithmetic.
 type Oracle struct {
 	// Name is "math/big", or "GMP" and its version.
 	Name string
 	// ModMul gives x·y mod m. ModExp gives x^y mod m, where 0^0 is 1 mod m.
 	ModMul, ModExp Func
+	// ModInverse gives 1/x mod m. GCD takes any two integers, and is never negative.
+	// Jacobi gives 1, 0 or -1, and nil for an even m.
+	ModInverse, GCD, Jacobi PairFunc
 }
 
 // Big returns the oracle that computes with math/big.
-func Big() Oracle { return newOracle("math/big", bigModMul, bigModExp) }
+func Big() Oracle { return newOracle("math/big", bigModMul, bigModExp, bigGCD, big.Jacobi) }
 
 // GMP returns the oracle that computes with the system's GMP, or [ErrNoGMP] and
 // the reason.
@@ -40,8 +46,8 @@ func Best() Oracle {
 	return Big()
 }
 
-// newOracle makes an oracle of functions that need non-nil operands and m > 1.
-func newOracle(name string, modMul, modExp Func) Oracle {
+// newOracle makes an oracle of functions that need non-nil operands, m > 1, and for `jacobi` an odd m > 0.
+func newOracle(name string, modMul, modExp Func, gcd PairFunc, jacobi func(x, m *big.Int) int) Oracle {
 	guard := func(f Func) Func {
 		return func(x, y, m *big.Int) *big.Int {
 			switch {
@@ -53,8 +59,24 @@ func newOracle(name string, modMul, modExp Func) Oracle {
 			return f(x, y, m)
 		}
 	}
-	return Oracle{name, guard(modMul), guard(modExp)}
+	o := Oracle{Name: name, ModMul: guard(modMul), ModExp: guard(modExp)}
+	o.ModInverse = func(x, m *big.Int) *big.Int { return o.ModExp(x, big.NewInt(-1), m) }
+	o.GCD = func(x, y *big.Int) *big.Int {
+		if x == nil || y == nil {
+			return nil
+		}
+		return gcd(x, y)
+	}
+	o.Jacobi = func(x, m *big.Int) *big.Int {
+		if x == nil || m == nil || m.Sign() <= 0 || m.Bit(0) == 0 {
+			return nil
+		}
+		return big.NewInt(int64(jacobi(x, m)))
+	}
+	return o
 }
+
+func bigGCD(x, y *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, x, y) }
 
 func bigModMul(x, y, m *big.Int) *big.Int {
 	z := new(big.Int).Mul(x, y)
@@ -93,4 +115,9 @@ func (f Func) Batch(ctx context.Context, x, y, m []*big.Int) ([]*big.Int, error)
 		return nil, err
 	}
 	return results, nil
+}
+
+// Batch is [Func.Batch] for two operands.
+func (f PairFunc) Batch(ctx context.Context, x, m []*big.Int) ([]*big.Int, error) {
+	return Func(func(x, _, m *big.Int) *big.Int { return f(x, m) }).Batch(ctx, x, m, m)
 }
