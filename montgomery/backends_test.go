@@ -32,13 +32,13 @@ func onCUDA(strategy montgomery.Strategy) montgomery.Config {
 	return montgomery.Config{Backend: montgomery.CUDA, Strategy: strategy}
 }
 
-// conform runs the suite, and checks that the CPU did nothing but even moduli.
+// conform runs the suite, and checks that the CPU did nothing.
 func conform(t *testing.T, e *montgomery.Engine, o conformance.Options) {
 	t.Helper()
 	conformance.Run(t, e, o)
 	stats := e.Stats()
 	assert.Positive(t, stats.GPUItems)
-	assert.LessOrEqual(t, stats.CPUItems, stats.HostItems)
+	assert.Zero(t, stats.CPUItems+stats.HostItems)
 	assert.Zero(t, stats.Fallbacks)
 }
 

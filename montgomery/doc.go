@@ -1,5 +1,5 @@
-// Package montgomery does batches of big-number modular multiplications and
-// exponentiations, on NVIDIA GPUs or on all the cores of the CPU.
+// Package montgomery does batches of big-number modular multiplications, exponentiations,
+// inverses, GCDs and Jacobi symbols, on NVIDIA GPUs or on all the cores of the CPU.
 //
 // Open an [Engine] once, share it between goroutines, and give it as many items
 // in each call as there are. Every operation comes in two forms: on slices of
@@ -9,9 +9,7 @@
 //
 // An operand of one number applies to every item; the others must be equally
 // long. For every m > 0 the result is the mathematical one, in [0, m), whatever
-// the signs and sizes of the operands. Even moduli, and the inverses that
-// negative exponents need, are computed on the host even when the GPU is forced.
-// [Stats] counts them.
+// the signs and sizes of the operands, and whether m is odd or even.
 //
 // # Errors
 //

@@ -7,8 +7,34 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/testkit/conformance"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
 )
+
+func TestConformanceOfGCDs(t *testing.T) {
+	t.Run("CPU", func(t *testing.T) {
+		conformance.RunGCDs(t, openOn(t, nil, montgomery.Config{Backend: montgomery.CPU}), conformance.Options{Items: 11})
+	})
+	onCard := func(t *testing.T, driver device.Driver, o conformance.Options) {
+		e := openOn(t, driver, onCUDA(montgomery.Auto))
+		conformance.RunGCDs(t, e, o)
+		assert.Positive(t, e.Stats().GPUItems)
+		assert.Zero(t, e.Stats().CPUItems)
+	}
+	t.Run("emulator", func(t *testing.T) {
+		o := conformance.Options{Sizes: []int{256, 1024, 2048, 5120}, AllClasses: true, Items: 5}
+		if testing.Short() {
+			o.Sizes = o.Sizes[:3]
+		}
+		onCard(t, emulator.New(t, emulator.Hopper()), o)
+	})
+	t.Run("GPU", func(t *testing.T) {
+		needGPU(t)
+		onCard(t, device.CUDA{}, conformance.Options{AllClasses: true, Items: 100})
+	})
+}
 
 func TestInversesGCDsAndSymbolsByHand(t *testing.T) {
 	e := openOn(t, nil, montgomery.Config{Backend: montgomery.CPU})
@@ -35,6 +61,12 @@ func TestTheArgumentsOfInversesGCDsAndSymbols(t *testing.T) {
 	assert.ErrorContains(t, e.GCDPacked(t.Context(), narrow, wide, narrow), "less than x's of 4")
 	assert.ErrorContains(t, e.ModInversePacked(t.Context(), narrow, narrow, wide), "less than m's of 4")
 	assert.ErrorContains(t, e.JacobiPacked(t.Context(), nil, narrow, wide), "dst has 0 slots for 2 items")
+
+	none, err := e.ModInverse(t.Context(), nil, ints(7))
+	require.NoError(t, err)
+	assert.Empty(t, none)
+	_, err = e.ModExp(t.Context(), ints(2), ints(-1), ints(0)) // no item is left to invert
+	assert.ErrorIs(t, err, montgomery.ErrModulus)
 
 	long := new(big.Int).Lsh(big.NewInt(3), 64)
 	divisors, err := e.GCD(t.Context(), []*big.Int{long}, append(ints(6, 0), long))

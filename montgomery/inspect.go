@@ -119,8 +119,8 @@ func (s Shape) plannable() int {
 type Stats struct {
 	// GPUItems and CPUItems count the results computed on each.
 	GPUItems, CPUItems int64
-	// HostItems counts the even moduli and the inverses, which are computed on
-	// the host whatever the back end.
+	// HostItems counts the items with an even modulus, and the inverses for negative exponents,
+	// that the CPU has computed. With the GPU forced, only MultiExp adds to it.
 	HostItems int64
 	// Fallbacks counts the times that work went to the CPU because a GPU failed.
 	Fallbacks int64

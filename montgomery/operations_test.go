@@ -50,6 +50,8 @@ var operations = []operation{
 	{name: "ModExp", prepare: modExp, kernels: []string{chosen}},
 	{name: "ModMul", prepare: modMul, kernels: []string{chosen}},
 	{name: "ModExpSecret", prepare: modExpSecret, kernels: []string{chosen}, secrecy: wipedSoon},
+	{name: "even ModExp", prepare: evenModExp, kernels: []string{chosen, "even"}},
+	{name: "negative ModExp", prepare: negativeModExp, kernels: []string{chosen, "gcd"}},
 	{name: "ModInverse", prepare: modInverse, kernels: []string{"gcd"}},
 	{name: "GCD", prepare: gcd, kernels: []string{"gcd"}},
 	{name: "Jacobi", prepare: jacobi, kernels: []string{"gcd"}},
@@ -87,6 +89,18 @@ func modExp(t *testing.T, e *montgomery.Engine) call {
 func modMul(t *testing.T, e *montgomery.Engine) call {
 	return giving(t, ints(21, 35), func(ctx context.Context) ([]*big.Int, error) {
 		return e.ModMul(ctx, ints(3, 5), ints(7), ints(101))
+	})
+}
+
+func evenModExp(t *testing.T, e *montgomery.Engine) call {
+	return giving(t, ints(43, 3), func(ctx context.Context) ([]*big.Int, error) {
+		return e.ModExp(ctx, ints(3), ints(5), ints(100, 48))
+	})
+}
+
+func negativeModExp(t *testing.T, e *montgomery.Engine) call {
+	return giving(t, ints(45, 23), func(ctx context.Context) ([]*big.Int, error) {
+		return e.ModExp(ctx, ints(3), ints(-2), ints(101, 103))
 	})
 }
 

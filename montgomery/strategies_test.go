@@ -37,13 +37,6 @@ func TestAForcedChoiceThatCannotServeSaysWhy(t *testing.T) {
 	}
 }
 
-func TestEvenModuliAndInversesAreCountedAsTheHosts(t *testing.T) {
-	e := openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Coarse))
-	testBatch{ints(3, 3, 3), ints(5, -5, 5), ints(10, 11, 13)}.check(t, e)
-	stats := e.Stats()
-	assert.Equal(t, []int64{2, 1, 2}, []int64{stats.GPUItems, stats.CPUItems, stats.HostItems})
-}
-
 // Base A has the largest primes below 2^30, and base B those below 2^30 - 2^16.
 // A system for one modulus skips those that divide it.
 func TestTensorServesModuliThatItsPrimesDivide(t *testing.T) {

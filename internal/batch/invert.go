@@ -37,6 +37,46 @@ func Invert(ctx context.Context, x, m []*big.Int) ([]*big.Int, error) {
 	return inverses, err
 }
 
+// invertBases computes the inverses for the valid items that have a negative exponent.
+func (j *Job) invertBases(ctx context.Context, limits Limits) error {
+	if j.Op != ModExp || !slices.ContainsFunc(j.Y.Ints, func(y *big.Int) bool { return y != nil && y.Sign() < 0 }) {
+		return nil
+	}
+	items, err := j.negativeItems(ctx, limits)
+	if err != nil {
+		return err
+	}
+	invert := j.Invert
+	if invert == nil {
+		invert = Invert
+	}
+	inverses, err := invert(ctx, j.X.ints(items), j.M.ints(items))
+	if err != nil {
+		return err
+	}
+	j.inverses = make([]*big.Int, j.Len())
+	for k, i := range items {
+		j.inverses[i] = inverses[k]
+	}
+	return nil
+}
+
+func (j *Job) negativeItems(ctx context.Context, limits Limits) ([]int, error) {
+	parts := make([][]int, 1+j.Len()/splitGrain)
+	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
+		return func(lo, hi int) {
+			items := make([]int, 0, hi-lo)
+			for i := lo; i < hi; i++ {
+				if _, _, err := j.measure(i, limits); err == nil && j.Y.negative(i) {
+					items = append(items, i)
+				}
+			}
+			parts[lo/splitGrain] = items
+		}
+	})
+	return slices.Concat(parts...), err
+}
+
 // Indices returns the numbers from 0 up to n.
 func Indices(n int) []int {
 	indices := make([]int, n)

@@ -4,6 +4,7 @@
 package batch
 
 import (
+	"context"
 	"math/big"
 	"sync"
 
@@ -48,6 +49,11 @@ type Job struct {
 	Out Column
 	// Progress, if not nil, is told how many items are done, one call at a time.
 	Progress func(done, total int)
+
+	// Invert, if not nil, takes the place of [Invert] for the bases of negative exponents.
+	Invert func(ctx context.Context, x, m []*big.Int) ([]*big.Int, error)
+	// Interim says that the job is such a part of another.
+	Interim bool
 
 	// inverses holds 1/x mod m for the items with a negative exponent.
 	inverses []*big.Int

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"context"
-	"math/big"
 	"math/bits"
 	"slices"
 
@@ -69,28 +68,6 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 		return Split{}, err
 	}
 	return merge(parts, all), nil
-}
-
-// invertBases computes the inverses for the valid items that have a negative exponent.
-func (j *Job) invertBases(ctx context.Context, limits Limits) error {
-	if j.Op != ModExp || !slices.ContainsFunc(j.Y.Ints, func(y *big.Int) bool { return y != nil && y.Sign() < 0 }) {
-		return nil
-	}
-	var (
-		items []int
-		x, m  []*big.Int
-	)
-	for i := range j.Len() {
-		if _, _, err := j.measure(i, limits); err == nil && j.Y.negative(i) {
-			items, x, m = append(items, i), append(x, j.X.bigInt(i)), append(m, j.M.bigInt(i))
-		}
-	}
-	inverses, err := Invert(ctx, x, m)
-	j.inverses = make([]*big.Int, j.Len())
-	for k, i := range items {
-		j.inverses[i] = inverses[k]
-	}
-	return err
 }
 
 func (j *Job) splitRange(all []int, lo, hi int, limits Limits) Split {

@@ -52,6 +52,9 @@ func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, erro
 	return o.plan(), nil
 }
 
+// PlanEven is Plan for a group of even moduli.
+func PlanEven(s batch.Shape) batch.Plan { return mathBig.offer(s).plan() }
+
 // Run computes a group by a strategy that Plan returned for it. A group of even
 // moduli is served whatever the strategy. Run fails only when ctx is done.
 func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strategy) error {

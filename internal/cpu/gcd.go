@@ -3,61 +3,89 @@ package cpu
 import (
 	"context"
 	"math/big"
+	"runtime"
+	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
 )
 
-// lehmer is the kernel of the operations that find a GCD.
-var lehmer = &kernel{
-	name: "Lehmer's GCD", strategy: batch.Coarse, lanes: 1,
+// euclid is the kernel of the operations that find a GCD.
+var euclid = &kernel{
+	name: "Euclid's algorithm", strategy: batch.Coarse, lanes: 1,
 	newWorker: newGCDWorker, cost: gcdCost, speed: bigSpeed,
 }
 
 // PlanGCD is [Backend.Plan] for ModInverse, GCD and Jacobi, which have one kernel.
-func PlanGCD(s batch.Shape) batch.Plan { return lehmer.offer(s).plan() }
+func PlanGCD(s batch.Shape) batch.Plan { return euclid.offer(s).plan() }
 
 // RunGCD computes a group of ModInverse, GCD or Jacobi. It fails only when ctx is done.
-func RunGCD(ctx context.Context, g *batch.Group) error { return lehmer.offer(g.Shape).run(ctx, g) }
+func RunGCD(ctx context.Context, g *batch.Group) error {
+	if g.Op != batch.ModInverse {
+		return euclid.offer(g.Shape).run(ctx, g)
+	}
+	// This bounds the memory that the inverses take on their way, and the time between reports of progress.
+	const wordsPerCore = 1 << 16
+	for items := range slices.Chunk(g.Items, runtime.GOMAXPROCS(0)*wordsPerCore/batch.Words(g.ModBits)) {
+		if err := invert(ctx, g.Subset(items)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// invert is not a worker's, since items with equal moduli share an inversion.
+func invert(ctx context.Context, g *batch.Group) error {
+	x, m := g.Pairs()
+	inverses, err := batch.Invert(ctx, x, m)
+	if err != nil {
+		return err
+	}
+	access := g.Access()
+	for k, inverse := range inverses {
+		if inverse == nil {
+			g.Job.Fail(batch.ErrNoInverse, g.Items[k])
+		} else {
+			access.Store(k, inverse.Bits())
+		}
+	}
+	g.Job.Advance(g.Count)
+	return nil
+}
 
 func gcdCost(s batch.Shape) (start, pass float64) {
 	n := float64(batch.Words(s.ModBits))
-	if s.Op == batch.GCD {
-		return 300, 200 + 350*n + 4*n*n
+	gcd := 200 + 350*n + 4*n*n
+	switch {
+	case s.Op == batch.GCD:
+		return 300, gcd
+	case s.Op == batch.ModInverse && s.OneModulus:
+		return 2 * gcd, 200 + 3*bigMulModTime(s.ModBits)
 	}
-	return 300, 400 + 450*n + 9*n*n
+	return 300, 2 * gcd
 }
 
+// gcdWorker finds GCDs or symbols.
 type gcdWorker struct {
 	access *batch.Access
-	group  *batch.Group
+	op     batch.Op
 	z      big.Int
+	jacobi jacobi
 }
 
 func newGCDWorker(g *batch.Group, _ <-chan struct{}) worker {
-	return &gcdWorker{access: g.Access(), group: g}
+	return &gcdWorker{access: g.Access(), op: g.Op}
 }
 
 func (w *gcdWorker) Run(lo, hi int) bool {
 	for k := lo; k < hi; k++ {
 		x, m := w.access.Pair(k)
-		switch w.group.Op {
-		case batch.GCD:
+		if w.op == batch.Jacobi {
+			w.access.StoreSymbol(k, w.jacobi.symbol(x, m))
+		} else {
 			w.access.Store(k, w.z.GCD(nil, nil, x, m).Bits())
-		case batch.Jacobi:
-			w.access.StoreSymbol(k, big.Jacobi(x, m))
-		default:
-			w.invert(k, x, m)
 		}
 	}
 	return true
-}
-
-func (w *gcdWorker) invert(k int, x, m *big.Int) {
-	if w.z.ModInverse(w.z.Mod(x, m), m) == nil {
-		w.group.Job.Fail(batch.ErrNoInverse, w.group.Items[k])
-		return
-	}
-	w.access.Store(k, w.z.Bits())
 }
 
 // Wipe has nothing to do: these operations take no secret.

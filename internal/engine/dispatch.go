@@ -32,6 +32,8 @@ type Offer struct {
 	SetUp func(ctx context.Context) error
 	// Grain, if not 0, says that Run may be given a part of the items, and how many keep it busy.
 	Grain int
+	// Interim says that its results only serve other work, so Stats leaves them out.
+	Interim bool
 	// Err, if not nil, says why the offer cannot be taken.
 	Err error
 	// Run computes some of the work's items, and returns those that it has not finished.
@@ -129,7 +131,9 @@ func (e *Engine) runTimed(ctx context.Context, s Situation, choice Choice, items
 
 func (e *Engine) run(ctx context.Context, offer Offer, items []int) (left []int, err error) {
 	left, err = offer.Run(ctx, items)
-	e.Count(offer.Backend == CUDA, len(items)-len(left))
+	if !offer.Interim {
+		e.Count(offer.Backend == CUDA, len(items)-len(left))
+	}
 	return left, err
 }
 

@@ -45,7 +45,7 @@ func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
 type gcdKernels map[batch.Op]card.Kernel
 
 // roundClocks is what thirty steps take on a warp that has its scheduler to itself.
-var roundClocks = map[batch.Op]float64{batch.GCD: 1500, batch.Jacobi: 2100, batch.ModInverse: 2700}
+var roundClocks = map[batch.Op]float64{batch.GCD: 1800, batch.Jacobi: 2100, batch.ModInverse: 3000}
 
 func readyGCD(ctx context.Context, c *card.Card) (gcdKernels, error) {
 	load := func(l *card.Loader) gcdKernels {
@@ -82,11 +82,15 @@ func newGCDWork(c *card.Card, g *batch.Group) *gcdWork {
 	}
 }
 
-const warpLanes = 32
+// A multiprocessor has so many schedulers, which run warps of so many lanes.
+const (
+	schedulers = 4
+	warpLanes  = 32
+)
 
-// onSchedulers returns the time of some warps that take so many clocks each, on a card's four schedulers a multiprocessor.
+// onSchedulers returns the time of some warps that take so many clocks each, shared among a card's schedulers.
 func onSchedulers(c *card.Card, warps int, clocks float64) time.Duration {
-	turns := ceilDiv(warps, 4*c.Multiprocessors)
+	turns := ceilDiv(warps, schedulers*c.Multiprocessors)
 	return time.Duration(float64(turns) * clocks / float64(c.ClockKHz) * float64(time.Millisecond))
 }
 

@@ -27,6 +27,7 @@ func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Fail
 }
 
 func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
+	job.Invert = e.invert
 	split, err := job.Split(ctx, e.config.Limits)
 	if err != nil {
 		return nil, err
@@ -42,7 +43,6 @@ func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, erro
 		}
 	}
 	job.Advance(len(split.Failures))
-	e.hostItems.Add(int64(split.Inverses))
 	err = e.runGroups(ctx, groups)
 	return job.Failures(split), err
 }
@@ -74,9 +74,6 @@ func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
 	if err := e.engine.Dispatch(ctx, e.situation(g), g.Items, offers...); err != nil {
 		return err
 	}
-	if g.Even {
-		e.hostItems.Add(int64(g.Count))
-	}
 	if len(declined) == 0 {
 		return nil
 	}
@@ -99,6 +96,9 @@ func (e *Engine) choose(g *batch.Group) (engine.Choice, error) {
 }
 
 func (e *Engine) situation(g *batch.Group) engine.Situation {
+	if g.Even {
+		return e.costingAs("even "+g.Op.String(), g.Shape)
+	}
 	return e.costingAs(g.Op.String(), g.Shape)
 }
 
@@ -116,11 +116,11 @@ func (e *Engine) groupOffers(g *batch.Group) []engine.Offer {
 	if g.Op.FindsGCD() {
 		return e.gcdOffers(g)
 	}
+	if g.Even {
+		return e.evenOffers(g)
+	}
 	run := func(ctx context.Context, items []int, strategy batch.Strategy) error {
 		return e.cpu.Run(ctx, g.Subset(items), strategy)
-	}
-	if g.Even {
-		return []engine.Offer{onCPU(func(ctx context.Context, items []int) error { return run(ctx, items, batch.Auto) })}
 	}
 	offers := e.cpuOffers(g.Shape, run)
 	if e.gpu != nil {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu"
@@ -11,11 +12,26 @@ import (
 // gcdOffers returns the ways to compute a group of ModInverse, GCD or Jacobi.
 // Each back end has one kernel for them, whatever the strategy.
 func (e *Engine) gcdOffers(g *batch.Group) []engine.Offer {
-	offer := plannedOnCPU(cpu.PlanGCD(g.Shape), func(ctx context.Context, items []int) error {
-		return cpu.RunGCD(ctx, g.Subset(items))
-	})
-	if e.gpu == nil {
-		return []engine.Offer{offer}
+	offers := []engine.Offer{plannedOnCPU(cpu.PlanGCD(g.Shape), func(ctx context.Context, items []int) error {
+		err := cpu.RunGCD(ctx, g.Subset(items))
+		if g.Job.Interim {
+			return e.countAsHosts(items, err)
+		}
+		return err
+	})}
+	if e.gpu != nil {
+		offers = append(offers, e.gpu.GCDOffer(g))
 	}
-	return []engine.Offer{offer, e.gpu.GCDOffer(g)}
+	for i := range offers {
+		offers[i].Interim = g.Job.Interim
+	}
+	return offers
+}
+
+// invert is [batch.Invert] on either back end, for valid items.
+func (e *Engine) invert(ctx context.Context, x, m []*big.Int) ([]*big.Int, error) {
+	job := &batch.Job{Op: batch.ModInverse, Interim: true, X: batch.Column{Ints: x}, M: batch.Column{Ints: m}}
+	job.Out.Ints = make([]*big.Int, len(x))
+	_, err := e.run(ctx, job)
+	return job.Out.Ints, err
 }

@@ -34,6 +34,9 @@ type Case struct {
 	X, Y, M, Want *big.Int
 }
 
+// Inverts reports whether the answer is the inverse of X.
+func (c Case) Inverts() bool { return c.Op == batch.ModExp && c.Y.IsInt64() && c.Y.Int64() == -1 }
+
 // ReadFile returns the cases in a file: a table if its name ends in .csv, and
 // otherwise records. A square becomes a product, and an inverse the power -1.
 // It calls warn for a line of a table that it may have taken for the wrong thing.

@@ -44,6 +44,17 @@ type Options struct {
 // It calls the engine from several goroutines, and returns when all have ended.
 func Run(t *testing.T, e *montgomery.Engine, o Options) {
 	t.Helper()
+	o.run(t, e, Options.parts, Options.publicVectors)
+}
+
+// RunGCDs is Run for ModInverse, GCD and Jacobi, which no strategy changes.
+func RunGCDs(t *testing.T, e *montgomery.Engine, o Options) {
+	t.Helper()
+	o.run(t, e, Options.gcdParts, Options.publicInverses)
+}
+
+func (o Options) run(t *testing.T, e *montgomery.Engine, parts func(Options) []part, public func(o Options, folder string) ([]trial, error)) {
+	t.Helper()
 	o, err := o.resolve()
 	if err != nil {
 		t.Fatal(err)
@@ -60,7 +71,7 @@ func Run(t *testing.T, e *montgomery.Engine, o Options) {
 		}
 	}
 	t.Run("generated", func(t *testing.T) {
-		for _, p := range o.parts() {
+		for _, p := range parts(o) {
 			t.Run(p.name, func(t *testing.T) {
 				t.Parallel()
 				checkAll(t, p.trials())
@@ -72,7 +83,7 @@ func Run(t *testing.T, e *montgomery.Engine, o Options) {
 		if folder == "" {
 			need.Or(t, "vectors", errors.New("MONTGPU_VECTORS is not set"))
 		}
-		trials, err := o.publicVectors(folder)
+		trials, err := public(o, folder)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -46,12 +46,8 @@ var errInputChanged = errors.New("an input was changed")
 // callOnInts returns the engine's results and error, and any fault in how it
 // treated the caller's memory.
 func callOnInts(ctx context.Context, e engine, tr trial) (results []*big.Int, callErr, fault error) {
-	call := e.ModExp
-	if tr.op == batch.ModMul {
-		call = e.ModMul
-	}
 	x, y, m := clone(tr.x), clone(tr.y), clone(tr.m)
-	got, callErr := call(ctx, x, y, m)
+	got, callErr := runOnInts(ctx, e, tr.op, x, y, m)
 
 	// A result is the caller's to change and to grow, so writing all the room
 	// that it has must reach neither an input nor a later result.
@@ -82,13 +78,14 @@ func clone(numbers []*big.Int) []*big.Int {
 
 // callOnPacked is callOnInts for the packed forms.
 func (f form) callOnPacked(ctx context.Context, e engine, tr trial) (results []*big.Int, callErr, fault error) {
-	call := e.ModExpPacked
+	op := tr.op
 	if f.secret {
-		call = e.ModExpSecret
-	} else if tr.op == batch.ModMul {
-		call = e.ModMulPacked
+		op = batch.ModExpSecret
 	}
 	n, modulusWidth := max(len(tr.x), len(tr.y), len(tr.m)), width(tr.m)+f.padding[2]
+	if op == batch.GCD {
+		modulusWidth = max(modulusWidth, width(tr.x)+f.padding[0])
+	}
 	dst := newBuffer(n, modulusWidth+f.padding[3])
 	var operands [3]buffer
 	for i, numbers := range [][]*big.Int{tr.x, tr.y, tr.m} {
@@ -109,7 +106,7 @@ func (f form) callOnPacked(ctx context.Context, e engine, tr trial) (results []*
 		before[i] = bytes.Clone(operand.whole)
 	}
 
-	callErr = call(ctx, dst.Packed, operands[0].Packed, operands[1].Packed, operands[2].Packed)
+	callErr = runOnPacked(ctx, e, op, dst.Packed, operands[0].Packed, operands[1].Packed, operands[2].Packed)
 
 	for i, operand := range operands {
 		if &operand.whole[0] != &dst.whole[0] && !bytes.Equal(operand.whole, before[i]) {

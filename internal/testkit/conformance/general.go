@@ -115,7 +115,7 @@ func (k *builder) tinyModuli() {
 	}
 }
 
-// evenModuli has even moduli of any length, since they run on the host whatever the strategy.
+// evenModuli has even moduli of any length, since no strategy refuses those.
 func (k *builder) evenModuli() {
 	for _, op := range bothOps {
 		tr := trial{name: "even moduli", op: op}
@@ -194,7 +194,7 @@ func (o Options) publicVectors(folder string) ([]trial, error) {
 		}
 		tr := trial{name: name, op: cases[0].Op, forms: []form{onInts}}
 		for _, c := range cases {
-			if (c.M.Bit(0) == 0 || o.serves(c.M.BitLen())) && (c.Op == batch.ModMul || c.Y.BitLen() <= o.MaxExponentBits) {
+			if o.serves(c.M.BitLen()) && (c.Op == batch.ModMul || c.Y.BitLen() <= o.MaxExponentBits) {
 				tr.add(c.X, c.Y, c.M)
 				tr.want = append(tr.want, c.Want)
 			}

@@ -25,24 +25,25 @@ type part struct {
 	trials func() []trial
 }
 
-func (o Options) parts() []part {
-	var parts []part
-	add := func(name string, size int, builders ...func(*builder)) {
-		seed := uint64(size)<<8 | uint64(len(name))
-		parts = append(parts, part{name, func() []trial {
-			k := &builder{Options: o, Generator: bigref.NewGenerator(seed), size: size, turn: slices.Index(o.Sizes, size)}
-			for _, build := range builders {
-				build(k)
-			}
-			return k.trials
-		}})
-	}
+func (o Options) parts() (parts []part) {
 	for _, size := range slices.Backward(o.Sizes) {
-		add(fmt.Sprint(size), size, (*builder).lengths, (*builder).extremes, (*builder).oneModulus, (*builder).exponents, (*builder).unreduced)
+		parts = append(parts, o.part(fmt.Sprint(size), size,
+			(*builder).lengths, (*builder).extremes, (*builder).oneModulus, (*builder).exponents, (*builder).unreduced, (*builder).twos))
 	}
-	add("shapes", o.Sizes[0], (*builder).sharing, (*builder).counts, (*builder).paddedExponents, (*builder).mixedSizes)
-	add("edge cases", o.Sizes[0], (*builder).tinyModuli, (*builder).evenModuli, (*builder).badItems, (*builder).longExponent)
-	return parts
+	return append(parts,
+		o.part("shapes", o.Sizes[0], (*builder).sharing, (*builder).counts, (*builder).paddedExponents, (*builder).mixedSizes),
+		o.part("edge cases", o.Sizes[0], (*builder).tinyModuli, (*builder).evenModuli, (*builder).badItems, (*builder).longExponent))
+}
+
+func (o Options) part(name string, size int, builders ...func(*builder)) part {
+	seed := uint64(size)<<8 | uint64(len(name))
+	return part{name, func() []trial {
+		k := &builder{Options: o, Generator: bigref.NewGenerator(seed), size: size, turn: slices.Index(o.Sizes, size)}
+		for _, build := range builders {
+			build(k)
+		}
+		return k.trials
+	}}
 }
 
 // builder builds the trials of one part, mostly with moduli of one size class.
@@ -211,6 +212,29 @@ func (k *builder) unreduced() {
 		}
 		k.emit(over)
 		k.emitAs(signed, onInts)
+	}
+}
+
+// twos has even moduli that fill the class, whose powers of two go from one bit to all of them.
+// Exponents of several words take the series, where the options allow.
+func (k *builder) twos() {
+	for _, op := range bothOps {
+		tr := trial{name: "powers of two in the moduli", op: op}
+		for i, twos := range []int{k.size - 1, 1, 32, k.size - 2, 33, k.size / 2} {
+			m := new(big.Int).Lsh(k.Modulus(k.size-twos), uint(twos))
+			x, y := k.Modulus(k.size), k.Hard(min(200, k.MaxExponentBits))
+			if op == batch.ModMul {
+				y = k.Hard(k.size)
+			}
+			if i == 4 {
+				x = plus(x, -1)
+			}
+			tr.add(x, y, m)
+		}
+		k.emitAs(tr, packedForms[k.turn%len(packedForms)])
+		for _, m := range tr.m[:2] {
+			k.emitAs(trial{name: "one even modulus that fills the class", op: op, x: tr.x[3:], y: tr.y[3:], m: []*big.Int{m}}, onInts)
+		}
 	}
 }
 

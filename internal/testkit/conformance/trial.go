@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -19,12 +18,18 @@ type engine interface {
 	ModMulPacked(ctx context.Context, dst, x, y, m montgomery.Packed) error
 	ModExpPacked(ctx context.Context, dst, x, y, m montgomery.Packed) error
 	ModExpSecret(ctx context.Context, dst, x, y, m montgomery.Packed) error
+	ModInverse(ctx context.Context, x, m []*big.Int) ([]*big.Int, error)
+	GCD(ctx context.Context, x, y []*big.Int) ([]*big.Int, error)
+	Jacobi(ctx context.Context, x, m []*big.Int) ([]int, error)
+	ModInversePacked(ctx context.Context, dst, x, m montgomery.Packed) error
+	GCDPacked(ctx context.Context, dst, x, y montgomery.Packed) error
+	JacobiPacked(ctx context.Context, dst []int8, x, m montgomery.Packed) error
 }
 
 // trial is one batch, and the forms in which the engine is given it.
 type trial struct {
 	name    string
-	op      batch.Op // ModMul or ModExp
+	op      batch.Op // not ModExpSecret. Those that find a GCD ignore y
 	x, y, m []*big.Int
 	forms   []form
 	// want holds published answers. If it is nil, the oracle gives them.
@@ -54,8 +59,7 @@ func (tr trial) check(ctx context.Context, e engine) error {
 	var faults []error
 	for _, f := range tr.forms {
 		if err := tr.checkForm(ctx, e, f, want); err != nil {
-			name := map[batch.Op]string{batch.ModExp: "ModExp", batch.ModMul: "ModMul"}[tr.op]
-			faults = append(faults, fmt.Errorf("%s, %s, %s, %d items: %w", tr.name, name, f.name, len(want), err))
+			faults = append(faults, fmt.Errorf("%s, %s, %s, %d items: %w", tr.name, tr.op, f.name, len(want), err))
 		}
 	}
 	return errors.Join(faults...)
@@ -66,15 +70,11 @@ func (tr trial) answers(ctx context.Context) ([]*big.Int, error) {
 	if tr.want != nil {
 		return tr.want, nil
 	}
-	oracle := bigref.Best().ModExp
-	if tr.op == batch.ModMul {
-		oracle = bigref.Best().ModMul
-	}
-	x := slices.Clone(tr.x)
+	y := slices.Clone(tr.y)
 	for i := range tr.causes {
-		x[i] = nil
+		y[i] = nil
 	}
-	return oracle.Batch(ctx, x, tr.y, tr.m)
+	return oracleOf(tr.op).Batch(ctx, tr.x, y, tr.m)
 }
 
 func (tr trial) checkForm(ctx context.Context, e engine, f form, want []*big.Int) error {
