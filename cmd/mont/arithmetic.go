@@ -19,10 +19,10 @@ decimal, hex after 0x, or expressions such as 2^127-1.
 Results are written one a line, in the order of the rows. A row that fails is
 reported with its line number and leaves an empty line.`
 
-// operation is ModExp or ModMul.
-type operation func(e *montgomery.Engine, ctx context.Context, x, y, m []*big.Int) ([]*big.Int, error)
+// operation computes a batch from its columns.
+type operation func(ctx context.Context, e *montgomery.Engine, columns [][]*big.Int) ([]*big.Int, error)
 
-// operands is a row: x, y and the modulus.
+// operands is a row, of up to three numbers.
 type operands [3]*big.Int
 
 func newExpCommand() *cobra.Command {
@@ -34,9 +34,13 @@ func newExpCommand() *cobra.Command {
   mont exp --exponent 65537 --modulus 0xc5a1b3 bases.txt -o results.txt`,
 	}
 	cmd.Flags().String("exponent", "", "raise every base to `E`; the rows then have no exponent")
-	return arithmetic(cmd, (*montgomery.Engine).ModExp,
-		rows.Column{Names: []string{"base"}, Symbols: []string{"x", "a", "b", "c", "g", "value", "number", "message"}},
-		rows.Column{Names: []string{"exponent", "exp"}, Symbols: []string{"y", "e", "d", "power"}})
+	modExp := func(ctx context.Context, e *montgomery.Engine, c [][]*big.Int) ([]*big.Int, error) {
+		return e.ModExp(ctx, c[0], c[1], c[2])
+	}
+	return arithmetic(cmd, modExp,
+		operand([]string{"base"}, "x", "a", "b", "c", "g", "value", "number", "message"),
+		operand([]string{"exponent", "exp"}, "y", "e", "d", "power"),
+		modulusColumn)
 }
 
 func newMulCommand() *cobra.Command {
@@ -46,18 +50,24 @@ func newMulCommand() *cobra.Command {
 		Long:    "Compute x*y mod modulus for each row of FILE or standard input.\n" + rowsHelp,
 		Example: "  echo 6,7,10 | mont mul\n  mont mul --hex --modulus fffffffb pairs.csv",
 	}
-	return arithmetic(cmd, (*montgomery.Engine).ModMul,
-		rows.Column{Names: []string{"x"}, Symbols: []string{"a"}},
-		rows.Column{Names: []string{"y"}, Symbols: []string{"b"}})
+	modMul := func(ctx context.Context, e *montgomery.Engine, c [][]*big.Int) ([]*big.Int, error) {
+		return e.ModMul(ctx, c[0], c[1], c[2])
+	}
+	return arithmetic(cmd, modMul, operand([]string{"x"}, "a"), operand([]string{"y"}, "b"), modulusColumn)
 }
 
-// arithmetic completes a command whose rows are x, y and a modulus. A flag with
-// the name of a column fixes that column.
-func arithmetic(cmd *cobra.Command, op operation, x, y rows.Column) *cobra.Command {
-	x.MaxBits, y.MaxBits = montgomery.MaxOperandBits, montgomery.MaxOperandBits
-	format := rows.Format{Columns: []rows.Column{x, y, {
-		Names: []string{"modulus", "mod", "modulo"}, Symbols: []string{"m", "n", "p"}, MaxBits: montgomery.MaxModulusBits,
-	}}}
+func operand(names []string, symbols ...string) rows.Column {
+	return rows.Column{Names: names, Symbols: symbols, MaxBits: montgomery.MaxOperandBits}
+}
+
+var modulusColumn = rows.Column{
+	Names: []string{"modulus", "mod", "modulo"}, Symbols: []string{"m", "n", "p"}, MaxBits: montgomery.MaxModulusBits,
+}
+
+// arithmetic completes a command whose rows are numbers. --modulus fixes the last
+// column, and a flag with the name of another fixes that.
+func arithmetic(cmd *cobra.Command, op operation, columns ...rows.Column) *cobra.Command {
+	format := rows.Format{Columns: columns}
 	cmd.Flags().String("modulus", "", "use the modulus `N` for every row; the rows then have none")
 	cmd.Flags().BoolVar(&format.Hex, "hex", false, "read all numbers as hex, those of flags too, and write hex")
 	cmd.Args = cobra.MaximumNArgs(1)
@@ -69,13 +79,18 @@ func arithmetic(cmd *cobra.Command, op operation, x, y rows.Column) *cobra.Comma
 func fixColumns(cmd *cobra.Command, format rows.Format) (err error) {
 	for i := range format.Columns {
 		column := &format.Columns[i]
-		if flag := cmd.Flags().Lookup(column.Names[0]); flag != nil && flag.Changed {
-			if column.Fixed, err = numberFlag(cmd, flag.Name, format.Hex, column.MaxBits); err != nil {
-				return err
-			}
-			if flag.Name == "modulus" && column.Fixed.Sign() <= 0 {
-				return usagef("--modulus is not positive")
-			}
+		flag := column.Names[0]
+		if i == len(format.Columns)-1 {
+			flag = "modulus"
+		}
+		if !cmd.Flags().Changed(flag) {
+			continue
+		}
+		if column.Fixed, err = numberFlag(cmd, flag, format.Hex, column.MaxBits); err != nil {
+			return err
+		}
+		if column.Names[0] == "modulus" && column.Fixed.Sign() <= 0 {
+			return usagef("--modulus is not positive")
 		}
 	}
 	return nil
@@ -89,16 +104,21 @@ func computeRows(ctx context.Context, s *session, op operation, format rows.Form
 	defer engine.Close()
 
 	table, radix, growth := s.table(format), radixOf(format.Hex), 0
-	if m := format.Columns[2].Fixed; m != nil {
+	n := len(format.Columns)
+	if m := format.Columns[n-1].Fixed; m != nil {
 		growth = m.BitLen() / 3 // the digits of a result, however short its row
 	}
 	return pipeline[operands, *big.Int]{
 		parse: func(text []byte) (row operands, err error) {
-			err = table.Parse(text, row[:])
+			err = table.Parse(text, row[:n])
 			return row, err
 		},
 		compute: func(ctx context.Context, batch []operands) ([]*big.Int, error) {
-			return op(engine, ctx, column(batch, 0), shared(column(batch, 1)), shared(column(batch, 2)))
+			columns := [][]*big.Int{column(batch, 0)}
+			for i := 1; i < n; i++ {
+				columns = append(columns, shared(column(batch, i)))
+			}
+			return op(ctx, engine, columns)
 		},
 		format: func(dst []byte, result *big.Int) []byte { return result.Append(dst, radix) },
 		growth: growth,

@@ -23,6 +23,9 @@ func newRoot() *cobra.Command {
 		newAESCommand(),
 		newExpCommand(),
 		newMulCommand(),
+		newInvCommand(),
+		newGCDCommand(),
+		newJacobiCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true

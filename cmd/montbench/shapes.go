@@ -27,6 +27,8 @@ var shapes = []operation{
 	shape("negative", "every exponent is negative", makeNegative),
 	shape("one-odd", "one modulus for all", func(p *powers) { p.m = p.m[:1] }),
 	shape("one-even", "one even modulus for all", func(p *powers) { p.m = []*big.Int{p.m[0].SetBit(p.m[0], 0, 0)} }),
+	shape("half-twos", "one modulus for all, whose low half is zeros", withTwos(func(bits int) int { return bits / 2 })),
+	shape("all-twos", "one modulus for all, a power of two", withTwos(func(bits int) int { return bits - 1 })),
 	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, 300, 2, true, afterLargeWork},
 	{"table-once", "a new modulus and table, used once for 256-bit exponents", shapeBits, 128, 16, false, tableOnceWork},
 }
@@ -100,6 +102,15 @@ func makeSomeEven(p *powers) {
 	}
 }
 
+// withTwos leaves one modulus, with a factor 2^k for a k that depends on its length.
+func withTwos(twos func(bits int) int) func(*powers) {
+	return func(p *powers) {
+		m, k := p.m[0], uint(twos(p.bits))
+		m.Rsh(m, k).SetBit(m, 0, 1)
+		p.m = []*big.Int{m.Lsh(m, k)}
+	}
+}
+
 // makeOneAwkward takes the largest primes below 2^30, which are those of Tensor's first base.
 func makeOneAwkward(p *powers) {
 	m := big.NewInt(1)
@@ -111,8 +122,15 @@ func makeOneAwkward(p *powers) {
 	p.m[len(p.m)/2] = m
 }
 
-// makeNegative also changes each modulus until both of the bases that it may meet have an inverse.
 func makeNegative(p *powers) {
+	makeInvertible(p)
+	for _, y := range p.y {
+		y.Neg(y)
+	}
+}
+
+// makeInvertible changes each modulus until both of the bases that it may meet have an inverse.
+func makeInvertible(p *powers) {
 	gcd := func(x, m *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, x, m) }
 	p.m = tabulate(len(p.m), func(i int) *big.Int {
 		m, bases := p.m[i], new(big.Int).Mul(p.x[i], p.x[i+1])
@@ -121,9 +139,6 @@ func makeNegative(p *powers) {
 		}
 		return m
 	})
-	for _, y := range p.y {
-		y.Neg(y)
-	}
 }
 
 func afterLargeWork(in *opsInput) opsWork {

@@ -147,18 +147,42 @@ func (c *contender) wrongLines(ctx context.Context, cases []answers.Case) ([]int
 				continue
 			}
 			got, err := c.inForm(ctx, op, form, x, y, m)
-			if _, someFailed := errors.AsType[*montgomery.BatchError](err); err != nil && !someFailed {
+			wrong, err := mismatches(asked, got, err)
+			if err != nil {
 				return nil, err
 			}
-			for i, k := range asked {
-				if got[i] == nil || got[i].Cmp(k.Want) != 0 {
-					lines = append(lines, k.Line)
-				}
-			}
+			lines = append(lines, wrong...)
 		}
 	}
-	slices.Sort(lines)
-	return slices.Compact(lines), nil
+	inverses, err := c.wrongInverses(ctx, cases)
+	return slices.Compact(slices.Sorted(slices.Values(append(lines, inverses...)))), err
+}
+
+// wrongInverses runs the powers whose exponent is -1 through an engine's ModInverse as well.
+func (c *contender) wrongInverses(ctx context.Context, cases []answers.Case) (lines []int, err error) {
+	asked := slices.DeleteFunc(slices.Clone(cases), func(k answers.Case) bool { return !k.Inverts() })
+	if c.engine == nil || len(asked) == 0 {
+		return nil, nil
+	}
+	var x, m []*big.Int
+	for _, k := range asked {
+		x, m = append(x, k.X), append(m, k.M)
+	}
+	got, err := c.engine.ModInverse(ctx, x, m)
+	return mismatches(asked, got, err)
+}
+
+// mismatches returns the lines of the cases that a call has not answered rightly, or the error that has ended the call.
+func mismatches(asked []answers.Case, got []*big.Int, err error) (lines []int, _ error) {
+	if _, someFailed := errors.AsType[*montgomery.BatchError](err); err != nil && !someFailed {
+		return nil, err
+	}
+	for i, k := range asked {
+		if got[i] == nil || got[i].Cmp(k.Want) != 0 {
+			lines = append(lines, k.Line)
+		}
+	}
+	return lines, nil
 }
 
 // inForm runs a batch, in which x has a number for each item, in either form.

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"math/big"
+
+	"github.com/spf13/cobra"
+
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+const gcdItems = 1 << 18
+
+var gcdOperations = []operation{
+	{"inverse", "ModInversePacked", shapeBits, gcdItems, 256, false, modInverseWork},
+	{"gcd", "GCDPacked", shapeBits, gcdItems, 256, false, gcdWork},
+	{"jacobi", "JacobiPacked", shapeBits, gcdItems, 64, false, jacobiWork},
+}
+
+func init() { suites = append(suites, newGCDCommand) }
+
+func newGCDCommand() *cobra.Command {
+	o := &opsSuite{operations: gcdOperations, byDefault: func(c *contender) bool { return c.onRequest || c.role == report.Baseline }}
+	return o.command(&cobra.Command{
+		Use: "gcd", Short: "Time inverses, GCDs and Jacobi symbols",
+		Long: "Time inverses, GCDs and Jacobi symbols, with a modulus for each item, from and to host memory.\n",
+	}, "gpu-auto, cpu-auto and the libraries", "2048")
+}
+
+// packedCall is an engine's method whose results are numbers.
+type packedCall func(e *montgomery.Engine, ctx context.Context, dst, x, m montgomery.Packed) error
+
+// pairWork returns the work on the bases and moduli of some powers. `step` makes the engine's.
+func pairWork(p *powers, oracle func(bigref.Oracle) bigref.PairFunc, step func(e *montgomery.Engine, x, m opsColumn) opsStep) opsWork {
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int { return oracle(library)(p.x[shift+i], p.m[i]) },
+		onEngine: func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+			return step(e, opsColumn{pack(p.x)}, opsColumn{pack(p.m)}), nil
+		},
+	}
+}
+
+func (call packedCall) step(e *montgomery.Engine, x, m opsColumn) opsStep {
+	dst := opsColumn{newPacked(m.Len(), max(x.Width, m.Width))}
+	return opsStep{
+		run: func(ctx context.Context, shift int) error {
+			return call(e, ctx, dst.Packed, x.shifted(shift), m.Packed)
+		},
+		results: picking(dst.at),
+	}
+}
+
+func modInverseWork(in *opsInput) opsWork {
+	p := uniformPowers(in)
+	makeInvertible(p)
+	oracle := func(o bigref.Oracle) bigref.PairFunc { return o.ModInverse }
+	return pairWork(p, oracle, packedCall((*montgomery.Engine).ModInversePacked).step)
+}
+
+func gcdWork(in *opsInput) opsWork {
+	oracle := func(o bigref.Oracle) bigref.PairFunc { return o.GCD }
+	return pairWork(uniformPowers(in), oracle, packedCall((*montgomery.Engine).GCDPacked).step)
+}
+
+func jacobiWork(in *opsInput) opsWork {
+	oracle := func(o bigref.Oracle) bigref.PairFunc { return o.Jacobi }
+	return pairWork(uniformPowers(in), oracle, func(e *montgomery.Engine, x, m opsColumn) opsStep {
+		symbols := make([]int8, m.Len())
+		return opsStep{
+			run: func(ctx context.Context, shift int) error {
+				return e.JacobiPacked(ctx, symbols, x.shifted(shift), m.Packed)
+			},
+			results: picking(func(i int) *big.Int { return big.NewInt(int64(symbols[i])) }),
+		}
+	})
+}
