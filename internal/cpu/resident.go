@@ -42,6 +42,9 @@ func (m *machine) Size() resident.Size { return m.size }
 func (m *machine) Trim() error         { return nil }
 
 func (m *machine) Alloc(_ context.Context, words int, secret bool) (*resident.Block, error) {
+	if err := resident.CheckHostRoom(words); err != nil {
+		return nil, err
+	}
 	return &resident.Block{Words: make([]big.Word, words), Secret: secret}, nil
 }
 

@@ -2,14 +2,26 @@ package resident
 
 import (
 	"cmp"
+	"fmt"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 )
 
 // MaxLen is the most items that a value may have. The kernels count them in 32 bits.
 const MaxLen = 1 << 30
+
+// CheckHostRoom refuses more words than the host can hold, since a failed allocation would end the program.
+func CheckHostRoom(words int) error {
+	size := int64(words) * bits.UintSize / 8
+	if !memory.Fits(size) {
+		return fmt.Errorf("a vector of %d MiB is %w of the host's memory", size>>20, batch.ErrTooLarge)
+	}
+	return nil
+}
 
 // Value is a vector of residues, or a table of them. It starts with one holder.
 type Value struct {
