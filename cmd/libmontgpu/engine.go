@@ -1,0 +1,52 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+var backends = map[C.int64_t]montgomery.Backend{
+	C.MONTGPU_AUTO: montgomery.AnyBackend,
+	C.MONTGPU_CUDA: montgomery.CUDA,
+	C.MONTGPU_CPU:  montgomery.CPU,
+}
+
+//export montgpu_engine_open
+func montgpu_engine_open(call C.montgpu_call, config C.montgpu_config, engine *C.montgpu_engine) C.montgpu_status {
+	return create(call, engine, func(context.Context) (io.Closer, error) {
+		backend, known := backends[config.backend]
+		if !known {
+			return nil, fmt.Errorf("%w: there is no back end %d", montgomery.ErrInvalid, config.backend)
+		}
+		devices, err := ints("devices", config.devices, config.device_count)
+		if err != nil {
+			return nil, err
+		}
+		return montgomery.Open(montgomery.Config{Backend: backend, Devices: slices.Clone(devices), MemoryLimit: int64(config.memory_limit)})
+	})
+}
+
+//export montgpu_engine_stats
+func montgpu_engine_stats(call C.montgpu_call, engine C.montgpu_engine, stats *C.montgpu_stats) C.montgpu_status {
+	return use(call, engine, func(_ context.Context, e *montgomery.Engine) error {
+		if stats == nil {
+			return errNoResult
+		}
+		s := e.Stats()
+		*stats = C.montgpu_stats{
+			gpu_items:    C.int64_t(s.GPUItems),
+			cpu_items:    C.int64_t(s.CPUItems),
+			fallbacks:    C.int64_t(s.Fallbacks),
+			device_bytes: C.int64_t(s.DeviceBytes),
+			handles:      C.int64_t(openHandles()),
+		}
+		return nil
+	})
+}

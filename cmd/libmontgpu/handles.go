@@ -1,0 +1,96 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"unsafe"
+)
+
+var errHandle = errors.New("bad handle")
+
+// handles has every object that C holds. Unlike a cgo.Handle, a stale one is an error and no panic.
+var handles = struct {
+	sync.Mutex
+	last C.montgpu_handle
+	open map[C.montgpu_handle]io.Closer
+}{open: map[C.montgpu_handle]io.Closer{}}
+
+func newHandle(object io.Closer) C.montgpu_handle {
+	handles.Lock()
+	defer handles.Unlock()
+	handles.last++
+	handles.open[handles.last] = object
+	return handles.last
+}
+
+func openHandles() int {
+	handles.Lock()
+	defer handles.Unlock()
+	return len(handles.open)
+}
+
+func lookUp[T io.Closer](handle C.montgpu_handle) (T, error) {
+	handles.Lock()
+	defer handles.Unlock()
+	object, ok := handles.open[handle].(T)
+	if !ok {
+		return object, fmt.Errorf("%w: %d is closed, of another type, or was never given out", errHandle, handle)
+	}
+	return object, nil
+}
+
+//export montgpu_close
+func montgpu_close(handle C.montgpu_handle) C.montgpu_status {
+	if handle == 0 {
+		return C.MONTGPU_OK
+	}
+	handles.Lock()
+	object := handles.open[handle]
+	delete(handles.open, handle)
+	handles.Unlock()
+	if object == nil {
+		return C.MONTGPU_BAD_HANDLE
+	}
+	return statusOf(guard(object.Close))
+}
+
+// lentBytes are Go's, and C may read them until they are closed.
+type lentBytes struct {
+	data   []byte
+	pinner runtime.Pinner
+}
+
+// lend takes what a function returned, and passes its error on.
+func lend(data []byte, err error) (io.Closer, error) {
+	if err != nil {
+		return nil, err
+	}
+	b := &lentBytes{data: data}
+	b.pinner.Pin(unsafe.SliceData(data))
+	return b, nil
+}
+
+func (b *lentBytes) Close() error {
+	clear(b.data)
+	b.pinner.Unpin()
+	return nil
+}
+
+//export montgpu_view
+func montgpu_view(call C.montgpu_call, bytes C.montgpu_bytes, data **C.const_byte, size *C.size_t) C.montgpu_status {
+	return use(call, bytes, func(_ context.Context, b *lentBytes) error {
+		if data == nil || size == nil {
+			return errNoResult
+		}
+		*data = (*C.const_byte)(unsafe.SliceData(b.data))
+		*size = C.size_t(len(b.data))
+		return nil
+	})
+}

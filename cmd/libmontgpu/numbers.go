@@ -1,0 +1,138 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"unsafe"
+
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+// maxBytes is more than any machine can address.
+const maxBytes = min(1<<47, math.MaxInt)
+
+// view returns the caller's memory as a slice, with no copy.
+func view[T, From any](name string, data *From, count C.size_t) ([]T, error) {
+	var item T
+	switch {
+	case count == 0:
+		return nil, nil
+	case data == nil:
+		return nil, fmt.Errorf("%w: %s is NULL", montgomery.ErrInvalid, name)
+	case uintptr(count) > maxBytes/unsafe.Sizeof(item):
+		return nil, fmt.Errorf("%w: %s cannot have %d items", montgomery.ErrInvalid, name, count)
+	case uintptr(unsafe.Pointer(data))%unsafe.Alignof(item) != 0:
+		return nil, fmt.Errorf("%w: %s is not aligned for its type", montgomery.ErrInvalid, name)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(data)), count), nil
+}
+
+// ints is view for int64_t, which is Go's int wherever this builds.
+func ints(name string, data *C.const_int64, count C.size_t) ([]int, error) {
+	const _ int = math.MaxInt64
+	return view[int](name, data, count)
+}
+
+// column is big-endian integers in the caller's memory.
+type column struct {
+	montgomery.Packed
+	signed bool
+}
+
+func newColumn(name string, n C.montgpu_numbers) (column, error) {
+	switch {
+	case n.format != C.MONTGPU_UNSIGNED && n.format != C.MONTGPU_SIGNED:
+		return column{}, fmt.Errorf("%w: %s is neither MONTGPU_UNSIGNED nor MONTGPU_SIGNED", montgomery.ErrInvalid, name)
+	case n.width == 0 || n.width > maxBytes || n.count > maxBytes/n.width:
+		return column{}, fmt.Errorf("%w: %s cannot have %d numbers of %d bytes", montgomery.ErrInvalid, name, n.count, n.width)
+	}
+	data, err := view[byte](name, (*byte)(n.data), n.count*n.width)
+	return column{montgomery.Packed{Data: data, Width: int(n.width)}, n.format == C.MONTGPU_SIGNED}, err
+}
+
+// newPacked is newColumn for numbers that have no sign.
+func newPacked(name string, n C.montgpu_numbers) (montgomery.Packed, error) {
+	if n.format != C.MONTGPU_UNSIGNED {
+		return montgomery.Packed{}, fmt.Errorf("%w: %s must be MONTGPU_UNSIGNED", montgomery.ErrInvalid, name)
+	}
+	c, err := newColumn(name, n)
+	return c.Packed, err
+}
+
+// newInts returns copies of exactly so many numbers.
+func newInts(name string, n C.montgpu_numbers, count int) ([]*big.Int, error) {
+	c, err := newColumn(name, n)
+	if err != nil {
+		return nil, err
+	}
+	if c.Len() != count {
+		return nil, fmt.Errorf("%w: %s has %d numbers, and not %d", montgomery.ErrInvalid, name, c.Len(), count)
+	}
+	return c.ints(), nil
+}
+
+// wrap is what two's complement adds to a negative number.
+func (c column) wrap() *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(8*c.Width)) }
+
+func (c column) ints() []*big.Int {
+	wrap := c.wrap()
+	values := make([]*big.Int, c.Len())
+	for i := range values {
+		values[i] = new(big.Int).SetBytes(c.At(i))
+		if c.signed && c.At(i)[0] >= 0x80 {
+			values[i].Sub(values[i], wrap)
+		}
+	}
+	return values
+}
+
+// set writes a value that fits, or zero for nil. It changes a negative one.
+func (c column) set(i int, value *big.Int) {
+	switch {
+	case value == nil:
+		clear(c.At(i))
+	case value.Sign() < 0:
+		value.Add(value, c.wrap()).FillBytes(c.At(i))
+	default:
+		value.FillBytes(c.At(i))
+	}
+}
+
+func (c column) store(values []*big.Int, err error) error { return store(values, err, c.Len(), c.set) }
+
+func checkSlots(slots, results int) error {
+	if slots != results {
+		return fmt.Errorf("%w: there are %d slots for %d results", montgomery.ErrInvalid, slots, results)
+	}
+	return nil
+}
+
+// store takes what an operation returned, writes the results that there are, and passes its error on.
+func store[T any](values []T, err error, slots int, set func(int, T)) error {
+	if err != nil && !hasFailedItems(err) {
+		return err
+	}
+	if err := checkSlots(slots, len(values)); err != nil {
+		return err
+	}
+	for i, value := range values {
+		set(i, value)
+	}
+	return err
+}
+
+// results returns z as so many values of a machine type.
+func results[T any](z C.montgpu_results, count int) ([]T, error) {
+	var item T
+	if uintptr(z.width) != unsafe.Sizeof(item) {
+		return nil, fmt.Errorf("%w: the results have a width of %d, and not %d", montgomery.ErrInvalid, unsafe.Sizeof(item), z.width)
+	}
+	if err := checkSlots(int(z.count), count); err != nil {
+		return nil, err
+	}
+	return view[T]("the room for the results", (*byte)(z.data), z.count)
+}

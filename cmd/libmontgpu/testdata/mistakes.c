@@ -1,0 +1,128 @@
+/* What a C program can get wrong, and the Python package never does. It prints nothing if all is well. */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "montgpu.h"
+
+#define EXPECT(claim) ((claim) ? (void)0 : (void)printf("line %d: %s: %s\n", __LINE__, #claim, montgpu_message(call)))
+
+static montgpu_call call;
+static montgpu_engine engine;
+
+static const uint8_t seven = 7;
+static const montgpu_numbers small = {&seven, 1, 1, MONTGPU_UNSIGNED};
+
+static void stale_handles(void) {
+    uint8_t z;
+    montgpu_results room = {&z, 1, 1, MONTGPU_UNSIGNED};
+    montgpu_engine closed;
+    EXPECT(montgpu_engine_open(call, (montgpu_config){0}, &closed) == MONTGPU_OK);
+    EXPECT(montgpu_close(closed) == MONTGPU_OK);
+    EXPECT(montgpu_close(closed) == MONTGPU_BAD_HANDLE);
+    EXPECT(montgpu_close(0) == MONTGPU_OK);
+
+    const montgpu_handle bad[] = {closed, call, 0, UINT64_MAX};
+    for (size_t i = 0; i < 4; i++) {
+        montgpu_array array = 1;
+        EXPECT(montgpu_modexp(call, bad[i], small, small, small, room) == MONTGPU_BAD_HANDLE);
+        EXPECT(montgpu_array_neg(call, bad[i], &array) == MONTGPU_BAD_HANDLE && array == 0);
+        EXPECT(strstr(montgpu_message(call), "bad handle"));
+    }
+    EXPECT(montgpu_modexp(closed, engine, small, small, small, room) == MONTGPU_BAD_HANDLE);
+    EXPECT(montgpu_cancel(closed) == MONTGPU_BAD_HANDLE);
+    EXPECT(strstr(montgpu_message(closed), "bad handle") && montgpu_failures(closed, NULL) == 0);
+
+    EXPECT(montgpu_modexp(0, engine, small, small, small, room) == MONTGPU_OK);
+    EXPECT(montgpu_modexp(call, engine, small, small, small, room) == MONTGPU_OK && !*montgpu_message(call));
+}
+
+static void bad_numbers(void) {
+    uint8_t z[2];
+    montgpu_results room = {z, 1, 1, MONTGPU_UNSIGNED};
+    const montgpu_numbers bad[] = {
+        {NULL, 1, 1, MONTGPU_UNSIGNED},
+        {&seven, 1, 0, MONTGPU_UNSIGNED},
+        {&seven, SIZE_MAX / 2 + 2, 2, MONTGPU_UNSIGNED},
+        {&seven, 1, 1, MONTGPU_FLOAT},
+        {z, 2, 1, MONTGPU_SIGNED}, /* two items for one slot */
+    };
+    for (size_t i = 0; i < 5; i++) {
+        EXPECT(montgpu_modmul(call, engine, bad[i], small, small, room) == MONTGPU_INVALID);
+        EXPECT(montgpu_modexp_secret(call, engine, bad[i], small, small, room) == MONTGPU_INVALID);
+        EXPECT(montgpu_gcd(call, engine, bad[i], small, room) == MONTGPU_INVALID);
+        EXPECT(montgpu_jacobi(call, engine, bad[i], small, room) == MONTGPU_INVALID);
+        EXPECT(montgpu_is_prime(call, engine, bad[i], room) == MONTGPU_INVALID);
+    }
+    montgpu_numbers too_wide = {z, 1, 2, MONTGPU_SIGNED};
+    EXPECT(montgpu_modinverse(call, engine, small, too_wide, room) == MONTGPU_INVALID);
+    EXPECT(montgpu_engine_open(call, (montgpu_config){0}, NULL) == MONTGPU_INVALID);
+    EXPECT(montgpu_engine_stats(call, engine, NULL) == MONTGPU_INVALID);
+}
+
+static void failed_items(void) {
+    uint8_t m[] = {5, 6, 11};
+    const montgpu_failure *failures;
+    EXPECT(montgpu_modexp_secret(call, engine, small, small, (montgpu_numbers){m, 3, 1, MONTGPU_UNSIGNED},
+                                 (montgpu_results){m, 3, 1, MONTGPU_UNSIGNED}) == MONTGPU_ITEMS_FAILED);
+    EXPECT(montgpu_failures(call, &failures) == 1 && failures->index == 1 && failures->status == MONTGPU_EVEN_MODULUS);
+    EXPECT(m[0] == 3 && m[1] == 0 && m[2] == 6);
+}
+
+static void closed_owners(void) {
+    montgpu_public_key public_key;
+    montgpu_private_key private_key;
+    montgpu_array array, other;
+    montgpu_description description;
+    uint8_t z;
+    int64_t value;
+    montgpu_results room = {&value, 1, sizeof value, MONTGPU_INT};
+    EXPECT(montgpu_private_key_generate(call, engine, 1024, NULL, &private_key) == MONTGPU_INVALID);
+    EXPECT(montgpu_private_key_generate(call, engine, 1024, &public_key, &private_key) == MONTGPU_OK);
+    EXPECT(montgpu_encrypt(call, public_key, (montgpu_plain){.values = small, .flags = 64}, &array) == MONTGPU_INVALID);
+    EXPECT(montgpu_encrypt(call, public_key, (montgpu_plain){.values = small}, &array) == MONTGPU_OK);
+    EXPECT(montgpu_decrypt(call, private_key, array, (montgpu_results){&z, 1, 1, MONTGPU_INT}) == MONTGPU_INVALID);
+    EXPECT(montgpu_decrypt(call, private_key, array, (montgpu_results){&z, 1, 1, MONTGPU_SIGNED}) == MONTGPU_INVALID);
+    EXPECT(montgpu_decrypt(call, private_key, array, room) == MONTGPU_OK && value == 7);
+
+    EXPECT(montgpu_close(public_key) == MONTGPU_OK);
+    EXPECT(montgpu_array_neg(call, array, &other) == MONTGPU_CLOSED);
+    EXPECT(montgpu_array_describe(call, array, &description) == MONTGPU_CLOSED);
+    EXPECT(montgpu_decrypt(call, private_key, array, room) == MONTGPU_CLOSED);
+    EXPECT(montgpu_close(array) == MONTGPU_OK);
+    EXPECT(montgpu_close(private_key) == MONTGPU_OK);
+}
+
+static void *cancel(void *cancelled) {
+    montgpu_cancel(*(montgpu_call *)cancelled);
+    return NULL;
+}
+
+static void cancellation(void) {
+    /* This would take minutes. */
+    static uint8_t ones[1 << 17], z[32][4096];
+    memset(ones, 0xfd, sizeof ones);
+    montgpu_numbers x = {ones, 32, 4095, MONTGPU_UNSIGNED};
+    montgpu_numbers y = {ones, 1, sizeof ones, MONTGPU_UNSIGNED};
+    montgpu_numbers m = {ones, 1, 4096, MONTGPU_UNSIGNED};
+    montgpu_call slow = montgpu_call_open();
+    pthread_t thread;
+    pthread_create(&thread, NULL, cancel, &slow);
+    EXPECT(montgpu_modexp(slow, engine, x, y, m, (montgpu_results){z, 32, 4096, MONTGPU_UNSIGNED}) == MONTGPU_CANCELLED);
+    pthread_join(thread, NULL);
+    EXPECT(montgpu_close(slow) == MONTGPU_OK);
+}
+
+int main(void) {
+    call = montgpu_call_open();
+    EXPECT(montgpu_engine_open(call, (montgpu_config){0}, &engine) == MONTGPU_OK);
+    stale_handles();
+    bad_numbers();
+    failed_items();
+    closed_owners();
+    cancellation();
+
+    montgpu_stats stats;
+    EXPECT(montgpu_engine_stats(call, engine, &stats) == MONTGPU_OK && stats.handles == 2);
+    return 0;
+}

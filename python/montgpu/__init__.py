@@ -1,0 +1,34 @@
+"""Batches of big-number modular arithmetic, on NVIDIA GPUs or on all the cores of the CPU.
+
+>>> import montgpu
+>>> montgpu.powmod([2, 3, 4], 13, 497)
+[240, 444, 445]
+
+`montgpu.paillier` encrypts NumPy arrays, and `montgpu.ray` spreads both over many machines.
+Any thread may call at any time. Calls release the GIL, and end on Ctrl-C.
+"""
+
+from montgpu import paillier
+from montgpu._arithmetic import gcd, invert, is_prime, jacobi, mulmod, powmod
+from montgpu._engine import Stats, configure, stats
+from montgpu._errors import DeviceError, Error, ForkError, InvalidError, OutOfMemoryError, RangeError, Status
+
+__all__ = [
+    "DeviceError",
+    "Error",
+    "ForkError",
+    "InvalidError",
+    "OutOfMemoryError",
+    "RangeError",
+    "Stats",
+    "Status",
+    "configure",
+    "gcd",
+    "invert",
+    "is_prime",
+    "jacobi",
+    "mulmod",
+    "paillier",
+    "powmod",
+    "stats",
+]

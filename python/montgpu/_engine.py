@@ -1,0 +1,70 @@
+"""The process's one engine."""
+
+import ctypes
+import dataclasses
+import threading
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from montgpu import _header, _library
+
+_opening = threading.Lock()
+_engine: _library.Handle | None = None
+
+
+def configure(
+    backend: Literal["auto", "cuda", "cpu"] = "auto", *, devices: Sequence[int] = (), memory_limit: int = 0
+) -> None:
+    """Opens the engine with other settings than the default ones. Call it before anything else of montgpu.
+
+    Args:
+        backend: "auto" uses a GPU where there is one and it is faster. "cuda" insists on one.
+        devices: The indices of the GPUs to use. None of them means all.
+        memory_limit: The most bytes to take of each GPU. Zero means half of what is free, up to 8 GiB.
+    """
+    if backend.upper() not in _header.Backend.__members__:
+        raise ValueError(f'the backend is "auto", "cuda" or "cpu", and not {backend!r}')
+    indices = np.array([_header.int64(device).value for device in devices], np.int64)
+    config = _header.Config(_header.Backend[backend.upper()], indices.ctypes.data, indices.size)
+    config.memory = indices
+    config.memory_limit = _header.int64(memory_limit)
+    if not _open(config):
+        raise RuntimeError("the engine is open already; call montgpu.configure once, before anything else of montgpu")
+
+
+def engine() -> _library.Handle:
+    """Returns the engine, which is opened on first use."""
+    _open(_header.Config())
+    assert _engine is not None
+    return _engine
+
+
+def _open(config: _header.Config) -> bool:
+    """Opens the engine, and reports False if it is open already."""
+    global _engine
+    _library.load()  # in a forked child this raises, where the lock might be held for ever
+    with _opening:
+        if _engine is not None:
+            return False
+        _engine = _library.create("engine_open", config)
+        return True
+
+
+@dataclasses.dataclass(frozen=True)
+class Stats:
+    """What the engine has done since it was opened, and what it holds."""
+
+    gpu_items: int  # results computed on a GPU
+    cpu_items: int  # and on the CPU
+    fallbacks: int  # times that work went to the CPU because a GPU failed
+    device_bytes: int  # GPU memory held now
+    handles: int  # keys, arrays and other objects that are alive
+
+
+def stats() -> Stats:
+    """Returns the engine's counters, which show whether a GPU is used."""
+    counters = _header.Stats()
+    _library.call("engine_stats", engine(), ctypes.byref(counters), brief=True)
+    return Stats(*(getattr(counters, field.name) for field in dataclasses.fields(Stats)))

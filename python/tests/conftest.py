@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from montgpu import paillier
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return Path(__file__).parents[2] / "testdata" / "paillier"
+
+
+@pytest.fixture(scope="session")
+def private(samples):
+    return paillier.PrivateKey.from_jwk((samples / "key.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def public(private):
+    return private.public_key
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)

@@ -1,0 +1,155 @@
+"""Threads, signals, processes and memory."""
+
+import doctest
+import gc
+import multiprocessing
+import operator
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import montgpu
+from montgpu import paillier
+
+# Seconds after which a test gives up on what would otherwise hang.
+PATIENCE = 120
+
+
+def run(script):
+    """Returns what a script prints in a new interpreter."""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=PATIENCE)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize("module", [montgpu, paillier])
+def test_the_examples_in_docstrings(module):
+    result = doctest.testmod(module)
+    assert result.attempted > 0
+    assert result.failed == 0
+
+
+def test_threads_share_keys_and_arrays(public, private):
+    c = public.encrypt([1, 2, 3])
+
+    def work(i):
+        return int(private.decrypt((c * i + public.encrypt(i)).sum()))
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(32))) == [9 * i for i in range(32)]
+
+
+def test_ctrl_c_ends_a_call_and_its_work():
+    # This would take hours. The timer's thread can run only if the call has released the GIL.
+    huge = 2**32_000 - 1
+    timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        montgpu.powmod(range(2, 2000), huge**4, huge)
+    signal.signal(signal.SIGINT, previous)
+    for thread in threading.enumerate():
+        if thread.name == "montgpu":
+            thread.join(PATIENCE)
+            assert not thread.is_alive()
+    assert montgpu.powmod(4, 13, 497) == [445]
+
+
+def test_what_is_dropped_is_freed_at_once(private):
+    gc.collect()
+    before = montgpu.stats().handles
+    gc.disable()
+    try:
+        c = paillier.PrivateKey(private.p, private.q).public_key.encrypt(np.ones((2, 2)))
+        assert montgpu.stats().handles == before + 1
+        (np.ones(2) @ c - c).cumsum(0).to_bytes()
+        with pytest.raises(ValueError, match="NaN"):
+            c.public_key.encrypt(np.nan)
+        del c
+        assert montgpu.stats().handles == before
+    finally:
+        gc.enable()
+
+
+def test_an_array_that_outgrows_memory_is_an_error():
+    script = """
+import resource, numpy as np, montgpu
+montgpu.configure("cpu")
+c = montgpu.paillier.PrivateKey.generate(1024).public_key.encrypt([1])
+resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
+for grow in lambda: c.bincount([10**9]), lambda: c[np.zeros(2**24, int)]:
+    try:
+        grow()
+    except montgpu.Error as error:
+        print(error)
+"""
+    assert run(script).count("over the limit of the host's memory") == 2
+
+
+def test_an_array_outlives_the_object_of_its_key():
+    private = paillier.PrivateKey.generate(bits=1024)
+    text = private.to_jwk()
+    c = private.public_key.encrypt([4])
+    del private
+    gc.collect()
+    assert paillier.PrivateKey.from_jwk(text).decrypt(c + c) == 8
+
+
+def test_keys_and_arrays_cross_to_spawned_processes(public, private):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        c = pool.apply_async(public.encrypt, [[1.5, 2.0]]).get(PATIENCE)
+        doubled = pool.apply_async(operator.add, [c, c]).get(PATIENCE)
+        assert pool.apply_async(private.decrypt, [doubled]).get(PATIENCE).tolist() == [3, 4]
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_forked_child_is_told_to_use_spawn(public, private):
+    c = public.encrypt([1])
+    tasks = [(montgpu.powmod, [2, 3, 5]), (public.encrypt, [1]), (operator.neg, [c]), (private.decrypt, [c])]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for task in tasks:
+            with pytest.raises(montgpu.ForkError, match="spawn"):
+                pool.apply_async(*task).get(PATIENCE)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_forked_child_may_drop_what_it_inherits(public):
+    arrays = [public.encrypt([1])]
+    child = multiprocessing.get_context("fork").Process(target=arrays.clear, daemon=True)
+    child.start()
+    child.join(PATIENCE)
+    assert child.exitcode == 0
+
+
+def test_a_process_may_fork_until_its_first_call():
+    script = """
+import multiprocessing, montgpu
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(montgpu.powmod, [4, 13, 497]))
+"""
+    assert run(script) == "[445]\n"
+
+
+def test_the_engine_is_configured_before_its_first_call():
+    script = """
+import atexit, montgpu
+try:
+    montgpu.configure("cuda", devices=[4096])
+except montgpu.DeviceError as error:
+    print(error.status.name)
+montgpu.configure("cpu")
+kept = montgpu.paillier.PrivateKey.generate(1024).public_key.encrypt(1)
+atexit.register(lambda: print(montgpu.powmod(4, 13, 497), montgpu.stats().gpu_items))
+"""
+    assert run(script) == "NO_GPU\n[445] 0\n"
+    montgpu.stats()
+    with pytest.raises(RuntimeError, match="open already"):
+        montgpu.configure("cpu")
+    with pytest.raises(ValueError, match="not 'gpu'"):
+        montgpu.configure("gpu")
