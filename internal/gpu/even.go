@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,36 +19,20 @@ func (b *Backend) EvenOffers(g *batch.Group, strategy batch.Strategy) []engine.O
 	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
 		return runEven(ctx, cards, g.Subset(items), twos)
 	}
-	offers := b.offers(g.Shape, strategy, run)
-	if strategy != batch.Auto && errors.Is(offers[0].Err, batch.ErrUnsupported) {
-		offers = b.offers(g.Shape, batch.Auto, run)
-	}
-
-	join, _ := b.enlist(g.Count, func(i int) (part, error) {
-		c := b.catalogs[i].Card
+	join := func(catalog *mult.Catalog, _ *mult.Kernel) (part, error) {
+		c := catalog.Card
 		return part{
-			card:     c,
-			module:   kernels.Even,
-			setUp:    func(ctx context.Context) error { return errorOf(readyJoin(ctx, c)) },
-			time:     joiner{card: c, shape: g.Shape, twos: twos}.cost(g.Count),
-			capacity: c.Multiprocessors * kernels.Even.Threads / warpLanes,
+			card:   c,
+			module: kernels.Even,
+			setUp:  func(ctx context.Context) error { return errorOf(readyJoin(ctx, c)) },
+			time:   joiner{card: c, shape: g.Shape, twos: twos}.cost(g.Count),
 		}, nil
-	})
-	for i := range offers {
-		offers[i] = followedBy(offers[i], join)
+	}
+	offers := b.offers(g.Shape, strategy, run, join)
+	if strategy != batch.Auto && errors.Is(offers[0].Err, batch.ErrUnsupported) {
+		return b.offers(g.Shape, batch.Auto, run, join)
 	}
 	return offers
-}
-
-// followedBy returns an offer whose Run also takes the kernel of another.
-func followedBy(offer, next engine.Offer) engine.Offer {
-	setUp := offer.SetUp
-	offer.SetUp = func(ctx context.Context) error { return cmp.Or(setUp(ctx), next.SetUp(ctx)) }
-	offer.Kernel += " and " + next.Kernel
-	offer.Time += next.Time
-	offer.Setup = max(offer.Setup, next.Setup)
-	offer.Err = cmp.Or(offer.Err, next.Err)
-	return offer
 }
 
 func runEven(ctx context.Context, cards []assignment, g *batch.Group, twos int) (left []int, err error) {

@@ -1,8 +1,10 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +33,17 @@ type part struct {
 	// time is what the card would take over all the work, and `capacity` how many items give each multiprocessor a block.
 	time     time.Duration
 	capacity int
+	// companions are the other modules that the work needs, with any time that they add.
+	companions []part
+}
+
+// fault returns what keeps the card from running any of the part's modules.
+func (p part) fault() error {
+	err := p.card.Fault(p.module)
+	for _, other := range p.companions {
+		err = cmp.Or(err, other.fault())
+	}
+	return err
 }
 
 // blocksAtOnce is about how many blocks keep a multiprocessor busy.
@@ -45,7 +58,7 @@ func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer 
 	for i := range b.catalogs {
 		p, err := partOf(i)
 		if err == nil {
-			err = p.card.Fault(p.module)
+			err = p.fault()
 		}
 		if err != nil {
 			// A card that could serve but for a fault is what matters, since the CPU may take its place.
@@ -54,13 +67,20 @@ func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer 
 			}
 			continue
 		}
+		var names []string
+		var total, setup time.Duration
+		for _, each := range append([]part{p}, p.companions...) {
+			names = append(names, each.module.String())
+			total += each.time
+			setup = max(setup, each.card.SetupTime(each.module))
+			setUps = append(setUps, each.setUp)
+		}
 		if len(cards) == 0 {
-			offer.Kernel = p.module.String()
+			offer.Kernel = strings.Join(names, " and ")
 		}
 		cards = append(cards, i)
-		rate += 1 / max(p.time, 1).Seconds()
-		offer.Setup = max(offer.Setup, p.card.SetupTime(p.module))
-		setUps = append(setUps, p.setUp)
+		rate += 1 / max(total, 1).Seconds()
+		offer.Setup = max(offer.Setup, setup)
 		offer.Grain += blocksAtOnce * p.capacity
 		items -= p.capacity
 		if items <= 0 {
@@ -107,9 +127,12 @@ type assignment struct {
 	shape   batch.Shape
 }
 
+// companion returns the part of a module that some work needs beside the kernel for its powers.
+type companion func(c *mult.Catalog, k *mult.Kernel) (part, error)
+
 // offers returns one for each strategy that may compute the powers of a shape.
 func (b *Backend) offers(s batch.Shape, strategy batch.Strategy,
-	run func(ctx context.Context, cards []assignment, items []int) (left []int, err error),
+	run func(ctx context.Context, cards []assignment, items []int) (left []int, err error), companions ...companion,
 ) (offers []engine.Offer) {
 	for _, candidate := range candidates(strategy) {
 		kernels := make([]*mult.Kernel, len(b.catalogs))
@@ -117,7 +140,15 @@ func (b *Backend) offers(s batch.Shape, strategy batch.Strategy,
 			if kernels[i], err = b.catalogs[i].Choose(s, candidate); err != nil {
 				return p, err
 			}
-			return partOn(kernels[i], s), nil
+			p = partOn(kernels[i], s)
+			for _, partOf := range companions {
+				other, err := partOf(b.catalogs[i], kernels[i])
+				if err != nil {
+					return p, err
+				}
+				p.companions = append(p.companions, other)
+			}
+			return p, nil
 		})
 		offer.Method = int(candidate)
 		offer.Run = func(ctx context.Context, items []int) ([]int, error) {

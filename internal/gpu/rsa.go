@@ -15,11 +15,19 @@ func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, strategy batch.Stra
 	work := func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (card.Work, error) {
 		return rootWork(ctx, c, k, g, key)
 	}
-	return b.offers(key.Factors.Shape(g.Count), strategy, func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
+	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
 		outcome, err := card.Run(ctx, request(cards, items, card.WipedFirst, work))
 		wrong(outcome.Declined)
 		return outcome.Left, err
-	})
+	}
+	check := func(c *mult.Catalog, k *mult.Kernel) (part, error) {
+		checker, err := chooseChecker(c, k.Strategy(), g.Shape)
+		if err != nil {
+			return part{}, err
+		}
+		return part{card: c.Card, module: &checker.Module, setUp: partOn(checker, g.Shape).setUp}, nil
+	}
+	return b.offers(key.Factors.Shape(g.Count), strategy, run, crtPart, check)
 }
 
 // rootWork raises the residues on kernel k.
@@ -28,7 +36,11 @@ func rootWork(ctx context.Context, c *mult.Catalog, k *mult.Loaded, g *batch.Gro
 	if err != nil {
 		return nil, err
 	}
-	checker, err := readyChecker(ctx, c, k.Strategy(), g.Shape)
+	chosen, err := chooseChecker(c, k.Strategy(), g.Shape)
+	if err != nil {
+		return nil, err
+	}
+	checker, err := ready(ctx, chosen)
 	if err != nil {
 		return nil, err
 	}
@@ -48,17 +60,14 @@ func rootWork(ctx context.Context, c *mult.Catalog, k *mult.Loaded, g *batch.Gro
 	}}, nil
 }
 
-// readyChecker returns the kernel for the public operation. A batch whose primes run on Tensor
+// chooseChecker returns the kernel for the public operation. A batch whose primes run on Tensor
 // or on Fine is also checked quickest there. Warp serves every modulus.
-func readyChecker(ctx context.Context, c *mult.Catalog, primes batch.Strategy, s batch.Shape) (*mult.Loaded, error) {
+func chooseChecker(c *mult.Catalog, primes batch.Strategy, s batch.Shape) (*mult.Kernel, error) {
 	k, err := c.Choose(s, primes)
 	if err != nil || primes == batch.Coarse {
-		k, err = c.Choose(s, batch.Warp)
+		return c.Choose(s, batch.Warp)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return ready(ctx, k)
+	return k, nil
 }
 
 type rootChunk struct {
