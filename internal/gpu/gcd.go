@@ -149,12 +149,14 @@ func (c *gcdChunk) Unpack() (withNoInverse []int) {
 	return unpack(c.group, c.z, c.group.Op == batch.ModInverse)
 }
 
-// selfTest holds each kernel against math/big, on numbers of two lanes. The last modulus is even.
+// selfTest holds each kernel against math/big, on numbers of two lanes. The last two moduli
+// are even, so they have no symbol, and the very last shares a factor with its x.
 func (k gcdKernels) selfTest(c *card.Card) (bool, error) {
 	const length = kernels.GCDLaneBits + 64
 	odd := seededModulus(length)
-	x := []*big.Int{seededNumber(length, 1), seededNumber(length, 2), seededNumber(length, 3), odd}
-	m := []*big.Int{odd, odd, odd, new(big.Int).Lsh(seededNumber(length-64, 4), 37)}
+	x := []*big.Int{seededNumber(length, 1), seededNumber(length, 2), seededNumber(length, 3), odd, odd}
+	even := func(seed int) *big.Int { return new(big.Int).Lsh(seededNumber(length-64, seed), 37) }
+	m := []*big.Int{odd, odd, odd, even(5), even(4)}
 	oracles := map[batch.Op]func(x, m *big.Int) *big.Int{
 		batch.ModInverse: func(x, m *big.Int) *big.Int { return new(big.Int).ModInverse(x, m) },
 		batch.GCD:        func(x, m *big.Int) *big.Int { return new(big.Int).GCD(nil, nil, x, m) },
@@ -163,7 +165,7 @@ func (k gcdKernels) selfTest(c *card.Card) (bool, error) {
 	for op, oracle := range oracles {
 		n := len(x)
 		if op == batch.Jacobi {
-			n--
+			n -= 2
 		}
 		job := &batch.Job{X: batch.Column{Ints: x}, M: batch.Column{Ints: m}, Out: batch.Column{Ints: make([]*big.Int, n)}}
 		g := &batch.Group{Shape: batch.Shape{Op: op, ModBits: length}, Job: job}
