@@ -24,6 +24,8 @@ func coarse(s *instructionSet) func() {
 		s.reduce()
 		s.scan()
 		s.pick()
+		s.add()
+		s.sub()
 	}
 }
 

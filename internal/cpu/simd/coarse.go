@@ -37,6 +37,11 @@ func (s *InstructionSet) NewPairs(modBits, registers int) mont.PairMachine {
 	return s.newCoarse(s.Pairs(modBits), registers)
 }
 
+// NewRing is NewCoarse for a machine that can add and subtract too.
+func (s *InstructionSet) NewRing(modBits, registers int) mont.RingMachine {
+	return s.newCoarse(s.Coarse(modBits), registers)
+}
+
 func (s *InstructionSet) newCoarse(l Layout, registers int) *coarse {
 	m := &coarse{
 		routines: s.routines,
@@ -89,6 +94,12 @@ func (m *coarse) Copy(z, x mont.Reg) { copy(m.row(z), m.row(x)) }
 
 func (m *coarse) Reduce(z mont.Reg) {
 	m.reduce(m.at(z), &m.n[0], &m.constants[maskAt*m.lanes], m.limbs)
+}
+
+func (m *coarse) Add(z, x, y mont.Reg) { m.add(m.at(z), m.at(x), m.at(y), &m.constants[0], m.limbs) }
+
+func (m *coarse) Sub(z, x, y, offset mont.Reg) {
+	m.sub(m.at(z), m.at(x), m.at(y), m.at(offset), &m.constants[0], m.limbs)
 }
 
 func (m *coarse) Mul(z, x, y mont.Reg) {

@@ -40,6 +40,16 @@ func scanIFMA(z *uint64, table *uint64, digits *uint64, blocks int, stride int, 
 //go:noescape
 func pickIFMA(z *uint64, table *uint64, digits *uint64, vectors int)
 
+// addIFMA sets z to x + y in each lane, modulo R.
+//
+//go:noescape
+func addIFMA(z *uint64, x *uint64, y *uint64, constants *uint64, limbs int)
+
+// subIFMA sets z to x - y + offset in each lane, modulo R.
+//
+//go:noescape
+func subIFMA(z *uint64, x *uint64, y *uint64, offset *uint64, constants *uint64, limbs int)
+
 // mulAVX2 sets z to (x·y + q·n)/R in each lane, and q to the number that makes that whole.
 //
 //go:noescape
@@ -75,6 +85,16 @@ func scanAVX2(z *uint64, table *uint64, digits *uint64, blocks int, stride int, 
 //
 //go:noescape
 func pickAVX2(z *uint64, table *uint64, digits *uint64, vectors int)
+
+// addAVX2 sets z to x + y in each lane, modulo R.
+//
+//go:noescape
+func addAVX2(z *uint64, x *uint64, y *uint64, constants *uint64, limbs int)
+
+// subAVX2 sets z to x - y + offset in each lane, modulo R.
+//
+//go:noescape
+func subAVX2(z *uint64, x *uint64, y *uint64, offset *uint64, constants *uint64, limbs int)
 
 // fineMul sets z, which is twice as long and overlaps neither, to x·y.
 //

@@ -2096,6 +2096,73 @@ limb_done:
 	VZEROUPPER
 	RET
 
+// func addIFMA(z *uint64, x *uint64, y *uint64, constants *uint64, limbs int)
+// Requires: AVX, AVX512F
+TEXT ·addIFMA(SB), NOSPLIT, $0-40
+	MOVQ      x+8(FP), AX
+	MOVQ      y+16(FP), CX
+	VPXORQ    Z0, Z0, Z0
+	MOVQ      z+0(FP), DX
+	MOVQ      constants+24(FP), BX
+	VMOVDQU64 (BX), Z1
+	VMOVDQU64 64(BX), Z1
+	XORQ      BX, BX
+	MOVQ      limbs+32(FP), SI
+	IMUL3Q    $0x00000040, SI, SI
+	CMPQ      BX, SI
+	JGE       limb_done
+
+limb:
+	VMOVDQU64 (AX)(BX*1), Z2
+	VPADDQ    (CX)(BX*1), Z2, Z2
+	VPADDQ    Z0, Z2, Z2
+	VPSRLQ    $0x34, Z2, Z0
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, SI
+	JLT       limb
+
+limb_done:
+	VZEROUPPER
+	RET
+
+// func subIFMA(z *uint64, x *uint64, y *uint64, offset *uint64, constants *uint64, limbs int)
+// Requires: AVX, AVX512F
+TEXT ·subIFMA(SB), NOSPLIT, $0-48
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	MOVQ         offset+24(FP), DX
+	MOVQ         $0x0000000000000001, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         z+0(FP), BX
+	MOVQ         constants+32(FP), SI
+	VMOVDQU64    (SI), Z1
+	VMOVDQU64    64(SI), Z1
+	XORQ         SI, SI
+	MOVQ         limbs+40(FP), DI
+	IMUL3Q       $0x00000040, DI, DI
+	CMPQ         SI, DI
+	JGE          limb_done
+
+limb:
+	VMOVDQU64 (CX)(SI*1), Z2
+	VPXORQ    Z1, Z2, Z2
+	VPADDQ    (AX)(SI*1), Z2, Z2
+	VPADDQ    (DX)(SI*1), Z2, Z2
+	VPADDQ    Z0, Z2, Z2
+	VPSRLQ    $0x34, Z2, Z0
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, DI
+	JLT       limb
+
+limb_done:
+	VZEROUPPER
+	RET
+
 // func mulAVX2(z *uint64, x *uint64, y *uint64, n *uint64, q *uint64, constants *uint64, blocks int, shortAt int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·mulAVX2(SB), NOSPLIT, $0-64
@@ -4030,6 +4097,69 @@ limb:
 	ADDQ     $0x20, CX
 	CMPQ     AX, DX
 	JLT      limb
+
+limb_done:
+	VZEROUPPER
+	RET
+
+// func addAVX2(z *uint64, x *uint64, y *uint64, constants *uint64, limbs int)
+// Requires: AVX, AVX2
+TEXT ·addAVX2(SB), NOSPLIT, $0-40
+	MOVQ   x+8(FP), AX
+	MOVQ   y+16(FP), CX
+	VPXOR  Y0, Y0, Y0
+	MOVQ   z+0(FP), DX
+	MOVQ   constants+24(FP), BX
+	XORQ   SI, SI
+	MOVQ   limbs+32(FP), DI
+	IMUL3Q $0x00000020, DI, DI
+	CMPQ   SI, DI
+	JGE    limb_done
+
+limb:
+	VMOVDQU (AX)(SI*1), Y1
+	VPADDQ  (CX)(SI*1), Y1, Y1
+	VPADDQ  Y0, Y1, Y1
+	VPSRLVQ 64(BX), Y1, Y0
+	VPAND   32(BX), Y1, Y1
+	VMOVDQU Y1, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, DI
+	JLT     limb
+
+limb_done:
+	VZEROUPPER
+	RET
+
+// func subAVX2(z *uint64, x *uint64, y *uint64, offset *uint64, constants *uint64, limbs int)
+// Requires: AVX, AVX2
+TEXT ·subAVX2(SB), NOSPLIT, $0-48
+	MOVQ         x+8(FP), AX
+	MOVQ         y+16(FP), CX
+	MOVQ         offset+24(FP), DX
+	MOVQ         $0x0000000000000001, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         z+0(FP), BX
+	MOVQ         constants+32(FP), SI
+	XORQ         DI, DI
+	MOVQ         limbs+40(FP), R8
+	IMUL3Q       $0x00000020, R8, R8
+	CMPQ         DI, R8
+	JGE          limb_done
+
+limb:
+	VMOVDQU (CX)(DI*1), Y1
+	VPXOR   32(SI), Y1, Y1
+	VPADDQ  (AX)(DI*1), Y1, Y1
+	VPADDQ  (DX)(DI*1), Y1, Y1
+	VPADDQ  Y0, Y1, Y1
+	VPSRLVQ 64(SI), Y1, Y0
+	VPAND   32(SI), Y1, Y1
+	VMOVDQU Y1, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R8
+	JLT     limb
 
 limb_done:
 	VZEROUPPER

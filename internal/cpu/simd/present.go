@@ -8,12 +8,12 @@ func ifmaRoutines() *routines {
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512IFMA {
 		return nil
 	}
-	return &routines{mulIFMA, crossSqrIFMA, sqrIFMA, crossIFMA, reduceIFMA, scanIFMA, pickIFMA}
+	return &routines{mulIFMA, crossSqrIFMA, sqrIFMA, crossIFMA, reduceIFMA, scanIFMA, pickIFMA, addIFMA, subIFMA}
 }
 
 func avx2Routines() *routines {
 	if !cpu.X86.HasAVX2 {
 		return nil
 	}
-	return &routines{mulAVX2, crossSqrAVX2, sqrAVX2, crossAVX2, reduceAVX2, scanAVX2, pickAVX2}
+	return &routines{mulAVX2, crossSqrAVX2, sqrAVX2, crossAVX2, reduceAVX2, scanAVX2, pickAVX2, addAVX2, subAVX2}
 }

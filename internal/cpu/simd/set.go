@@ -43,6 +43,8 @@ type routines struct {
 	reduce        func(z, n, mask *uint64, limbs int)
 	scan          func(z, table, digits *uint64, blocks, stride, entries int)
 	pick          func(z, table, digits *uint64, vectors int)
+	add           func(z, x, y, constants *uint64, limbs int)
+	sub           func(z, x, y, offset, constants *uint64, limbs int)
 }
 
 // Available reports whether the set's machines can run.
