@@ -1,0 +1,47 @@
+package cpu
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/num/ecm"
+	"github.com/montgpu/montgpu/internal/parallel"
+)
+
+// curveKernel returns the kernel whose machine runs curves, and what makes that machine.
+func (b *Backend) curveKernel() (*kernel, func(modBits, registers int) mont.RingMachine) {
+	if b.vectors == nil {
+		return portableMont, mont.NewRingWords
+	}
+	return b.vectors.coarse, b.vectors.set.NewRing
+}
+
+// CurvesTime predicts how long so many of a job's curves take.
+func (b *Backend) CurvesTime(job *ecm.Job, curves int) time.Duration {
+	// A round takes about as long as two bits of an exponent.
+	const sampleRounds = 1024
+	k, _ := b.curveKernel()
+	sample := k.offer(batch.Shape{Op: batch.ModExp, Count: curves, ModBits: job.N.BitLen(), ExpBits: 2 * sampleRounds, OneModulus: true})
+	return job.Time(time.Duration(sample.predicted() / sampleRounds))
+}
+
+// CurvesAtOnce returns how many curves fill a vector on each core.
+func (b *Backend) CurvesAtOnce() int {
+	k, _ := b.curveKernel()
+	return k.lanes * runtime.GOMAXPROCS(0)
+}
+
+// Curves runs consecutive items of a job, and returns those that are left.
+// It fails only when ctx is done.
+func (b *Backend) Curves(ctx context.Context, job *ecm.Job, items []int) (left []int, err error) {
+	k, newMachine := b.curveKernel()
+	return job.InBatches(items, b.CurvesAtOnce(), func(items []int, results []ecm.Result) error {
+		return parallel.For(ctx, len(items), k.lanes, func() func(lo, hi int) {
+			c := newCurves(job, newMachine)
+			return func(lo, hi int) { c.run(ctx, job.FirstSigma+uint32(items[lo]), results[lo:hi]) }
+		})
+	})
+}
