@@ -58,6 +58,7 @@ var operations = []operation{
 	{name: "RSA", prepare: rsaRoots, kernels: []string{chosen, "crt"}, secrecy: wipedFirst},
 	{name: "MultiExp", prepare: multiExp, kernels: []string{"resident"}},
 	{name: "Factor", prepare: factor, kernels: []string{"rho"}},
+	{name: "ECM", prepare: curves, kernels: []string{"ecm"}},
 	{name: "Vector.Mul", prepare: vectorMul, kernels: []string{"resident"}, resident: true},
 	{name: "Vector.ExpFixed", prepare: vectorExpFixed, kernels: []string{"resident"}, resident: true},
 	{name: "Vector.Exp", prepare: vectorExp, kernels: []string{chosen, "resident"}, resident: true},
@@ -193,6 +194,16 @@ func factor(t *testing.T, e *montgomery.Engine) call {
 			return nil, err
 		}
 		return found[0].Primes, nil
+	})
+}
+
+// curves runs one whose second stage finds the smaller prime.
+func curves(t *testing.T, e *montgomery.Engine) call {
+	p := big.NewInt(1000003)
+	n := new(big.Int).Mul(p, prime127)
+	return giving(t, []*big.Int{p}, func(ctx context.Context) ([]*big.Int, error) {
+		found, err := prime.ECM(ctx, e, n, prime.Curves{B1: 10, B2: 80, Sigma: 4000000305, Count: 1})
+		return []*big.Int{found.Factor}, err
 	})
 }
 

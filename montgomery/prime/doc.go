@@ -6,7 +6,7 @@
 // Below 2^64 primality is decided exactly. A larger number is called prime after 64
 // rounds of Miller and Rabin's test, with bases from [crypto/rand]. So a composite
 // passes with probability at most 2^-128, even if it was chosen to pass, and a prime
-// always does. [Generate] and [Factor] use the same test.
+// always does. [Generate] and [Factor] use the same test. [TestQuick] does less.
 //
 // # Secrets
 //

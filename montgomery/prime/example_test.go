@@ -56,3 +56,14 @@ func ExampleFactor() {
 	// [274177 67280421310721]
 	// [2 2 3] 1000000000000000012000000000000000027 true
 }
+
+func ExampleECM() {
+	engine := openEngine()
+	defer engine.Close()
+
+	fermat := new(big.Int).Lsh(big.NewInt(1), 128)
+	fermat.Add(fermat, big.NewInt(1))
+	found, err := prime.ECM(context.Background(), engine, fermat, prime.Curves{B1: 11_000, B2: 1_100_000, Sigma: 1000})
+	fmt.Println(found.Factor, err)
+	// Output: 59649589127497217 <nil>
+}

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	// MaxFactorBits is the length of the longest number that [Factor] takes.
+	// MaxFactorBits is the length of the longest number on which [Factor] spends an explicit
+	// budget by rho alone. It takes numbers of up to [MaxECMBits] bits.
 	MaxFactorBits = 128
-	// DefaultSteps is the budget of [Factor] for steps = 0. It nearly always finishes a
-	// number whose second largest prime factor has up to 54 bits.
+	// DefaultSteps is the budget of [Factor] for steps = 0. Where it is explicit, it nearly always
+	// finishes a number of up to MaxFactorBits bits whose second largest prime factor has up to 54.
 	DefaultSteps = 1 << 30
 )
 
@@ -34,11 +35,17 @@ type Factorization struct {
 	Cofactor *big.Int
 }
 
-// Factor splits numbers of up to [MaxFactorBits] bits into primes, by trial division
-// and Pollard's rho in Brent's form. Finding a prime p takes about 2√p steps. Each
-// number may take `steps` of them, rounded up to a multiple of 1024, or [DefaultSteps] for 0.
+// Factor splits numbers of up to [MaxECMBits] bits into primes. Each may take `steps` steps,
+// of about two multiplications each, after trial division.
 //
-// A number that is not finished by then is a failed item, with [ErrUnfinished], and
+// Up to [MaxFactorBits] bits these are steps of Pollard's rho in Brent's form, rounded up to a multiple
+// of 1024, and finding a prime p takes about 2√p. A longer composite gets a test for perfect powers,
+// a little rho, Pollard's p−1, and then elliptic curves with rising bounds.
+//
+// For steps = 0 the budget is [DefaultSteps], and curves also finish what rho does not soon split.
+// A step on over 512 bits then counts as (bits/512)², so that no length takes much longer than another.
+//
+// A number that is not finished in its budget is a failed item, with [ErrUnfinished], and
 // its result has what was found and the Cofactor. Other failed items have neither.
 // The results are the same on every engine.
 func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps int64) ([]Factorization, error) {
@@ -48,14 +55,15 @@ func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	results, causes := make([]Factorization, len(numbers)), make([]error, len(numbers))
 	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) error {
 		const maxItems = 1 << 20
+		plans, budget := newLevelPlans(ctx), uint64(cmp.Or(steps, DefaultSteps))
 		for lo := 0; lo < len(numbers); lo += maxItems {
 			var items []item
 			for i, n := range numbers[lo:min(lo+maxItems, len(numbers))] {
 				if causes[lo+i] = c.checkFactorable(n); causes[lo+i] == nil {
-					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: uint64(cmp.Or(steps, DefaultSteps))})
+					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: budget, byDefault: steps == 0})
 				}
 			}
-			if err := c.factor(ctx, items); err != nil {
+			if err := c.factor(ctx, items, &plans); err != nil {
 				return err
 			}
 		}
@@ -79,7 +87,7 @@ func (c *call) checkFactorable(n *big.Int) error {
 	case n.Sign() <= 0:
 		return ErrNotPositive
 	}
-	return c.checkLength(n.BitLen(), MaxFactorBits)
+	return c.checkLength(n.BitLen(), MaxECMBits)
 }
 
 // item is one number of a batch, while it is being factored.
@@ -89,12 +97,25 @@ type item struct {
 	// composites those that have been found composite.
 	pieces, composites []*big.Int
 	budget             uint64
-	walk               small.Walk
+	// byDefault says that the budget is not the caller's.
+	byDefault bool
+
+	// walk is rho's on the last composite, and `reserve` the part of the budget that it may not use.
+	walk    small.Walk
+	reserve uint64
+	// needsMore says that the last composite is too long for the walk, or has outlasted it.
+	needsMore bool
+
+	triedPMinus1 bool
+	// curves counts those that have been tried.
+	curves int
 }
+
+func (it *item) lastComposite() *big.Int { return it.composites[len(it.composites)-1] }
 
 // factor repeats two steps until no item has a composite left: it tests every new
 // piece for primality, and it splits one composite of each item.
-func (c *call) factor(ctx context.Context, all []item) error {
+func (c *call) factor(ctx context.Context, all []item, plans *levelPlans) error {
 	items := make([]*item, len(all))
 	err := each(ctx, len(all), 64, func(i int) {
 		items[i] = &all[i]
@@ -106,13 +127,13 @@ func (c *call) factor(ctx context.Context, all []item) error {
 		}
 		before := len(items)
 		items = slices.DeleteFunc(items, (*item).finished)
-		// Progress counts an item as done when its first rho walk ends, since most need no second.
+		// Progress counts an item as done when its first composite has been tried, since most have no second.
 		stopped := func(int) {}
 		if first {
 			stopped = c.advance
 			c.advance(before - len(items))
 		}
-		err = c.split(ctx, items, stopped)
+		err = c.split(ctx, items, plans, stopped)
 	}
 	return err
 }
@@ -162,22 +183,34 @@ func (it *item) finished() bool {
 	return len(it.composites) == 0
 }
 
-// split replaces the last composite of each item by two pieces. If the item's budget
+// split replaces the last composite of each item by its pieces. If the item's budget
 // runs out first, the composite goes into its Cofactor.
-func (c *call) split(ctx context.Context, items []*item, stopped func(n int)) error {
-	// Squares are split by a square root. Rho would take as long for p² as for a product
-	// of two different primes of that size.
-	err := each(ctx, len(items), 64, func(i int) {
-		it := items[i]
-		n := it.composites[len(it.composites)-1]
-		it.walk = small.NewWalk(small.FromBig(n), it.budget)
-		if n.Bits()[0]%8 == 1 {
-			if root := new(big.Int).Sqrt(n); new(big.Int).Mul(root, root).Cmp(n) == 0 {
-				it.walk.Factor = small.FromBig(root)
-			}
+func (c *call) split(ctx context.Context, items []*item, plans *levelPlans, stopped func(n int)) error {
+	var short []*item
+	for _, it := range items {
+		it.needsMore = it.lastComposite().BitLen() > MaxFactorBits
+		if !it.needsMore {
+			short = append(short, it)
+		}
+	}
+	if err := c.splitShort(ctx, short, stopped); err != nil {
+		return err
+	}
+	long := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !it.needsMore })
+	errs := make([]error, len(long))
+	err := each(ctx, len(long), 1, func(i int) {
+		counted := long[i].lastComposite().BitLen() <= MaxFactorBits
+		errs[i] = c.splitLong(ctx, long[i], plans)
+		if !counted {
+			stopped(1)
 		}
 	})
-	if err != nil {
+	return cmp.Or(err, cmp.Or(errs...))
+}
+
+// splitShort is split by rho, for composites of up to MaxFactorBits bits.
+func (c *call) splitShort(ctx context.Context, items []*item, stopped func(n int)) error {
+	if err := each(ctx, len(items), 64, func(i int) { items[i].beginWalk() }); err != nil {
 		return err
 	}
 	var walks []*small.Walk
@@ -193,17 +226,36 @@ func (c *call) split(ctx context.Context, items []*item, stopped func(n int)) er
 	return each(ctx, len(items), 64, func(i int) { items[i].applyWalk() })
 }
 
-// applyWalk replaces the last composite by what its finished walk has found.
-func (it *item) applyWalk() {
-	last := len(it.composites) - 1
-	n := it.composites[last]
-	it.composites, it.budget = it.composites[:last], it.walk.Left()
-	switch factor := it.walk.Factor.Big(); {
-	case factor.Sign() != 0:
-		it.pieces = append(it.pieces, factor, n.Quo(n, factor))
-	case it.Cofactor != nil:
-		it.Cofactor.Mul(it.Cofactor, n)
-	default:
-		it.Cofactor = n
+// beginWalk gives rho the last composite, with the whole of an explicit budget or a sixteenth of the default.
+// Squares are split by a square root. Rho would take as long for p² as for a product of two different primes of that size.
+func (it *item) beginWalk() {
+	n := it.lastComposite()
+	if it.byDefault {
+		it.reserve = it.budget - it.budget/16
+	}
+	it.walk = small.NewWalk(small.FromBig(n), it.budget-it.reserve)
+	if n.Bits()[0]%8 == 1 {
+		if root := squareRoot(n); root != nil {
+			it.walk.Factor = small.FromBig(root)
+		}
 	}
 }
+
+// applyWalk replaces the last composite by what its finished walk has found.
+func (it *item) applyWalk() {
+	n, factor := it.lastComposite(), it.walk.Factor.Big()
+	it.budget = it.reserve + it.walk.Left()
+	switch {
+	case factor.Sign() != 0:
+		it.pieces = append(it.pieces, factor, n.Quo(n, factor))
+	case it.byDefault:
+		it.needsMore = true
+		return
+	default:
+		it.giveUp(n)
+	}
+	it.composites = it.composites[:len(it.composites)-1]
+}
+
+// giveUp puts a composite into the Cofactor.
+func (it *item) giveUp(n *big.Int) { it.Cofactor = new(big.Int).Mul(n, cmp.Or(it.Cofactor, one)) }

@@ -86,7 +86,7 @@ func TestABudgetLeavesTheSameCofactorsEverywhere(t *testing.T) {
 
 func TestNumbersThatHaveNoFactorization(t *testing.T) {
 	e := onCPU(t)
-	factors, err := Factor(t.Context(), e, []*big.Int{nil, big.NewInt(0), big.NewInt(-6), power(128, 0), big.NewInt(6)}, 0)
+	factors, err := Factor(t.Context(), e, []*big.Int{nil, big.NewInt(0), big.NewInt(-6), power(MaxECMBits, 0), big.NewInt(6)}, 0)
 	failed := causes(t, err)
 	assert.Len(t, failed, 4)
 	for i, want := range []error{montgomery.ErrNil, ErrNotPositive, ErrNotPositive, montgomery.ErrTooLarge} {

@@ -14,15 +14,38 @@ import (
 const allRounds = 64
 
 // A stage is some rounds that run together. Only the numbers that pass it go on to the next.
+type stage struct {
+	rounds int
+	// round reports which numbers pass one.
+	round func(c *call, ctx context.Context, numbers []*big.Int) ([]bool, error)
+}
+
+func randomStage(rounds int) stage { return stage{rounds, (*call).randomRounds} }
+
+// rising returns so many random rounds, in stages that most composites leave at the first.
+func rising(rounds int) (stages []stage) {
+	for _, most := range []int{1, 3, rounds} {
+		if taken := min(most, rounds); taken > 0 {
+			stages = append(stages, randomStage(taken))
+			rounds -= taken
+		}
+	}
+	return stages
+}
+
 var (
-	forAnyNumbers   = []int{1, 3, allRounds - 4}
-	forLikelyPrimes = []int{allRounds}
+	forAnyNumbers   = rising(allRounds)
+	forLikelyPrimes = []stage{randomStage(allRounds)}
 )
 
 // Test reports whether each number is prime, with the certainty that the package's
 // documentation states. Numbers below 2 are not. A nil number, or one over the
 // engine's limits, is a failed item, and its result is false.
 func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool, error) {
+	return testAll(ctx, e, numbers, forAnyNumbers)
+}
+
+func testAll(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, stages []stage) ([]bool, error) {
 	var verdicts []bool
 	causes := make([]error, len(numbers))
 	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) (err error) {
@@ -38,7 +61,7 @@ func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool
 				valid[i] = one
 			}
 		}
-		verdicts, err = c.test(ctx, valid, forAnyNumbers, c.advance)
+		verdicts, err = c.test(ctx, valid, stages, c.advance)
 		return err
 	})
 	if err != nil {
@@ -48,7 +71,7 @@ func Test(ctx context.Context, e *montgomery.Engine, numbers []*big.Int) ([]bool
 }
 
 // test is Test for valid numbers. Whenever n more numbers have their verdict, it calls decided(n).
-func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, decided func(n int)) ([]bool, error) {
+func (c *call) test(ctx context.Context, numbers []*big.Int, stages []stage, decided func(n int)) ([]bool, error) {
 	verdicts := make([]bool, len(numbers))
 	err := each(ctx, len(numbers), 64, func(i int) {
 		if n := numbers[i]; n.IsUint64() {
@@ -68,7 +91,8 @@ func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, decid
 	}
 	decided(len(numbers) - len(undecided))
 
-	for stage, rounds := range stages {
+	for index, stage := range stages {
+		rounds := stage.rounds
 		var survivors []int
 		for len(undecided) > 0 {
 			var trials []*big.Int
@@ -80,7 +104,7 @@ func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, decid
 				}
 				bytes += rounds * (128 + n.BitLen()/8) // 128 bytes for a round's bookkeeping
 			}
-			passed, err := c.randomRounds(ctx, trials)
+			passed, err := stage.round(c, ctx, trials)
 			if err != nil {
 				return nil, err
 			}
@@ -89,7 +113,7 @@ func (c *call) test(ctx context.Context, numbers []*big.Int, stages []int, decid
 			}
 			waiting := len(survivors)
 			for _, i := range undecided[:taken] {
-				if verdicts[i] && stage < len(stages)-1 {
+				if verdicts[i] && index < len(stages)-1 {
 					survivors = append(survivors, i)
 				}
 			}
