@@ -88,5 +88,14 @@ func (c *console) Write(p []byte) (n int, err error) {
 	return n, err
 }
 
+// restart removes the bar, so that the next work gets one with a clock of its own.
+func (c *console) restart(total int64) {
+	c.clear(func() {
+		c.bar = nil
+		c.start = time.Now()
+		c.done, c.total = 0, total
+	})
+}
+
 // close removes the bar for good.
 func (c *console) close() { c.clear(func() { c.enabled, c.bar = false, nil }) }

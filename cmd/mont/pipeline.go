@@ -86,10 +86,16 @@ func (p pipeline[In, Out]) run(ctx context.Context, s *session, source lineSourc
 	if err := stages.Wait(); err != nil {
 		return err
 	}
-	if readErr == nil && s.items == 0 {
-		s.warn("%s has no rows", s.in.name)
+	if readErr == nil {
+		s.warnIfEmpty()
 	}
 	return readErr
+}
+
+func (s *session) warnIfEmpty() {
+	if s.items == 0 {
+		s.warn("%s has no rows", s.in.name)
+	}
 }
 
 func send[T any](ctx context.Context, to chan<- T, value T) bool {

@@ -22,7 +22,7 @@ reported with its line number and leaves an empty line.`
 var errBelowTwo = errors.New("the number is below 2, so it is neither prime nor composite")
 
 func newPrimeCommand() *cobra.Command {
-	return group("prime", "Test, generate and factor", newPrimeTestCommand(), newPrimeGenerateCommand(), newPrimeFactorCommand())
+	return group("prime", "Test, generate and factor", newPrimeTestCommand(), newPrimeGenerateCommand(), newPrimeFactorCommand(), newPrimeECMCommand())
 }
 
 // numberSource is the rows of one number each that a command reads.
@@ -62,9 +62,24 @@ func newPrimeTestCommand() *cobra.Command {
 		Short: "Write prime or composite for each number",
 		Long: `Write prime or composite for each number in FILE or standard input. Below 2^64
 the answer is exact. Above, a composite is called prime with probability at most
-2^-128, even if it was made to deceive.
+2^-128, even if it was made to deceive. --quick and --rounds give up that bound,
+and are many times faster on primes.
 ` + numbersHelp,
 		Example: "  echo 561 | mont prime test",
+	}
+	quick := cmd.Flags().Bool("quick", false, "use the Baillie-PSW test, which no composite is known to pass")
+	var rounds int
+	addCount(cmd, &rounds, "rounds", prime.MaxRounds, "rounds of Miller-Rabin, each of which a composite passes with probability at most 1/4")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case *quick && cmd.Flags().Changed("rounds"):
+			return usagef("give either --quick or --rounds")
+		case *quick:
+			rounds = 0
+		case rounds < 1 || rounds > prime.MaxRounds:
+			return usagef("--rounds is %d; it takes 1 to %d", rounds, prime.MaxRounds)
+		}
+		return nil
 	}
 	return onNumbers(cmd, montgomery.MaxModulusBits, func(ctx context.Context, s *session, e *montgomery.Engine, source numberSource) error {
 		return pipeline[*big.Int, bool]{
@@ -75,7 +90,9 @@ the answer is exact. Above, a composite is called prime with probability at most
 				}
 				return n, err
 			},
-			compute: func(ctx context.Context, numbers []*big.Int) ([]bool, error) { return prime.Test(ctx, e, numbers) },
+			compute: func(ctx context.Context, numbers []*big.Int) ([]bool, error) {
+				return prime.TestQuick(ctx, e, numbers, rounds)
+			},
 			format: func(dst []byte, isPrime bool) []byte {
 				if isPrime {
 					return append(dst, "prime"...)
@@ -106,22 +123,27 @@ func (f factored) append(dst []byte, radix int) []byte {
 func newPrimeFactorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "factor [FILE]",
-		Short: "Write the prime factors of each number of up to 128 bits",
-		Long: `Write "n: p q ..." for each number in FILE or standard input, of up to 128 bits.
-Finding a factor p takes about 2*sqrt(p) steps. If a number's steps run out, its
-line ends with "unfinished:" and the composite that is left, and it counts as failed.
+		Short: "Write the prime factors of each number of up to 4096 bits",
+		Long: `Write "n: p q ..." for each number in FILE or standard input, of up to 4096 bits.
+By default it finishes every number of up to 128 bits, and gives a longer one about
+a minute of two cores. That finds most factors of 25 digits, or 20 above 1024 bits.
+
+--steps sets another budget. Up to 128 bits it all goes to Pollard's rho, which finds
+a factor p in about 2*sqrt(p) steps. Longer numbers get p-1 and elliptic curves too,
+and 30 digits take about 3e9. If a number's steps run out, its line ends with
+"unfinished:" and the composite that is left, and it counts as failed.
 ` + numbersHelp,
 		Example: "  echo 18446744073709551617 | mont prime factor\n  mont prime factor --steps 10^11 hard.txt",
 	}
 	var steps int64
-	addCount(cmd, &steps, "steps", prime.DefaultSteps, "the most steps of Pollard's rho for one number")
+	addCount(cmd, &steps, "steps", 0, "the most steps for one number, of about two multiplications each")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if steps < 1 {
+		if cmd.Flags().Changed("steps") && steps < 1 {
 			return usagef("--steps is not positive")
 		}
 		return nil
 	}
-	return onNumbers(cmd, prime.MaxFactorBits, func(ctx context.Context, s *session, e *montgomery.Engine, source numberSource) error {
+	return onNumbers(cmd, prime.MaxECMBits, func(ctx context.Context, s *session, e *montgomery.Engine, source numberSource) error {
 		return pipeline[*big.Int, factored]{
 			parse: source.parse,
 			compute: func(ctx context.Context, numbers []*big.Int) ([]factored, error) {
@@ -138,7 +160,7 @@ func factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	if failures, ok := errors.AsType[*montgomery.BatchError](err); ok {
 		for i, item := range failures.Items {
 			if errors.Is(item.Err, prime.ErrUnfinished) {
-				failures.Items[i].Err = withHint(item.Err, "raise --steps: a product of two 64-bit primes takes about 10000000000")
+				failures.Items[i].Err = withHint(item.Err, "raise --steps: two 64-bit primes take about 1e10, and a 35-digit factor of a longer number 3e10")
 			}
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/montgpu/montgpu/montgomery/prime"
 )
 
-var primeOps = []string{"test", "generate", "safe", "factor"}
+var primeOps = []string{"test", "generate", "safe", "factor", "stage1", "ecm"}
 
 // primeSuite holds the flags of montbench prime.
 type primeSuite struct {
@@ -23,6 +23,8 @@ type primeSuite struct {
 	ops, strategies  []string
 	bits, counts     []int
 	factorBits       []int
+	ecmBits          []int
+	b1               int64
 	opensslProcesses int
 	baselines        bool
 	settle           time.Duration
@@ -31,22 +33,26 @@ type primeSuite struct {
 }
 
 func newPrimeCommand() *cobra.Command {
-	p := &primeSuite{bits: []int{1024}, factorBits: []int{64}}
+	p := &primeSuite{bits: []int{1024}, factorBits: []int{64}, ecmBits: []int{250}}
 	if multiprocessors() > 0 {
 		p.bits, p.factorBits = []int{2048}, []int{80}
+		p.ecmBits = []int{250, 500, 1000, 2000}
 	}
 	cmd := &cobra.Command{
 		Use: "prime", Short: "Time primality tests, prime generation and factoring, beside Go, openssl and GNU factor",
 		Long: `Time package prime end to end: test on random odd numbers, beside ProbablyPrime;
 generate, beside crypto/rand.Prime; safe, for one safe prime, beside openssl prime;
 and factor on products of two primes of equal length, beside GNU factor. The other
-programs get all the cores. Every search has a start of its own, so its time is random.`,
+programs get all the cores. Every search has a start of its own, so its time is random.
+stage1 times elliptic curves modulo a prime, and ecm adds their stage 2, to 100 times B1.`,
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&p.ops, "ops", primeOps, "what to time")
 	flags.IntSliceVar(&p.bits, "bits", p.bits, "lengths of the numbers for test, generate and safe")
 	flags.IntSliceVar(&p.factorBits, "factor-bits", p.factorBits, "lengths of the numbers for factor")
-	flags.IntSliceVar(&p.counts, "counts", nil, "numbers in a batch, but for safe (default: a few, and as many as fill this machine)")
+	flags.IntSliceVar(&p.ecmBits, "ecm-bits", p.ecmBits, "lengths of the number for stage1 and ecm")
+	flags.Int64Var(&p.b1, "b1", 11000, "the bound of stage 1")
+	flags.IntSliceVar(&p.counts, "counts", nil, "numbers or curves in a batch, but for safe (default: a few, and as many as fill this machine)")
 	flags.StringSliceVar(&p.strategies, "strategies", nil, "as for modexp, but for math/big and gmp (default: auto, and with a GPU gpu-auto and cpu-auto)")
 	flags.IntVar(&p.opensslProcesses, "openssl", min(9, cores()|1), "searches by openssl prime to run at once, for their median; 0 for none")
 	flags.BoolVar(&p.baselines, "baselines", true, "time the other programs too")
@@ -56,7 +62,8 @@ programs get all the cores. Every search has a start of its own, so its time is 
 
 func (p *primeSuite) run(ctx context.Context, s *session) error {
 	err := errors.Join(among("--ops", p.ops, primeOps...), within("--bits", p.bits, 16, montgomery.MaxModulusBits), within("--counts", p.counts, 1, 1<<22),
-		within("--factor-bits", p.factorBits, 16, prime.MaxFactorBits), within("--openssl", []int{p.opensslProcesses}, 0, 1024))
+		within("--factor-bits", p.factorBits, 16, prime.MaxFactorBits), within("--openssl", []int{p.opensslProcesses}, 0, 1024),
+		within("--ecm-bits", p.ecmBits, 64, prime.MaxECMBits), within("--b1", []int{int(p.b1)}, 2, prime.MaxB1))
 	if err != nil {
 		return err
 	}
@@ -78,10 +85,12 @@ func (p *primeSuite) run(ctx context.Context, s *session) error {
 			sizes := p.bits
 			if op == "factor" {
 				sizes = p.factorBits
+			} else if runsCurves(op) {
+				sizes = p.ecmBits
 			}
 			for _, bits := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
 				if slices.Contains(p.ops, op) {
-					panels = append(panels, &primeWork{op: op, bits: bits, factorEngine: all.named("cpu-auto").engine})
+					panels = append(panels, &primeWork{op: op, bits: bits, b1: p.b1, factorEngine: all.named("cpu-auto").engine})
 					rows += len(p.countsOf(op)) * (len(chosen) + 1)
 				}
 			}
@@ -100,6 +109,8 @@ func (p *primeSuite) countsOf(op string) []int {
 		return []int{1}
 	case len(p.counts) > 0:
 		return slices.Compact(slices.Sorted(slices.Values(p.counts)))
+	case runsCurves(op):
+		return []int{max(512*multiprocessors(), 8*cores())}
 	case multiprocessors() == 0:
 		return map[string][]int{"test": {1024}, "generate": {1, 16}, "factor": {256}}[op]
 	}
@@ -142,7 +153,7 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 			}
 			add(count, c.name, role, onCPU, task)
 		}
-		if !p.baselines {
+		if !p.baselines || runsCurves(work.op) {
 			continue
 		}
 		if work.op != "safe" {

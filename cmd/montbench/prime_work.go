@@ -21,6 +21,7 @@ import (
 type primeWork struct {
 	op   string
 	bits int
+	b1   int64
 	// factorEngine generates the factors.
 	factorEngine *montgomery.Engine
 
@@ -32,7 +33,12 @@ type primeWork struct {
 func cores() int { return runtime.GOMAXPROCS(0) }
 
 func (w *primeWork) row(count int, series string, role report.Role) report.Row {
-	return report.Row{Panel: report.Panel{Suite: "prime", Bits: w.bits, Variant: "op=" + w.op, Unit: "items"}, Count: count, Series: series, Role: role}
+	panel := report.Panel{Suite: "prime", Bits: w.bits, Variant: "op=" + w.op, Unit: "items"}
+	if runsCurves(w.op) {
+		panel.Variant += fmt.Sprint(" b1=", w.b1)
+		panel.Unit = "curves"
+	}
+	return report.Row{Panel: panel, Count: count, Series: series, Role: role}
 }
 
 // prepare makes at least count inputs. They are seeded, so every series has the same.
@@ -84,6 +90,8 @@ func primeTask[R any](w *primeWork, count int, run func(context.Context) ([]R, e
 
 func (w *primeWork) byEngine(e *montgomery.Engine, count int) measure.Task {
 	switch w.op {
+	case "stage1", "ecm":
+		return w.curvesTask(e, count)
 	case "test":
 		return primeTask(w, count, func(ctx context.Context) ([]bool, error) { return prime.Test(ctx, e, w.numbers[:count]) }, w.checkVerdicts)
 	case "factor":
