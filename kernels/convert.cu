@@ -89,6 +89,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   }
 }
 
+// A thread for each number and prime writes the numbers' values, `slots` values apart.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    encodeValues(uint32_t* values, const uint32_t* x, const Prime* primes, int count, int slots, int w, int k) {
+  int which = thread() % (2 * k), number = thread() / (2 * k);
+  if (number >= count) return;
+  Prime prime = primes[which];
+  uint32_t residue = prime.multiply(fold(prime, x + size_t(number) * w, w), prime.scale);
+  values[size_t(number) * slots * 16 * pairsOf(k) + residueWord(which / k, which % k)] = residue;
+}
+
 // A warp's room in shared memory. A number has fewer words than the largest base has primes.
 struct Workspace {
   uint32_t digits[MAX_PRIMES + 4], number[MAX_PRIMES], second[MAX_PRIMES];

@@ -21,6 +21,9 @@ func (op operation) families(strategy montgomery.Strategy) []string {
 	if op.name == "RSA" && strategy == montgomery.Coarse {
 		want = append(want, "warp") // for the check
 	}
+	if op.tables && strategy == montgomery.Tensor {
+		want = append(want, "powers")
+	}
 	slices.Sort(want)
 	return slices.Compact(want)
 }

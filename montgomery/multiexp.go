@@ -14,19 +14,20 @@ import (
 // fails if one of them does. The package's documentation has the rules for batches and errors.
 //
 // It suits many short products, whose powers share their squarings, as well as one
-// of a million powers. A forced [Strategy] does not apply to it.
+// of a million powers. A forced [Strategy] never makes it fail: short products of one modulus
+// take Tensor's multiplier where they can if that is forced, and never if another is.
 func (e *Engine) MultiExp(ctx context.Context, x, y [][]*big.Int, m []*big.Int) ([]*big.Int, error) {
 	n, err := countItems(len(x), len(y), len(m))
 	if err != nil {
 		return nil, err
 	}
-	products := make([]resident.Product, n)
-	for i := range products {
-		p := resident.Product{X: x[i%len(x)], Y: y[i%len(y)], M: m[i%len(m)]}
-		if len(p.X) != len(p.Y) {
+	products := resident.Products{Len: n, At: func(i int) resident.Product {
+		return resident.Product{X: x[i%len(x)], Y: y[i%len(y)], M: m[i%len(m)]}
+	}}
+	for i := range n {
+		if p := products.At(i); len(p.X) != len(p.Y) {
 			return nil, fmt.Errorf("%w: product %d has %d bases and %d exponents", ErrInvalid, i, len(p.X), len(p.Y))
 		}
-		products[i] = p
 	}
 	results, failures, err := e.core().MultiExp(ctx, products, batch.ProgressOf(ctx))
 	if err != nil {

@@ -24,6 +24,10 @@ type operation struct {
 	secrecy secrecy
 	// resident says that its operands are on a GPU, so the CPU cannot take it over.
 	resident bool
+	// tables says that under Tensor it launches that strategy's kernel for tables too.
+	tables bool
+	// strategy is the one under which the runtime is tried on it.
+	strategy montgomery.Strategy
 }
 
 // call runs an operation once. It fails the test if that succeeds with a wrong result.
@@ -56,11 +60,12 @@ var operations = []operation{
 	{name: "GCD", prepare: gcd, kernels: []string{"gcd"}},
 	{name: "Jacobi", prepare: jacobi, kernels: []string{"gcd"}},
 	{name: "RSA", prepare: rsaRoots, kernels: []string{chosen, "crt"}, secrecy: wipedFirst},
-	{name: "MultiExp", prepare: multiExp, kernels: []string{"resident"}},
+	{name: "MultiExp", prepare: multiExp, kernels: []string{"resident"}, tables: true},
 	{name: "Factor", prepare: factor, kernels: []string{"rho"}},
 	{name: "ECM", prepare: curves, kernels: []string{"ecm"}},
 	{name: "Vector.Mul", prepare: vectorMul, kernels: []string{"resident"}, resident: true},
-	{name: "Vector.ExpFixed", prepare: vectorExpFixed, kernels: []string{"resident"}, resident: true},
+	{name: "Vector.ExpFixed", prepare: vectorExpFixed, kernels: []string{"resident"}, resident: true, tables: true},
+	{name: "secret Vector.ExpFixed", prepare: secretExpFixed, kernels: []string{"resident"}, secrecy: wipedFirst, resident: true, tables: true},
 	{name: "Vector.Exp", prepare: vectorExp, kernels: []string{chosen, "resident"}, resident: true},
 	{name: "secret Vector.Exp", prepare: secretVectorExp, kernels: []string{chosen, "resident"}, secrecy: wipedFirst, resident: true},
 	{name: "Vector.MultiExp", prepare: vectorMultiExp, kernels: []string{"resident"}, resident: true},
@@ -178,7 +183,7 @@ func multiExpCall(t *testing.T, e *montgomery.Engine, count, terms int) call {
 	var p products
 	g := bigref.NewGenerator(1)
 	for range count {
-		p.add(g, terms, prime127, 6, false)
+		p.add(g, terms, ones(257), 6, false)
 	}
 	return giving(t, p.want(t), func(ctx context.Context) ([]*big.Int, error) { return e.MultiExp(ctx, p.x, p.y, p.m) })
 }
@@ -233,6 +238,19 @@ func vectorExpFixed(t *testing.T, e *montgomery.Engine) call {
 	require.NoError(t, err)
 	return stepping(r, ints(9, 243), func(ctx context.Context, z *montgomery.Vector) error {
 		return z.ExpFixed(ctx, table, montgomery.Ints(ints(2, 5)...))
+	})
+}
+
+func secretExpFixed(t *testing.T, e *montgomery.Engine) call {
+	r := newRing(t, e, allOnes)
+	base, y := montgomery.Packed{Data: mark, Width: len(mark)}, ints(1, 2)
+	return stepping(r, r.each(expMod, unpack(base), y), func(ctx context.Context, z *montgomery.Vector) error {
+		table, err := r.NewTable(ctx, montgomery.Secret(base), 2, 0)
+		if err != nil {
+			return err
+		}
+		defer table.Close()
+		return z.ExpFixed(ctx, table, montgomery.Secret(pack(y, 1)))
 	})
 }
 

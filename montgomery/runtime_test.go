@@ -93,7 +93,17 @@ func (g *rig) requireWiped(t *testing.T, op operation) {
 
 // What the runtime promises, it promises for every operation.
 func TestTheRuntimeUnderEveryOperation(t *testing.T) {
+	var all []operation
 	for _, op := range operations {
+		op.strategy = montgomery.Coarse
+		all = append(all, op)
+		if op.tables && op.secrecy != noSecrets {
+			op.name += " on Tensor"
+			op.strategy = montgomery.Tensor
+			all = append(all, op)
+		}
+	}
+	for _, op := range all {
 		tests := map[string]func(*testing.T, operation){
 			"a fault at every call":        func(t *testing.T, op operation) { testFaults(t, op, montgomery.CUDA) },
 			"a cancellation at every call": testCancellations,
@@ -115,7 +125,7 @@ func TestTheRuntimeUnderEveryOperation(t *testing.T) {
 
 // warmed returns a rig on which an operation has run once, and the operation.
 func warmed(t *testing.T, op operation, backend montgomery.Backend) (*rig, call) {
-	g := newRig(t, montgomery.Config{Backend: backend, Strategy: montgomery.Coarse, MemoryLimit: 1 << 20}, emulator.Hopper())
+	g := newRig(t, montgomery.Config{Backend: backend, Strategy: op.strategy, MemoryLimit: 4 << 20}, emulator.Hopper())
 	run := op.prepare(t, g.Engine)
 	require.NoError(t, run(t.Context()))
 	g.requireWiped(t, op)
@@ -191,7 +201,7 @@ func testLowMemory(t *testing.T, op operation) {
 		t.Run(fmt.Sprint(memory), func(t *testing.T) {
 			card := emulator.Hopper()
 			card.Memory = memory
-			g := newRig(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: montgomery.Coarse, MemoryLimit: 1 << 30}, card)
+			g := newRig(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: op.strategy, MemoryLimit: 1 << 30}, card)
 			if op.resident {
 				if _, err = g.NewModulus(t.Context(), allOnes); err != nil {
 					return

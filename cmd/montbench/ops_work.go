@@ -26,10 +26,11 @@ type operation struct {
 var operations = []operation{
 	{"mul", "x·y, resident", 2048, 1 << 20, 4096, false, mulWork},
 	{"inverse", "1/x, resident", 2048, 1 << 18, 512, false, inverseWork},
-	{"fixed", "g^y from a table, for 256-bit y; results resident", 4096, 1 << 19, 16, false, fixedWork(montgomery.Public)},
-	{"fixed-secret", "the same for secret y", 4096, 1 << 18, 16, false, fixedWork(montgomery.Secret)},
+	{"fixed", "g^y from a table, for 256-bit y; results resident", 4096, 1 << 19, 16, true, fixedWork(montgomery.Public)},
+	{"fixed-secret", "the same for secret y", 4096, 1 << 18, 16, true, fixedWork(montgomery.Secret)},
 	{"paillier", "encryption with secret randomness, from and to host memory", 4096, 100_000, 4, true, paillierWork},
-	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, 100_000, 8, false, proofsWork},
+	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, 100_000, 8, true, proofsWork},
+	{"two-powers", "x^a·y^b with no shared base, for 256-bit exponents", 4096, 100_000, 8, true, twoPowersWork},
 	{"multiexp", "one product of powers with 256-bit exponents; an item is a term", 4096, 100_000, 16, false, multiExpWork},
 	{"separate", "the same powers by ModExp, without their product", 4096, 100_000, 16, true, separateWork},
 }
@@ -242,10 +243,29 @@ func proofsWork(in *opsInput) opsWork {
 	for i, key := range in.column(1, in.bits).ints() {
 		x, y = append(x, []*big.Int{g, h, key}), append(y, []*big.Int{a[i], b[i], c[i].Neg(c[i])})
 	}
+	return shortProducts(in, x, y)
+}
+
+func twoPowersWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	a, b := in.column(3, opsExponentBits).ints(), in.column(4, opsExponentBits).ints()
+	second := in.column(2, in.bits).ints()
+	var x, y [][]*big.Int
+	for i, first := range in.column(1, in.bits).ints() {
+		x, y = append(x, []*big.Int{first, second[i]}), append(y, []*big.Int{a[i], b[i]})
+	}
+	return shortProducts(in, x, y)
+}
+
+func shortProducts(in *opsInput, x, y [][]*big.Int) opsWork {
 	return opsWork{
 		item: func(library bigref.Oracle, shift, i int) *big.Int {
 			power := func(t int) *big.Int { return library.ModExp(x[shift+i][t], y[shift+i][t], in.m) }
-			return library.ModMul(library.ModMul(power(0), power(1), in.m), power(2), in.m)
+			product := power(0)
+			for t := 1; t < len(x[shift+i]); t++ {
+				product = library.ModMul(product, power(t), in.m)
+			}
+			return product
 		},
 		onEngine: func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
 			return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {

@@ -26,10 +26,15 @@ type machine struct {
 	kernel  *mult.Kernel
 	// These are the functions of kernels/resident.cu.
 	multiply, add, powers card.Kernel
+	// tensor is nil unless the card has Tensor's multiplier for tables of this size.
+	tensor *mult.PowersKernel
 
-	// The engine chooses Exp's kernel, among those that the strategy allows.
+	// The engine chooses the kernels of Exp and TryPowers, among those that the strategy allows.
+	// It is nil during the machine's self-test.
 	engine   *engine.Engine
 	strategy batch.Strategy
+	// testing is nil but in the self-test of `tensor`, which then does all Powers.
+	testing *mult.LoadedPowers
 }
 
 // Ordinals returns the indices of the back end's GPUs.
@@ -71,6 +76,7 @@ func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (machine
 			catalog:  c,
 			card:     c.Card,
 			kernel:   k,
+			tensor:   c.Powers(k.Bits),
 			multiply: l.Kernel(&k.Module, "multiply"),
 			add:      l.Kernel(&k.Module, "add"),
 			powers:   l.Kernel(&k.Module, "powers"),
@@ -90,7 +96,11 @@ func (m *machine) wave() int { return m.powers.Blocks * m.kernel.Tasks }
 
 func (m *machine) Size() resident.Size {
 	room := int(min(m.card.Limit()/roomShare, 1<<30))
-	return resident.Size{Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Tasks: m.wave(), Room: room}
+	size := resident.Size{Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Tasks: m.wave(), Room: room}
+	if m.tensor != nil {
+		size.Wave = m.tensor.Wave()
+	}
+	return size
 }
 
 func (m *machine) Alloc(ctx context.Context, words int, secret bool) (*resident.Block, error) {

@@ -13,7 +13,7 @@ import (
 const leastMultiExpRoom = 4 << 10
 
 // MultiExpOffer returns the way to compute a job's products of odd moduli. Its time is that of separate powers.
-func (b *Backend) MultiExpOffer(job *resident.MultiExp) engine.Offer {
+func (b *Backend) MultiExpOffer(e *engine.Engine, job *resident.MultiExp, strategy batch.Strategy) engine.Offer {
 	offer, cards := b.enlist(job.Shape.Count, func(i int) (part, error) {
 		k := residentKernel(b.catalogs[i], job.Shape.ModBits, batch.Auto)
 		p := partOn(k, job.Shape)
@@ -27,6 +27,7 @@ func (b *Backend) MultiExpOffer(job *resident.MultiExp) engine.Offer {
 			if err != nil {
 				return nil, err
 			}
+			m.engine, m.strategy = e, strategy
 			all = append(all, &m)
 		}
 		return all, nil

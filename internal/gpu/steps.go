@@ -105,19 +105,3 @@ func (s *steps) Fold(z, x, one, m resident.Span, lists []resident.List, index []
 	}
 	return s.launch(s.multiply, len(lists), int(lists[0].Count), operands(z, x, one, m, uint64(listsAt), uint64(indexAt))...)
 }
-
-func (s *steps) Powers(z, m resident.Span, p resident.Powers) (err error) {
-	perDigit := p.Terms
-	if p.FixedWindow == 0 {
-		perDigit += p.Window
-	}
-	most := card.StepsPerLaunch(time.Duration(perDigit) * s.kernel.Multiplication(min(z.Len, s.wave())))
-	for high := p.Digits; high > 0 && err == nil; high -= most {
-		low := max(0, high-most)
-		err = s.launch(s.powers, z.Len, (high-low)*perDigit,
-			arg(z), arg(p.Table), arg(p.Y), arg(m), uint64(p.Y.Width*wordBytes/4), uint64(m.Len),
-			uint64(p.Columns), uint64(p.Terms), uint64(p.Window), uint64(p.FixedWindow),
-			card.Flag(p.Secret), card.Flag(high == p.Digits), uint64(high), uint64(low))
-	}
-	return err
-}

@@ -59,18 +59,26 @@ func (s *steps) overlap() {
 	}
 }
 
-// send copies a slice to scratch, and returns its address, or 0 for an empty one.
-func send[T resident.List | uint32](s *steps, items []T) (cuda.Ptr, error) {
-	if len(items) == 0 {
-		return 0, nil
-	}
-	data := unsafe.Slice((*byte)(unsafe.Pointer(&items[0])), len(items)*int(unsafe.Sizeof(items[0])))
-	block, err := s.Alloc(s.ctx, ceilDiv(len(data), wordBytes), s.secrecy != card.Public)
+// allocScratch returns device memory that lasts until the stream ends.
+func (s *steps) allocScratch(bytes int) (cuda.Ptr, error) {
+	block, err := s.Alloc(s.ctx, ceilDiv(bytes, wordBytes), s.secrecy != card.Public)
 	if err != nil {
 		return 0, err
 	}
 	s.scratch = append(s.scratch, block)
-	to := cuda.Ptr(block.Address)
+	return cuda.Ptr(block.Address), nil
+}
+
+// send copies a slice to scratch, and returns its address, or 0 for an empty one.
+func send[T resident.List | uint32 | byte](s *steps, items []T) (cuda.Ptr, error) {
+	if len(items) == 0 {
+		return 0, nil
+	}
+	data := unsafe.Slice((*byte)(unsafe.Pointer(&items[0])), len(items)*int(unsafe.Sizeof(items[0])))
+	to, err := s.allocScratch(len(data))
+	if err != nil {
+		return 0, err
+	}
 	return to, s.upload(to, len(data), 1, func(staging []byte, first int) error {
 		return parallel.For(s.ctx, len(staging), 4*packBytes, func() func(lo, hi int) {
 			return func(lo, hi int) { copy(staging[lo:hi], data[first+lo:]) }

@@ -14,7 +14,7 @@ import (
 const sharingSpeedup = 3
 
 // MultiExp returns every valid product, and the others.
-func (e *Engine) MultiExp(ctx context.Context, products []resident.Product, progress func(done, total int)) (results []*big.Int, failures []batch.Failure, err error) {
+func (e *Engine) MultiExp(ctx context.Context, products resident.Products, progress func(done, total int)) (results []*big.Int, failures []batch.Failure, err error) {
 	err = e.Do(ctx, func(ctx context.Context) error {
 		job, err := resident.NewMultiExp(ctx, products, e.config.Limits, progress)
 		if err != nil {
@@ -48,7 +48,7 @@ func (e *Engine) oddProducts(ctx context.Context, job *resident.MultiExp) error 
 			return err
 		}
 		offers[0].Time = separate.Time / sharingSpeedup
-		onGPU := e.gpu.MultiExpOffer(job)
+		onGPU := e.gpu.MultiExpOffer(e.engine, job, e.config.Strategy)
 		onGPU.Time /= sharingSpeedup
 		offers = append(offers, onGPU)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/reuse"
@@ -67,7 +68,7 @@ func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error
 	_, err := run(ctx, machine, false, func(w *work) Span {
 		w.setModuli([]*big.Int{p.M})
 		x := w.alloc(len(p.X))
-		bad := w.enterBases(x, pieces)
+		bad := w.enterBases(x, terms{pieces, batch.SharedIndices(x.Len)})
 		planning.Wait()
 		w.do(1, ctx.Err)
 		if w.err == nil && len(bad) == 0 {

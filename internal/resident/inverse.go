@@ -32,21 +32,31 @@ func (w *work) invertItems(z Span, items []int, m *big.Int) []int {
 	return bad
 }
 
-// invert returns 1/x, and in order the items that have no inverse. It multiplies the halves
+// invert returns 1/x, and in order the items that have no inverse.
+func (w *work) invert(x Span, m *big.Int) (z Span, bad []int) {
+	needed := 0
+	for n := x.Len; n > 1; n = ceilDiv(n, 2) {
+		needed += 2 * ceilDiv(n, 2)
+	}
+	z = w.alloc(x.Len)
+	return z, w.invertHalves(z, x, w.alloc(needed), m)
+}
+
+// invertHalves is invert with room for z, and for the numbers of every level below. It multiplies the halves
 // of x and inverts the products: 1/a is then b/ab, which makes three multiplications an item.
 // The host inverts the last product, and the factors of any product that has no inverse.
-func (w *work) invert(x Span, m *big.Int) (z Span, bad []int) {
-	z = w.alloc(x.Len)
+func (w *work) invertHalves(z, x, scratch Span, m *big.Int) (bad []int) {
 	doubtful := batch.Indices(min(x.Len, 1))
 	if x.Len > 1 {
 		half, pairs := ceilDiv(x.Len, 2), x.Len/2
-		low, high, products := x.slice(0, pairs), x.slice(half, x.Len), w.alloc(half)
+		low, high := x.slice(0, pairs), x.slice(half, x.Len)
+		products, inverted := scratch.slice(0, half), scratch.slice(half, 2*half)
 		w.multiply(products.slice(0, pairs), low, high)
 		w.copy(products.slice(pairs, half), x.slice(pairs, half))
-		products, doubtful = w.invert(products, m)
-		w.multiply(z.slice(0, pairs), products, high)
-		w.copy(z.slice(pairs, half), products.slice(pairs, half))
-		w.multiply(z.slice(half, x.Len), products, low)
+		doubtful = w.invertHalves(inverted, products, scratch.slice(2*half, scratch.Len), m)
+		w.multiply(z.slice(0, pairs), inverted, high)
+		w.copy(z.slice(pairs, half), inverted.slice(pairs, half))
+		w.multiply(z.slice(half, x.Len), inverted, low)
 		for _, i := range doubtful {
 			if i < pairs {
 				doubtful = append(doubtful, half+i)
@@ -67,5 +77,5 @@ func (w *work) invert(x Span, m *big.Int) (z Span, bad []int) {
 			bad = append(bad, i)
 		}
 	}
-	return z, bad
+	return bad
 }

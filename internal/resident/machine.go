@@ -32,6 +32,8 @@ type Size struct {
 	Words, RBits int
 	// Tasks is how many items it takes to keep the machine busy.
 	Tasks int
+	// Wave, if not 0, is how many items a [Shortcut] takes at once.
+	Wave int
 	// Room is how many bytes of scratch an operation should stay within, if it has the choice.
 	Room int
 }
@@ -59,6 +61,13 @@ type Stream interface {
 	Decrypt(out batch.Column, x Span, key *batch.Paillier) (refused []int, err error)
 	// End waits for the steps, or for as many as it must after a failure, and returns what went wrong.
 	End(failure error) error
+}
+
+// Shortcut is a [Stream] with a second way to do Powers for one modulus, which is given on the host too.
+type Shortcut interface {
+	// TryPowers does nothing unless that way is the better. It makes its own tables, so
+	// without a FixedWindow, p's has only its row 1.
+	TryPowers(z, m Span, modulus *big.Int, p Powers) (done bool, err error)
 }
 
 // Visitor is called once on each goroutine that takes part, and its result once for each number.
@@ -92,7 +101,7 @@ type Powers struct {
 	// FixedWindow, if not zero, is a multiple of Window and says that there is one base x, one
 	// term and no squaring: row 1 holds x^(2^(FixedWindow·c)) in column c.
 	FixedWindow int
-	// Secret has a digit's entry picked out of a scan of all that it might name.
+	// Secret, for a fixed base only, has a digit's entry picked out of a scan of all that it might name.
 	Secret bool
 }
 

@@ -25,6 +25,12 @@ type Product struct {
 	M    *big.Int
 }
 
+// Products is Len products, of which At returns one.
+type Products struct {
+	Len int
+	At  func(i int) Product
+}
+
 // MultiExp is a batch of products, validated and divided into parts.
 type MultiExp struct {
 	// Failures is in order of index, and complete after Results.
@@ -36,10 +42,12 @@ type MultiExp struct {
 	// Inverses counts those that the host has computed.
 	Inverses int
 
-	products []Product
+	// products has each as one part.
+	products []part
 	// odd and even have the parts that are still to be computed, in order of owner.
-	odd, even []part
-	finished  []part
+	odd, even []*part
+	// finished is in that order too.
+	finished []*part
 
 	mu       sync.Mutex
 	progress func(done, total int)
@@ -62,47 +70,50 @@ type part struct {
 
 // NewMultiExp validates products. A long one has a part for each class of exponent,
 // so that short exponents do not take the time of long ones.
-func NewMultiExp(ctx context.Context, products []Product, limits batch.Limits, progress func(done, total int)) (*MultiExp, error) {
-	all := make([]lengths, len(products))
-	err := parallel.For(ctx, len(products), measureGrain/maxTerms, func() func(lo, hi int) {
+func NewMultiExp(ctx context.Context, products Products, limits batch.Limits, progress func(done, total int)) (*MultiExp, error) {
+	n := products.Len
+	e := &MultiExp{products: make([]part, n), progress: progress, Odd: make([]int, 0, n), odd: make([]*part, 0, n)}
+	all := make([]lengths, n)
+	err := parallel.For(ctx, n, measureGrain/maxTerms, func() func(lo, hi int) {
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {
-				all[i] = measure(ctx, products[i], limits)
+				p := products.At(i)
+				all[i] = measure(ctx, p, limits)
+				e.products[i] = part{Product: p, owner: i, bits: all[i].longest}
 			}
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	e := &MultiExp{products: products, progress: progress, odd: make([]part, 0, len(products))}
 	for i, l := range all {
 		if l.err != nil {
 			e.Failures = append(e.Failures, batch.Failure{Index: i, Err: l.err})
 		} else {
-			e.add(i, l)
+			e.add(&e.products[i], l)
 		}
 	}
 	return e, nil
 }
 
 // add divides a valid product into parts.
-func (e *MultiExp) add(owner int, l lengths) {
-	p, parts := e.products[owner], &e.odd
+func (e *MultiExp) add(p *part, l lengths) {
+	parts := &e.odd
 	e.terms += len(p.X)
 	if p.M.Bit(0) == 0 {
-		e.Even = append(e.Even, owner)
+		e.Even = append(e.Even, p.owner)
 		parts = &e.even
 	} else {
-		e.Odd = append(e.Odd, owner)
+		e.Odd = append(e.Odd, p.owner)
 		e.Shape.Count += len(p.X)
 		e.Shape.ModBits = max(e.Shape.ModBits, p.M.BitLen())
 		e.Shape.ExpBits = max(e.Shape.ExpBits, l.longest)
 	}
 	switch {
 	case len(p.X) > maxTerms && batch.ExponentClass(l.shortest) != batch.ExponentClass(l.longest):
-		*parts = append(*parts, divide(p, owner)...)
+		*parts = append(*parts, divide(p)...)
 	case l.longest > 0:
-		*parts = append(*parts, part{Product: p, owner: owner, bits: l.longest})
+		*parts = append(*parts, p)
 	}
 }
 
@@ -127,7 +138,7 @@ func measure(ctx context.Context, p Product, limits batch.Limits) (l lengths) {
 	return l
 }
 
-func divide(p Product, owner int) (parts []part) {
+func divide(p *part) (parts []*part) {
 	var index [bits.UintSize]int // of each class's part, from 1
 	for t, y := range p.Y {
 		if y.Sign() == 0 {
@@ -135,10 +146,10 @@ func divide(p Product, owner int) (parts []part) {
 		}
 		at := &index[batch.ExponentClass(y.BitLen())]
 		if *at == 0 {
-			parts = append(parts, part{Product: Product{M: p.M}, owner: owner})
+			parts = append(parts, &part{Product: Product{M: p.M}, owner: p.owner})
 			*at = len(parts)
 		}
-		to := &parts[*at-1]
+		to := parts[*at-1]
 		to.X, to.Y, to.bits = append(to.X, p.X[t]), append(to.Y, y), max(to.bits, y.BitLen())
 	}
 	return parts
@@ -165,13 +176,12 @@ func (e *MultiExp) report(done int) {
 // Results returns the products, and nil for those that fail. Run and RunEven must have succeeded.
 func (e *MultiExp) Results(ctx context.Context) ([]*big.Int, error) {
 	pieces := e.finished
-	slices.SortFunc(pieces, func(a, b part) int { return a.owner - b.owner })
 	results := make([]*big.Int, len(e.products))
 	err := parallel.For(ctx, len(results), 1+len(results)/256, func() func(lo, hi int) {
 		return func(lo, hi int) {
-			at, _ := slices.BinarySearchFunc(pieces, lo, func(p part, owner int) int { return p.owner - owner })
+			at, _ := slices.BinarySearchFunc(pieces, lo, func(p *part, owner int) int { return p.owner - owner })
 			for ; at < len(pieces) && pieces[at].owner < hi && ctx.Err() == nil; at++ {
-				p := &pieces[at]
+				p := pieces[at]
 				if z := results[p.owner]; z == nil {
 					results[p.owner] = p.result
 				} else if p.result != nil {
@@ -192,11 +202,11 @@ func (e *MultiExp) Results(ctx context.Context) ([]*big.Int, error) {
 	}
 	e.Failures = union(e.Failures, failing(bad, batch.ErrNoInverse))
 	failures := e.Failures
-	for i, p := range e.products {
+	for i := range results {
 		if len(failures) > 0 && failures[0].Index == i {
 			results[i], failures = nil, failures[1:]
 		} else if results[i] == nil {
-			results[i] = new(big.Int).Mod(powerOfTwo(0), p.M)
+			results[i] = new(big.Int).Mod(powerOfTwo(0), e.products[i].M)
 		}
 	}
 	e.report(len(results))

@@ -32,7 +32,7 @@ func (e *MultiExp) Run(ctx context.Context, machines Machines, room int) error {
 			e.odd = append(e.odd, piece)
 		}
 	}
-	e.finish(slices.DeleteFunc(p.pieces, func(piece part) bool { return !piece.done }))
+	e.finish(slices.DeleteFunc(p.pieces, func(piece *part) bool { return !piece.done }))
 	return err
 }
 
@@ -61,12 +61,13 @@ func (e *MultiExp) runBatches(ctx context.Context, p *plan) error {
 	return group.Wait()
 }
 
-func (e *MultiExp) finish(pieces []part) {
+func (e *MultiExp) finish(pieces []*part) {
 	if e.finished == nil {
-		e.finished = pieces // which spares the usual case a copy
-	} else {
-		e.finished = append(e.finished, pieces...)
+		e.finished = pieces // which spares the usual case a copy and a sort
+		return
 	}
+	e.finished = append(e.finished, pieces...)
+	slices.SortFunc(e.finished, func(a, b *part) int { return a.owner - b.owner })
 }
 
 // Unfinished returns the products of odd moduli that Run has still to finish.
@@ -80,13 +81,13 @@ func (e *MultiExp) Unfinished() (products []int) {
 // RunEven computes the products of even moduli, and has `run` find their powers one by one.
 func (e *MultiExp) RunEven(ctx context.Context, run func(context.Context, *batch.Group) error) error {
 	job := &batch.Job{}
-	var powers []part
+	var powers []*part
 	for _, p := range e.even {
 		job.X.Ints = append(job.X.Ints, p.X...)
 		job.Y.Ints = append(job.Y.Ints, p.Y...)
 		for range p.X {
 			job.M.Ints = append(job.M.Ints, p.M)
-			powers = append(powers, part{Product: Product{M: p.M}, owner: p.owner})
+			powers = append(powers, &part{Product: Product{M: p.M}, owner: p.owner})
 		}
 	}
 	job.Out.Ints = make([]*big.Int, len(powers))

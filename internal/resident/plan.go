@@ -10,7 +10,7 @@ import (
 // plan cuts the parts of a multi-exponentiation into pieces, and puts like pieces into batches.
 type plan struct {
 	// pieces is in order of owner.
-	pieces  []part
+	pieces  []*part
 	batches []pieceBatch
 	// Each of so many processors has `concurrency` batches at once.
 	processors, concurrency int
@@ -43,18 +43,20 @@ type class struct {
 }
 
 // newPlan keeps the batches that a processor has at once within `room` bytes.
-func newPlan(ctx context.Context, machines Machines, parts []part, room int) (*plan, error) {
-	p := &plan{concurrency: ConcurrentBatches, pieces: make([]part, 0, len(parts))}
+func newPlan(ctx context.Context, machines Machines, parts []*part, room int) (*plan, error) {
+	p := &plan{concurrency: ConcurrentBatches, pieces: make([]*part, 0, len(parts))}
 	terms := 0
 	for _, whole := range parts {
 		terms += len(whole.X)
 	}
 
 	classes := make([]class, len(batch.SizeClasses))
-	var kinds []kind
-	for _, whole := range parts {
-		var k kind
-		k.sizeClass, _ = slices.BinarySearch(batch.SizeClasses, whole.M.BitLen())
+	alike := map[kind][]*part{}
+	for len(parts) > 0 {
+		var run []*part
+		run, parts = splitRun(parts)
+		k := kind{exponentClass: batch.ExponentClass(run[0].bits)}
+		k.sizeClass, _ = slices.BinarySearch(batch.SizeClasses, run[0].M.BitLen())
 		c := &classes[k.sizeClass]
 		if c.machines == nil {
 			all, err := machines(ctx, batch.SizeClasses[k.sizeClass])
@@ -63,24 +65,47 @@ func newPlan(ctx context.Context, machines Machines, parts []part, room int) (*p
 			}
 			*c = p.share(all, room)
 		}
-		var length int
-		length, k.bucketWindow = cut(c.size, whole, ceilDiv(terms, p.processors))
-		for lo := 0; lo < len(whole.X); lo += length {
-			piece, hi := whole, min(lo+length, len(whole.X))
-			piece.X, piece.Y = whole.X[lo:hi], whole.Y[lo:hi]
-			k.terms, k.exponentClass = hi-lo, batch.ExponentClass(whole.bits)
-			p.pieces, kinds = append(p.pieces, piece), append(kinds, k)
+		length, bucketWindow := cut(c.size, run[0], ceilDiv(terms, p.processors))
+		k.bucketWindow = bucketWindow
+		if length >= len(run[0].X) {
+			k.terms = len(run[0].X)
+			p.pieces, alike[k] = append(p.pieces, run...), append(alike[k], run...)
+			continue
 		}
-	}
-
-	alike := map[kind][]*part{}
-	for i, k := range kinds {
-		alike[k] = append(alike[k], &p.pieces[i])
+		for _, piece := range cutAll(run, length) {
+			k.terms = len(piece.X)
+			p.pieces, alike[k] = append(p.pieces, piece), append(alike[k], piece)
+		}
 	}
 	for k, pieces := range alike {
 		p.addBatches(classes[k.sizeClass], k, pieces)
 	}
 	return p, nil
+}
+
+// splitRun returns the first part with the short ones after it that are planned in the same way, and the rest.
+func splitRun(parts []*part) (run, rest []*part) {
+	first := parts[0]
+	n := 1
+	for _, p := range parts[1:] {
+		like := p.M == first.M && len(p.X) == len(first.X) && batch.ExponentClass(p.bits) == batch.ExponentClass(first.bits)
+		if !like || len(p.X) > maxTerms {
+			break
+		}
+		n++
+	}
+	return parts[:n], parts[n:]
+}
+
+// cutAll cuts parts into pieces of at most so many terms.
+func cutAll(parts []*part, length int) (pieces []*part) {
+	for _, p := range parts {
+		for lo := 0; lo < len(p.X); lo += length {
+			hi := min(lo+length, len(p.X))
+			pieces = append(pieces, &part{Product: Product{p.X[lo:hi], p.Y[lo:hi], p.M}, owner: p.owner, bits: p.bits})
+		}
+	}
+	return pieces
 }
 
 // share returns the class of some machines, and lowers the plan's concurrency to what their room allows.
@@ -109,7 +134,7 @@ func (p *plan) addBatches(c class, k kind, pieces []*part) {
 
 // cut returns the terms in each piece of a part, and the window if they go into buckets.
 // `terms` is one processor's share of all the parts' terms.
-func cut(size Size, whole part, terms int) (length, bucketWindow int) {
+func cut(size Size, whole *part, terms int) (length, bucketWindow int) {
 	n := min(len(whole.X), terms)
 	// Terms share squarings only as far as that leaves the machine busy.
 	length = min(max(terms/size.Tasks, 1), maxTerms, max(1, size.Room/(16*size.bytes())))

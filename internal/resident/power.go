@@ -42,6 +42,27 @@ func (r *Ring) raise(ctx context.Context, n int, secretBase bool, inherited []ba
 	})
 }
 
+// powers sets z to some products. Without a FixedWindow, the table has only its row 1, and the exponents are public.
+func (w *work) powers(z Span, p Powers) {
+	done := false
+	if shortcut, ok := w.stream.(Shortcut); ok && w.modulus != nil {
+		w.do(z.Len, func() (err error) {
+			done, err = shortcut.TryPowers(z, w.m, w.modulus, p)
+			return err
+		})
+	}
+	if done {
+		return
+	}
+	if p.FixedWindow == 0 {
+		bases := p.Table
+		p.Table = w.alloc(p.Columns << p.Window)
+		w.copy(p.Table.slice(p.Columns, 2*p.Columns), bases)
+		w.fillTable(p.Table, p.Columns)
+	}
+	w.do(z.Len, func() error { return w.stream.Powers(z, w.m, p) })
+}
+
 // fillTable completes a table of which row 1 is there. Each step doubles the rows that are.
 func (w *work) fillTable(table Span, columns int) {
 	rows := func(lo, hi int) Span { return table.slice(lo*columns, min(hi*columns, table.Len)) }

@@ -10,39 +10,87 @@ import (
 // SelfTest reports whether each of a machine's steps but Exp agrees with math/big. One modulus has
 // no pattern, which shows most faults, and one is all ones, which shows those in long carries.
 func SelfTest(machine Machine) (passed bool, err error) {
+	if passed, err := SelfTestPowers(machine); err != nil || !passed {
+		return false, err
+	}
+	return runTest(machine, 2, func(t *selfTest) {
+		t.checkSeparateBases()
+		z, sum := t.alloc(2), t.alloc(2)
+		t.fold(z, t.table, []List{{0, 3, 0}, {3, 2, 1}}, []uint32{2, 4, 6, 5, 7})
+		t.expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(t.x[i], big.NewInt(int64(6-i)), t.hostModuli[i]) })
+		t.apply(Add, sum, t.bases, t.bases)
+		t.expect(sum, func(z *big.Int, i int) *big.Int { return z.Lsh(t.x[i], 1) })
+		t.apply(Subtract, sum, t.bases, sum)
+		t.expect(sum, func(z *big.Int, i int) *big.Int { return z.Neg(t.x[i]) })
+		t.passed = t.passed && slices.Equal(t.equal(2, z, z.slice(0, 1)), []bool{true, false})
+	})
+}
+
+// SelfTestPowers is the part of SelfTest that a [Shortcut] can take: Powers, with one modulus.
+func SelfTestPowers(machine Machine) (passed bool, err error) {
+	return runTest(machine, 1, func(t *selfTest) {
+		t.checkSeparateBases()
+		t.checkFixedBase()
+	})
+}
+
+// selfTest has two items. Their bases x are row 1 of a table of four rows.
+type selfTest struct {
+	*work
+	hostModuli, x []*big.Int
+	table, bases  Span
+	passed        bool
+}
+
+func runTest(machine Machine, moduli int, check func(*selfTest)) (passed bool, err error) {
 	length := machine.Size().Words * bits.UintSize
 	ones := new(big.Int).Sub(powerOfTwo(length), powerOfTwo(0))
 	dense := new(big.Int).Exp(big.NewInt(3), big.NewInt(int64(length)), powerOfTwo(length))
-	m, y := []*big.Int{dense.SetBit(dense, length-1, 1), ones}, []*big.Int{big.NewInt(0b100111), big.NewInt(0b11010)}
-	x := []*big.Int{new(big.Int).Rsh(dense, 1), new(big.Int).Sub(dense, powerOfTwo(length/2))}
-
-	passed = true
+	dense.SetBit(dense, length-1, 1)
+	t := &selfTest{
+		hostModuli: []*big.Int{dense, ones}[:moduli],
+		x:          []*big.Int{new(big.Int).Rsh(dense, 3), new(big.Int).Sub(dense, powerOfTwo(length/2))},
+		passed:     true,
+	}
 	_, err = run(context.Background(), machine, false, func(w *work) Span {
-		w.setModuli(m)
-		table, z, sum := w.alloc(8), w.alloc(2), w.alloc(2)
-		bases := table.slice(2, 4)
-		expect := func(z Span, want func(z *big.Int, i int) *big.Int) {
-			for i, got := range w.ints(z) {
-				passed = passed && got != nil && got.Cmp(new(big.Int).Mod(want(new(big.Int), i), m[i])) == 0
-			}
-		}
-		w.enter(bases, filling(func(i int) *big.Int { return x[i] }))
-		w.fillTable(table, 2)
-		p := Powers{Table: table, Columns: 2, Y: w.allocExponents(2, 6), Window: 2, Digits: 3, Terms: 1}
-		w.write(p.Y, filling(func(i int) *big.Int { return y[i] }))
-		for _, p.Secret = range []bool{false, true} {
-			w.powers(z, p)
-			expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(x[i], y[i], m[i]) })
-		}
-
-		w.fold(z, table, []List{{0, 3, 0}, {3, 2, 1}}, []uint32{2, 4, 6, 5, 7})
-		expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(x[i], big.NewInt(int64(6-i)), m[i]) })
-		w.apply(Add, sum, bases, bases)
-		expect(sum, func(z *big.Int, i int) *big.Int { return z.Lsh(x[i], 1) })
-		w.apply(Subtract, sum, bases, sum)
-		expect(sum, func(z *big.Int, i int) *big.Int { return z.Neg(x[i]) })
-		passed = passed && slices.Equal(w.equal(2, z, z.slice(0, 1)), []bool{true, false})
+		t.work = w
+		t.setModuli(t.hostModuli)
+		t.table = t.alloc(8)
+		t.bases = t.table.slice(2, 4)
+		t.enter(t.bases, filling(func(i int) *big.Int { return t.x[i] }))
+		t.fillTable(t.table, 2)
+		check(t)
 		return Span{}
 	})
-	return passed, err
+	return t.passed, err
+}
+
+func (t *selfTest) modulusOf(i int) *big.Int { return t.hostModuli[i%len(t.hostModuli)] }
+
+func (t *selfTest) expect(z Span, want func(z *big.Int, i int) *big.Int) {
+	for i, got := range t.ints(z) {
+		t.passed = t.passed && got != nil && got.Cmp(new(big.Int).Mod(want(new(big.Int), i), t.modulusOf(i))) == 0
+	}
+}
+
+func (t *selfTest) checkSeparateBases() {
+	y := []*big.Int{big.NewInt(0b100111), big.NewInt(0b11010)}
+	z := t.alloc(2)
+	p := Powers{Table: t.bases, Columns: 2, Y: t.allocExponents(2, 6), Window: 2, Digits: 3, Terms: 1}
+	t.write(p.Y, filling(func(i int) *big.Int { return y[i] }))
+	t.powers(z, p)
+	t.expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(t.x[i], y[i], t.modulusOf(i)) })
+}
+
+// checkFixedBase raises the first base, to public exponents and to secret ones. It needs one modulus.
+func (t *selfTest) checkFixedBase() {
+	y := []*big.Int{big.NewInt(0xe1), big.NewInt(0x7a)}
+	z := t.alloc(2)
+	p := Powers{Columns: 2, Y: t.allocExponents(2, 8), Window: 4, Digits: 2, Terms: 1, FixedWindow: 4}
+	p.Table = t.fixedTable(p.Columns, p.FixedWindow, false, func(base []big.Word) { fill(base, t.x[0]) })
+	t.write(p.Y, filling(func(i int) *big.Int { return y[i] }))
+	for _, p.Secret = range []bool{false, true} {
+		t.powers(z, p)
+		t.expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(t.x[0], y[i], t.modulus) })
+	}
 }

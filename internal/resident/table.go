@@ -43,26 +43,34 @@ func (r *Ring) NewTable(ctx context.Context, base Numbers, exponentBits int, max
 		return nil, fmt.Errorf("the smallest table has %d bytes, %w of %d", entries(tableWindows[0])*int64(size.bytes()), batch.ErrTooLarge, maxBytes)
 	}
 	table, err := r.compute(ctx, base.Secret, func(w *work) (Span, []batch.Failure) {
-		table := w.alloc(columns << window)
-		power := table.slice(columns, columns+1)
-		w.load(power, split.Groups[0])
-		if base.Negative != nil {
-			w.negate(power, base.negatives())
-		}
-		for column := 1; column < columns; column++ {
-			next := table.slice(columns+column, columns+column+1)
-			for range window {
-				w.multiply(next, power, power)
-				power = next
-			}
-		}
-		w.fillTable(table, columns)
-		return table, nil
+		negative := base.Negative != nil && base.Negative[0]
+		return w.fixedTable(columns, window, negative, func(x []big.Word) { split.Groups[0].Access().X(x, 0) }), nil
 	})
 	if err == nil {
 		table.window, table.exponentBits = window, exponentBits
 	}
 	return table, err
+}
+
+// fixedTable returns the table of the number that `load` writes, or of its negative. The host does the squarings.
+func (w *work) fixedTable(columns, window int, negative bool, load func(base []big.Word)) Span {
+	powers := Span{Block: &Block{Words: make([]big.Word, columns*w.Words)}, Len: columns, Width: w.Words}
+	defer clear(powers.Block.Words)
+	load(powers.At(0))
+	host := newSerial(w.modulus, 8*w.bytes(), w.secret)
+	defer host.Wipe()
+	w.do(columns, func() error { return host.squarings(w.ctx, powers, window) })
+
+	table := w.alloc(columns << window)
+	row := table.slice(columns, 2*columns)
+	w.enter(row, func() func(int, []big.Word) {
+		return func(i int, number []big.Word) { copy(number, powers.At(i)) }
+	})
+	if negative { // the other columns are even powers
+		w.negate(row, []int{0})
+	}
+	w.fillTable(table, columns)
+	return table
 }
 
 // ExpFixed returns the table's base to the power of each y.

@@ -29,6 +29,8 @@ type moduli struct {
 	m, rSquare, one Span
 	// unit is 1, not in Montgomery form.
 	unit Span
+	// modulus is nil unless there is one.
+	modulus *big.Int
 }
 
 // run returns the span that f returns, whose block is then the caller's. It frees all others.
@@ -79,10 +81,6 @@ func (w *work) apply(op Op, z, x, y Span) {
 
 func (w *work) multiply(z, x, y Span) { w.apply(Multiply, z, x, y) }
 func (w *work) copy(z, x Span)        { w.multiply(z, x, w.one) }
-
-func (w *work) powers(z Span, p Powers) {
-	w.do(z.Len, func() error { return w.stream.Powers(z, w.m, p) })
-}
 
 func (w *work) fold(z, x Span, lists []List, index []uint32) {
 	w.do(len(lists), func() error { return w.stream.Fold(z, x, w.one, w.m, lists, index) })
@@ -147,6 +145,9 @@ func (w *work) equal(n int, x, y Span) []bool {
 func (w *work) setModuli(m []*big.Int) {
 	n, all := len(m), w.alloc(3*len(m)+1)
 	w.moduli = moduli{m: all.slice(0, n), rSquare: all.slice(n, 2*n), unit: all.slice(2*n, 2*n+1), one: all.slice(2*n+1, 3*n+1)}
+	if n == 1 {
+		w.modulus = m[0]
+	}
 	square := powerOfTwo(2 * w.RBits)
 	w.write(all.slice(0, 2*n+1), func() func(int, []big.Word) {
 		var last *big.Int

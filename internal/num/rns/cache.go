@@ -28,10 +28,20 @@ type entry struct {
 	system func() *System
 }
 
+func foldedKey(size Size, n *big.Int) key { return key{size, true, string(n.Bytes())} }
+
 // Folded returns what the function of that name would.
 func (c *Cache) Folded(size Size, n *big.Int) *System {
 	n = new(big.Int).Set(n)
-	return c.get(key{size, true, string(n.Bytes())}, func() *System { return Folded(size, n) })()
+	return c.get(foldedKey(size, n), func() *System { return Folded(size, n) })()
+}
+
+// HasFolded reports whether Folded would find its system there.
+func (c *Cache) HasFolded(size Size, n *big.Int) bool {
+	wanted := foldedKey(size, n)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(c.entries, func(e entry) bool { return e.key == wanted })
 }
 
 // General returns a general system that serves n. Nearly all moduli share that of 1.

@@ -34,3 +34,12 @@ func BenchmarkFolded(b *testing.B) {
 		})
 	}
 }
+
+func TestACacheKnowsWhichFoldedSystemsItHas(t *testing.T) {
+	var cache Cache
+	size, n := Size{K: 20, Bits: 512}, big.NewInt(101)
+	assert.False(t, cache.HasFolded(size, n))
+	cache.Folded(size, n)
+	assert.True(t, cache.HasFolded(size, n))
+	assert.False(t, cache.HasFolded(size, big.NewInt(103)))
+}

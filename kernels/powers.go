@@ -1,0 +1,19 @@
+package kernels
+
+import "fmt"
+
+// Powers has a module of powers.cu for each Tensor kernel of one plain modulus, with that kernel's shape.
+var Powers = powers()
+
+func powers() map[*Kernel]*Module {
+	modules := map[*Kernel]*Module{}
+	for _, k := range All {
+		if k.Family == Tensor && k.Folded && !k.Square {
+			m := k.Module
+			m.Name = fmt.Sprint("powers-", k.Bits)
+			m.Source = "powers.cu"
+			modules[k] = listed(&m)
+		}
+	}
+	return modules
+}
