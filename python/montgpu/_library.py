@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from montgpu._errors import Error, ForkError, Index, Status, call_error, items_e
 # Seconds between looks at signals, for one that went to another thread and so did not wake this one.
 _SIGNAL_PERIOD = 0.05
 
+_worker = ThreadPoolExecutor(1, "montgpu")
 _loaded_by: int | None = None  # the id of a process
 
 
@@ -69,7 +70,7 @@ def call(name: str, *arguments: object, shape: tuple[int, ...] = (), brief: bool
     state = Handle()
     state.value = library.montgpu_call_open()
     function = functools.partial(getattr(library, f"montgpu_{name}"), state, *map(_to_c, arguments))
-    if brief or threading.current_thread() is not threading.main_thread():
+    if brief or not _gets_signals():
         status = function()
     else:
         status = _interruptibly(function, cancel=lambda: library.montgpu_cancel(state))
@@ -87,25 +88,23 @@ def _to_c(argument: object) -> object:
     return argument
 
 
+def _gets_signals() -> bool:
+    """Reports whether this is the main thread, unless the interpreter is ending and has stopped the worker."""
+    main = threading.main_thread()
+    return threading.current_thread() is main and main.is_alive()
+
+
 def _interruptibly(function: Callable[[], int], cancel: Callable[[], object]) -> int:
     """Runs a function on another thread, since the main one handles signals only while it is in Python.
 
     That thread holds the arguments, so their memory outlasts the work, however often this one is interrupted.
+    It lets go of them before it reports, so that what the caller then drops is freed at once.
     """
-    status: Future[int] = Future()
-
-    def work() -> None:
-        try:
-            status.set_result(function())
-        except Exception as error:
-            status.set_exception(error)
-
-    thread = threading.Thread(target=work, name="montgpu")
+    pending = [function]
     try:
-        thread.start()
+        status = _worker.submit(lambda: pending.pop()())
         while not status.done():
             wait([status], _SIGNAL_PERIOD)
-        thread.join()
     except BaseException:
         cancel()
         raise

@@ -77,12 +77,7 @@ def powmod(
     """
 
     def stage(table: pa.Table) -> pa.Table:
-        operands = [
-            _arrow.get_integers(table, operand)
-            if isinstance(operand, str)
-            else _integers.pack([operator.index(operand)])
-            for operand in (x, y, m)
-        ]
+        operands = [_operand(table, source) for source in (x, y, m)]
         rows = _arithmetic.room_for("modexp", operands, len(table))
         _library.call("modexp", engine(), *operands, Numbers.of_rows(rows))
         return _arrow.put(table, into, _arrow.from_rows(rows))
@@ -90,6 +85,10 @@ def powmod(
     if not any(isinstance(operand, str) for operand in (x, y, m)):
         raise ValueError("at least one of x, y and m must name a column")
     return _map(dataset, stage, options)
+
+
+def _operand(table: pa.Table, source: str | int) -> Numbers:
+    return _arrow.get_integers(table, source) if isinstance(source, str) else _integers.pack([operator.index(source)])
 
 
 def histogram(
@@ -169,7 +168,7 @@ class MontgpuActor:
 
     def __call__(self, table: pa.Table) -> pa.Table:
         """Returns the stage's result for a batch."""
-        return self._stage(table) if len(table) else pa.table({})
+        return self._stage(table)
 
 
 def _map(dataset: Dataset, stage: Callable[[pa.Table], pa.Table], options: Options) -> Dataset:

@@ -42,12 +42,12 @@ class PublicKey:
         return cls(n)
 
     def _handle(self) -> Handle:
-        if self._opened is None:
-            self._opened = _handles.get(self._n)
-        if self._opened is None:
+        handle = self._opened or _handles.get(self._n)
+        if handle is None:
             made = _library.create("public_key_open", engine(), _integers.pack([self._n]))
-            self._opened = _handles.setdefault(self._n, made)
-        return self._opened
+            handle = _handles.setdefault(self._n, made)
+        self._opened = handle
+        return handle
 
     @property
     def n(self) -> int:
