@@ -28,17 +28,11 @@ func (b *Backend) CurvesTime(job *ecm.Job, curves int) time.Duration {
 	return job.Time(time.Duration(sample.predicted() / sampleRounds))
 }
 
-// CurvesAtOnce returns how many curves fill a vector on each core.
-func (b *Backend) CurvesAtOnce() int {
-	k, _ := b.curveKernel()
-	return k.lanes * runtime.GOMAXPROCS(0)
-}
-
-// Curves runs consecutive items of a job, and returns those that are left.
+// Curves runs consecutive items of a job, a vector for each core at a time, and returns those that are left.
 // It fails only when ctx is done.
 func (b *Backend) Curves(ctx context.Context, job *ecm.Job, items []int) (left []int, err error) {
 	k, newMachine := b.curveKernel()
-	return job.InBatches(items, b.CurvesAtOnce(), func(items []int, results []ecm.Result) error {
+	return job.InBatches(items, k.lanes*runtime.GOMAXPROCS(0), func(items []int, results []ecm.Result) error {
 		return parallel.For(ctx, len(items), k.lanes, func() func(lo, hi int) {
 			c := newCurves(job, newMachine)
 			return func(lo, hi int) { c.run(ctx, job.FirstSigma+uint32(items[lo]), results[lo:hi]) }

@@ -44,6 +44,8 @@ func (b *Backend) curveOffer(job *ecm.Job, count int, family []*kernels.Kernel) 
 			capacity: k.Card.Multiprocessors * k.blockStep(),
 		}, nil
 	})
+	// No part is run elsewhere during the set-up, since one curve can outlast that many times over.
+	offer.Grain = 0
 	offer.Run = func(ctx context.Context, items []int) ([]int, error) {
 		var request card.Request
 		var works []curveWork

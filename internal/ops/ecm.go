@@ -13,7 +13,6 @@ func (e *Engine) Curves(ctx context.Context, job *ecm.Job, count int) error {
 	offers := []engine.Offer{{
 		Backend: engine.CPU,
 		Time:    e.cpu.CurvesTime(job, count),
-		Grain:   e.cpu.CurvesAtOnce(),
 		Run:     func(ctx context.Context, items []int) ([]int, error) { return e.cpu.Curves(ctx, job, items) },
 	}}
 	if e.gpu != nil {

@@ -14,6 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -62,6 +65,16 @@ func TestARunStopsAtTheSameCurveEverywhere(t *testing.T) {
 		assert.Equal(t, fmt.Sprint(wantResidues), fmt.Sprint(residues))
 		assert.Less(t, e.Stats().CPUItems+e.Stats().GPUItems, int64(curves.Count))
 	})
+}
+
+func TestALongRunWaitsForTheGPU(t *testing.T) {
+	fast := emulator.Hopper()
+	fast.ClockKHz *= 100
+	e := open(t, ops.Config{Backend: engine.Either, Driver: emulator.New(t, fast)})
+	found, _ := saved(t, e, product(big.NewInt(10007), power(127, -1)), Curves{B1: 200, Sigma: 1, Count: 1 << 20})
+	assert.Equal(t, "10007", found.Factor.String())
+	assert.Positive(t, e.Stats().GPUItems)
+	assert.Zero(t, e.Stats().CPUItems)
 }
 
 func TestACurveThatFindsEverythingIsRunAgain(t *testing.T) {

@@ -128,19 +128,17 @@ type Job struct {
 	Advance func(rounds int)
 	// Take is given the results of the items from `first` on, in order and once each. It reports whether to go on.
 	Take func(first int, results []Result) bool
-
-	stopped bool
 }
 
 // InBatches has `run` compute consecutive items, at most `size` at a time, for as long as Take wants more.
 // It returns the items that are left.
 func (j *Job) InBatches(items []int, size int, run func(items []int, results []Result) error) (left []int, err error) {
-	for !j.stopped && len(items) > 0 {
+	for wanted := true; wanted && len(items) > 0; {
 		results := make([]Result, min(size, len(items)))
 		if err := run(items[:len(results)], results); err != nil {
 			return items, err
 		}
-		j.stopped = !j.Take(items[0], results)
+		wanted = j.Take(items[0], results)
 		items = items[len(results):]
 	}
 	return items, nil
