@@ -10,6 +10,11 @@ import (
 // BulkStreams is how many large chunks a card has at once: enough to keep it busy through copies and packing.
 const BulkStreams = 4
 
+// secretTurns is how many large chunks of secrets run at once. A chunk's last small kernels wait behind the
+// others' large ones, so chunks that run together end together. Were that all four, the card
+// would idle while they are wiped and packed again.
+const secretTurns = 2
+
 const (
 	minBulkRoom = 16 << 20
 
@@ -28,6 +33,8 @@ type pools struct {
 	largeSteps, smallSteps *pool
 	// vacating is held while the streams of chunks are made to give up their memory.
 	vacating chan struct{}
+	// turns is held by each bulk chunk of secrets while it runs.
+	turns chan struct{}
 }
 
 func newPools(c *Card) *pools {
@@ -40,6 +47,7 @@ func newPools(c *Card) *pools {
 		largeSteps: newPool(c, largeStepStreams, math.MaxInt, false),
 		smallSteps: newPool(c, expressStreams, math.MaxInt, true),
 		vacating:   make(chan struct{}, 1),
+		turns:      make(chan struct{}, secretTurns),
 	}
 }
 

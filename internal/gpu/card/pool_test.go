@@ -16,10 +16,10 @@ import (
 
 const mib = 1 << 20
 
-func started(t *testing.T, driver *emulator.Driver, limit int64) *Card {
+func started(t *testing.T, driver *emulator.Driver) *Card {
 	devices, err := driver.Devices()
 	require.NoError(t, err)
-	c := New(driver, devices[0], limit)
+	c := New(driver, devices[0], 0)
 	t.Cleanup(func() { assert.NoError(t, c.Close()) })
 	require.NoError(t, c.start())
 	return c
@@ -29,6 +29,7 @@ func started(t *testing.T, driver *emulator.Driver, limit int64) *Card {
 type idle struct {
 	bytes   int
 	inPlace bool
+	secrecy Secrecy
 	enqueue func(q *Queue)
 }
 
@@ -44,12 +45,30 @@ func (w idle) Enqueue(q *Queue)         { w.enqueue(q) }
 func (idle) Unpack() []int              { return nil }
 
 func (w idle) run(ctx context.Context, c *Card) error {
-	_, err := Run(ctx, Request{Items: []int{0}, Cards: []*Card{c}, Work: func(context.Context, int) (Work, error) { return w, nil }})
+	_, err := Run(ctx, Request{Items: []int{0}, Cards: []*Card{c}, Secrecy: w.secrecy, Work: func(context.Context, int) (Work, error) { return w, nil }})
 	return err
 }
 
+func TestAThirdLargeChunkOfSecretsWaitsUntilItIsCancelled(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()))
+	ran := 0
+	count := func(*Queue) { ran++ }
+	second := idle{bytes: 9 * mib, secrecy: WipedSoon, enqueue: func(*Queue) {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		require.ErrorIs(t, idle{bytes: 9 * mib, secrecy: WipedFirst, enqueue: count}.run(ctx, c), context.DeadlineExceeded)
+		require.Zero(t, ran)
+		require.NoError(t, idle{bytes: 9 * mib, enqueue: count}.run(t.Context(), c))
+		require.NoError(t, idle{bytes: mib, secrecy: WipedSoon, enqueue: count}.run(t.Context(), c))
+	}}
+	first := idle{bytes: 9 * mib, secrecy: WipedSoon, enqueue: func(*Queue) { require.NoError(t, second.run(t.Context(), c)) }}
+	require.NoError(t, first.run(t.Context(), c))
+	assert.Equal(t, 2, ran, "public and small chunks need no turn")
+	require.NoError(t, idle{bytes: 9 * mib, secrecy: WipedSoon, enqueue: count}.run(t.Context(), c))
+}
+
 func TestStreamsGrowTogether(t *testing.T) {
-	c := started(t, emulator.New(t, emulator.Hopper()), 0)
+	c := started(t, emulator.New(t, emulator.Hopper()))
 	var got []sizes
 	note := func(q *Queue) { got = append(got, sizes{q.stream.memorySize, len(q.stream.staging)}) }
 	small := idle{bytes: 9 * mib, enqueue: note}
@@ -65,7 +84,7 @@ func TestStreamsGrowTogether(t *testing.T) {
 
 func TestAChunkThatOverwritesItsOperandsIsNotLaunchedTwice(t *testing.T) {
 	for inPlace, want := range map[bool]int{false: 2, true: 1} {
-		c, launched := started(t, emulator.New(t, emulator.Hopper()), 0), 0
+		c, launched := started(t, emulator.New(t, emulator.Hopper())), 0
 		err := idle{bytes: mib, inPlace: inPlace, enqueue: func(q *Queue) {
 			launched++
 			q.Fail(c.classify(&cuda.Error{Code: cuda.CodeOutOfMemory}))
@@ -87,7 +106,7 @@ func TestABlockIsNotLentWhileACancelledQueueMayUseIt(t *testing.T) {
 		}
 		return nil
 	}
-	c := started(t, driver, 0)
+	c := started(t, driver)
 	alloc := func() Block {
 		block, err := c.Alloc(t.Context(), 1024, false)
 		require.NoError(t, err)

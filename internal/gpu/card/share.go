@@ -72,10 +72,7 @@ func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
 		q.Fail(chunk.Pack(q.ctx))
 	}
 	if q.err == nil {
-		compute(q, l, chunk)
-		if err := q.err; err != nil && l.InPlace {
-			s.spoilt.Store(&err)
-		}
+		s.computeInTurn(q, l, chunk)
 	}
 	if q.err != nil {
 		s.putBack(l.Items)
@@ -83,6 +80,24 @@ func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
 	}
 	s.done.Add(int64(len(l.Items)))
 	s.decline(chunk.Unpack())
+}
+
+// computeInTurn has a large chunk of secrets wait for one of the card's turns first.
+func (s *share) computeInTurn(q *Queue, l *Layout, chunk Chunk) {
+	if s.Secrecy != Public && !s.pool.urgent {
+		turns := s.pool.card.pools.turns
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+		case <-q.ctx.Done():
+			q.Fail(q.ctx.Err())
+			return
+		}
+	}
+	compute(q, l, chunk)
+	if err := q.err; err != nil && l.InPlace {
+		s.spoilt.Store(&err)
+	}
 }
 
 // compute takes a packed chunk through the GPU.
