@@ -40,7 +40,9 @@ def cluster():
     for _ in range(2):
         cluster.add_node(num_cpus=2, num_gpus=1, object_store_memory=2**27, include_dashboard=False)
     ray.init(address=cluster.address)
-    ray.data.DataContext.get_current().enable_progress_bars = False
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.target_max_block_size = 2**20  # or Ray would run one task at a time, to spare these small stores
     yield
     ray.shutdown()
     cluster.shutdown()
@@ -91,17 +93,17 @@ def test_a_matrix_product_equals_one_machines(encrypted, table, public, private)
 
 def test_a_histogram_equals_one_machines_though_a_worker_is_killed(encrypted, table, public, private, tmp_path):
     class FatalKey(montgpu.paillier.PublicKey):
-        """Waits until both nodes are at work, and kills the first worker that is in the middle of its second."""
+        """Notes the node of each batch. A worker dies in its second batch, once both nodes are at work."""
 
         batches = 0
 
         def from_ciphertexts(self, ciphertexts, encoding):
             (tmp_path / f"node-{ray.get_runtime_context().get_node_id()}").touch()
-            deadline = time.monotonic() + 60
-            while len(list(tmp_path.glob("node-*"))) < 2 and time.monotonic() < deadline:
-                time.sleep(0.1)
             self.batches += 1
             if self.batches == 2 and not (tmp_path / "killed").exists():
+                deadline = time.monotonic() + 60
+                while len(list(tmp_path.glob("node-*"))) < 2 and time.monotonic() < deadline:
+                    time.sleep(0.1)
                 (tmp_path / "killed").touch()
                 os.kill(os.getpid(), signal.SIGKILL)
             return super().from_ciphertexts(ciphertexts, encoding)
