@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 
 	"github.com/montgpu/montgpu/montgomery"
@@ -33,6 +34,17 @@ func montgpu_engine_open(call C.montgpu_call, config C.montgpu_config, engine *C
 	})
 }
 
+//export montgpu_set_threads
+func montgpu_set_threads(call C.montgpu_call, threads C.int64_t) C.montgpu_status {
+	return run(call, func(context.Context) error {
+		if threads < 1 {
+			return fmt.Errorf("%w: there cannot be %d threads", montgomery.ErrInvalid, threads)
+		}
+		runtime.GOMAXPROCS(min(int(threads), runtime.NumCPU()))
+		return nil
+	})
+}
+
 //export montgpu_engine_stats
 func montgpu_engine_stats(call C.montgpu_call, engine C.montgpu_engine, stats *C.montgpu_stats) C.montgpu_status {
 	return use(call, engine, func(_ context.Context, e *montgomery.Engine) error {
@@ -46,6 +58,7 @@ func montgpu_engine_stats(call C.montgpu_call, engine C.montgpu_engine, stats *C
 			fallbacks:    C.int64_t(s.Fallbacks),
 			device_bytes: C.int64_t(s.DeviceBytes),
 			handles:      C.int64_t(openHandles()),
+			threads:      C.int64_t(runtime.GOMAXPROCS(0)),
 		}
 		return nil
 	})

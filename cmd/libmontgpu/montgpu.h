@@ -124,11 +124,15 @@ typedef struct {
 
 montgpu_status montgpu_engine_open(montgpu_call call, montgpu_config config, montgpu_engine *engine);
 
+/* Sets how many cores all the engines of the process may use at once. At first that is all of them. */
+montgpu_status montgpu_set_threads(montgpu_call call, int64_t threads);
+
 typedef struct {
     int64_t gpu_items, cpu_items; /* results computed on each */
     int64_t fallbacks;            /* times that work went to the CPU because a GPU failed */
     int64_t device_bytes;         /* GPU memory held now */
     int64_t handles;              /* open in the whole process, calls included */
+    int64_t threads;              /* as montgpu_set_threads sets them */
 } montgpu_stats;
 
 montgpu_status montgpu_engine_stats(montgpu_call call, montgpu_engine engine, montgpu_stats *stats);

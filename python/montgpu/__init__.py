@@ -10,7 +10,7 @@ Any thread may call at any time. Calls release the GIL, and end on Ctrl-C.
 
 from montgpu import paillier
 from montgpu._arithmetic import gcd, invert, is_prime, jacobi, mulmod, powmod
-from montgpu._engine import Stats, configure, stats
+from montgpu._engine import Stats, configure, set_threads, stats
 from montgpu._errors import DeviceError, Error, ForkError, InvalidError, OutOfMemoryError, RangeError, Status
 
 __all__ = [
@@ -30,5 +30,6 @@ __all__ = [
     "mulmod",
     "paillier",
     "powmod",
+    "set_threads",
     "stats",
 ]

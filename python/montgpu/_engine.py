@@ -34,6 +34,11 @@ def configure(
         raise RuntimeError("the engine is open already; call montgpu.configure once, before anything else of montgpu")
 
 
+def set_threads(count: int) -> None:
+    """Sets how many cores the engine may use at once. At first that is all of them."""
+    _library.call("set_threads", _header.int64(count), brief=True)
+
+
 def engine() -> _library.Handle:
     """Returns the engine, which is opened on first use."""
     _open(_header.Config())
@@ -61,6 +66,7 @@ class Stats:
     fallbacks: int  # times that work went to the CPU because a GPU failed
     device_bytes: int  # GPU memory held now
     handles: int  # keys, arrays and other objects that are alive
+    threads: int  # cores that it may use at once
 
 
 def stats() -> Stats:

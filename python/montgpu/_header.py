@@ -83,7 +83,9 @@ class Config(Structure):
 
 
 class Stats(Structure):
-    _fields_ = tuple((name, c_int64) for name in ("gpu_items", "cpu_items", "fallbacks", "device_bytes", "handles"))
+    _fields_ = tuple(
+        (name, c_int64) for name in ("gpu_items", "cpu_items", "fallbacks", "device_bytes", "handles", "threads")
+    )
 
 
 class Plain(Structure):

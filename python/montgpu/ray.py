@@ -7,7 +7,6 @@ Every function takes `options` for `Dataset.map_batches`, such as `batch_size` o
 import contextlib
 import io
 import operator
-import os
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -16,7 +15,7 @@ import ray
 from ray.data import ActorPoolStrategy, Dataset
 
 from montgpu import _arithmetic, _arrow, _integers, _library
-from montgpu._engine import engine
+from montgpu._engine import engine, set_threads
 from montgpu._header import Numbers
 from montgpu.paillier import EncryptedArray, Plain, PrivateKey, PublicKey
 
@@ -164,7 +163,7 @@ class MontgpuActor:
         resources = ray.get_runtime_context().get_assigned_resources()
         if "GPU" not in resources:
             # Or the engine of each worker would use every core of the machine.
-            os.environ.setdefault("GOMAXPROCS", str(max(1, int(resources.get("CPU", 1)))))
+            set_threads(max(1, int(resources.get("CPU", 1))))
 
     def __call__(self, table: pa.Table) -> pa.Table:
         """Returns the stage's result for a batch."""

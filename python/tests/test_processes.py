@@ -141,12 +141,15 @@ try:
 except montgpu.DeviceError as error:
     print(error.status.name)
 montgpu.configure("cpu")
+montgpu.set_threads(1)
 kept = montgpu.paillier.PrivateKey.generate(1024).public_key.encrypt(1)
-atexit.register(lambda: print(montgpu.powmod(4, 13, 497), montgpu.stats().gpu_items))
+atexit.register(lambda: print(montgpu.powmod(4, 13, 497), montgpu.stats().gpu_items, montgpu.stats().threads))
 """
-    assert run(script) == "NO_GPU\n[445] 0\n"
+    assert run(script) == "NO_GPU\n[445] 0 1\n"
     montgpu.stats()
     with pytest.raises(RuntimeError, match="open already"):
         montgpu.configure("cpu")
     with pytest.raises(ValueError, match="not 'gpu'"):
         montgpu.configure("gpu")
+    with pytest.raises(ValueError, match="0 threads"):
+        montgpu.set_threads(0)

@@ -30,6 +30,7 @@ import montgpu.ray
 ROWS = 600
 BLOCKS = 6
 SMALL_BATCHES = {"batch_size": ROWS // BLOCKS}
+ON_CPUS = montgpu.ray._default_options({"CPU": 4}) | {"num_gpus": 0}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -131,9 +132,13 @@ def test_powmod_on_cpu_workers():
     m = 2**521 - 1
     bases = [pow(3, 40 * i, m) << 8 for i in range(12)]
     table = pa.table({"id": range(12), "x": [x.to_bytes((x.bit_length() + 7) // 8) for x in bases], "y": range(-6, 6)})
-    options = montgpu.ray._default_options({"CPU": 4}) | {"num_gpus": 0}
-    got = collect(montgpu.ray.powmod(in_blocks(table), "x", "y", m, into="z", options=options))
+    got = collect(montgpu.ray.powmod(in_blocks(table), "x", "y", m, into="z", options=ON_CPUS))
     assert [int.from_bytes(z) for z in got["z"].to_pylist()] == [pow(x, i - 6, m) for i, x in enumerate(bases)]
+
+
+def test_a_cpu_worker_keeps_to_its_core():
+    dataset = montgpu.ray._map(ray.data.range(1), lambda _: pa.table({"threads": [montgpu.stats().threads]}), ON_CPUS)
+    assert dataset.take_all() == [{"threads": 1}]
 
 
 def test_a_failure_reaches_the_caller(encrypted, public):
