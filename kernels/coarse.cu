@@ -5,7 +5,7 @@
 // time: 2B words loaded feed B^2 products, and the column's sum stays in registers.
 //
 // Build flags: BITS, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
-// No branch or address depends on a task's numbers, a public exponent's digits aside.
+// No branch or address depends on an item's numbers, a public exponent's digits aside.
 #include "schedule.cuh"
 
 constexpr int W = BITS / 32, B = 16, TILES = W / B;
@@ -82,14 +82,14 @@ class Coarse {
 
   static DEVICE bool idle(const Batch& batch) { return index() >= batch.count; }
 
-  DEVICE explicit Coarse(const Batch& batch) : task{batch, index()} {
-    copy(n, task.modulus());
+  DEVICE explicit Coarse(const Batch& batch) : item{batch, index()} {
+    copy(n, item.modulus());
     negInv = negatedInverse(n[0]);
   }
 
   DEVICE void set(Factor factor) { load(acc, factor); }
-  DEVICE void save(int entry) { copy(task.entry(entry), acc); }
-  DEVICE void finish() { copy(task.result(), acc); }
+  DEVICE void save(int entry) { copy(item.entry(entry), acc); }
+  DEVICE void finish() { copy(item.result(), acc); }
   DEVICE void leave() {}
 
   DEVICE void setPowerOfTwo(int bit) {
@@ -122,7 +122,7 @@ class Coarse {
   }
 
  private:
-  Task<W> task;
+  Item<W> item;
   uint32_t negInv;
   alignas(16) uint32_t acc[W], operand[W], n[W], work[W];
 
@@ -140,7 +140,7 @@ class Coarse {
 #pragma unroll 1
     for (int at = 0; at < W; at += B) {
       Tile x;
-      task.load(x, factor, at), storeWords(to + at, x);
+      item.load(x, factor, at), storeWords(to + at, x);
     }
   }
 

@@ -1,6 +1,6 @@
 // Conversion between numbers and the residues of accumulator.cuh, for every size.
 // Numbers have `w` words, a base has `k` primes, and MA has at most k words. Both are multiples of 4.
-// A task's table has `slots` entries, of which the last is the parked one. An entry has `rows` values: two for a square modulus.
+// An item's table has `slots` entries, of which the last is the parked one. An entry has `rows` values: two for a square modulus.
 // Only `prepare` has a branch or an address that depends on a number or a prime.
 //
 // Build flags: THREADS, SHARED, and MAX_GENERAL_K: the most primes in a base that serves any modulus.
@@ -65,7 +65,7 @@ static DEVICE uint32_t modulusConstant(const Prime& prime, int base, const uint3
   return prime.trim(prime.p - prime.trim(prime.reduce(power[0])));
 }
 
-// A thread for each prime and each run of `run` tasks fills their tables for step 0.
+// A thread for each prime and each run of `run` items fills their tables for step 0.
 // y is null for ModExp, and `constants` for folded matrices.
 extern "C" __global__ void __launch_bounds__(THREADS)
     encode(uint32_t* table, uint32_t* constants, const uint32_t* x, const uint32_t* y, const uint32_t* m, const uint32_t* powers,
@@ -75,17 +75,17 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   Prime prime = primes[which];
   auto residue = [&](const uint32_t* number) { return prime.multiply(fold(prime, number, w), prime.scale); };
   uint32_t r = 0, rr = 0, constant = 0;
-  for (int task = first; task < min(first + run, count); task++) {
-    if (task == first || mStride) {
-      const uint32_t* own = powers + 2 * size_t(task) * mStride;
+  for (int item = first; item < min(first + run, count); item++) {
+    if (item == first || mStride) {
+      const uint32_t* own = powers + 2 * size_t(item) * mStride;
       r = residue(own), rr = residue(own + w);
-      if (constants) constant = modulusConstant(prime, base, m + size_t(task) * mStride, w);
+      if (constants) constant = modulusConstant(prime, base, m + size_t(item) * mStride, w);
     }
-    uint32_t* entry = table + size_t(task) * slots * stride + residueWord(base, i);
-    entry[0] = y ? residue(y + size_t(task) * yStride) : r;
-    entry[stride] = residue(x + size_t(task) * xStride);
+    uint32_t* entry = table + size_t(item) * slots * stride + residueWord(base, i);
+    entry[0] = y ? residue(y + size_t(item) * yStride) : r;
+    entry[stride] = residue(x + size_t(item) * xStride);
     entry[stride * (slots - 1)] = rr;
-    if (constants) constants[constantWord(task, base, i, pairs)] = constant;
+    if (constants) constants[constantWord(item, base, i, pairs)] = constant;
   }
 }
 
@@ -120,7 +120,7 @@ static DEVICE void addValue(uint32_t* u, int length, const uint32_t* value, cons
   addMultiples(u, length, digits, radix.k + 1, [&](int i, int word) { return radix.cofactors(i)[word]; });
 }
 
-// A warp for each task turns its parked value into a number below the modulus M. `root` is null, or N for M = N^2.
+// A warp for each item turns its parked value into a number below the modulus M. `root` is null, or N for M = N^2.
 // If a prime of A divides M there is no result, and it writes all ones, which no result can be.
 //
 // The last multiplication has left a value of at most (C + 1)*M. For a square it has left z0 of
@@ -128,11 +128,11 @@ static DEVICE void addValue(uint32_t* u, int length, const uint32_t* value, cons
 extern "C" __global__ void __launch_bounds__(THREADS)
     decode(uint32_t* out, const uint32_t* table, const uint32_t* constants, const uint32_t* m, const uint32_t* root, const Prime* primes,
            const uint32_t* radixWords, int count, int mStride, int slots, int rows, int w, int k) {
-  int task = thread() / 32, pairs = pairsOf(k), rowWords = w / rows;
-  if (task >= count) return;
+  int item = thread() / 32, pairs = pairsOf(k), rowWords = w / rows;
+  if (item >= count) return;
   Workspace& own = reinterpret_cast<Workspace*>(ptx::sharedMemory())[threadIdx.x / 32];
   Radix radix{radixWords, k};
-  const uint32_t* value = table + (size_t(task) * slots + slots - 1) * rows * 16 * pairs;
+  const uint32_t* value = table + (size_t(item) * slots + slots - 1) * rows * 16 * pairs;
   for (int i = lane(); i <= w; i += 32) own.number[i] = own.second[i] = 0;
   addValue(own.number, rowWords + 1, value, primes, radix, own.digits);
   if (root) {
@@ -142,10 +142,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       return word < i ? 0 : ~wordOf(root, rowWords, word - i) | (word == i);
     });
   }
-  shorten(own.number, m + size_t(task) * mStride, w, 32 - __clz(rows * BYTE_SUM * k + 1));
+  shorten(own.number, m + size_t(item) * mStride, w, 32 - __clz(rows * BYTE_SUM * k + 1));
 
   uint32_t least = 1;
-  for (int i = lane(); constants && i < k; i += 32) least = min(least, constants[constantWord(task, 0, i, pairs)]);
+  for (int i = lane(); constants && i < k; i += 32) least = min(least, constants[constantWord(item, 0, i, pairs)]);
   uint32_t declined = -__any_sync(ALL_LANES, least == 0);
-  for (int i = lane(); i < w; i += 32) out[size_t(task) * w + i] = own.number[i] | declined;
+  for (int i = lane(); i < w; i += 32) out[size_t(item) * w + i] = own.number[i] | declined;
 }

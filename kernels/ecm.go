@@ -21,13 +21,13 @@ func ecmOnWords(bits, n, blocks int) *Kernel {
 	if n == 1 {
 		family = Coarse
 	}
-	return ecm(&Kernel{Family: family, Bits: bits, Tasks: threads / n, TaskStep: threads / n, Module: Module{
+	return ecm(&Kernel{Family: family, Bits: bits, Items: threads / n, ItemStep: threads / n, Module: Module{
 		Name: fmt.Sprintf("ecm-%d", bits), Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("BITS=%d LANES=%d THREADS=%d BLOCKS=%d", bits, n, threads, blocks),
 	}})
 }
 
-// ecmOnResidues takes a curve as two tasks.
+// ecmOnResidues takes a curve as two items.
 func ecmOnResidues(bits, warps, chunk int) *Kernel {
 	k := tensor(bits, folded, warps, chunk)
 	k.Name = fmt.Sprintf("ecm-%d-tensor", bits)

@@ -61,13 +61,13 @@ class Fine {
   static DEVICE bool idle(const Batch&) { return false; }
 
   DEVICE explicit Fine(const Batch& batch)
-      : task{batch, int(blockIdx.x)}, shared(*reinterpret_cast<Workspace*>(ptx::sharedMemoryInRegister())),
+      : item{batch, int(blockIdx.x)}, shared(*reinterpret_cast<Workspace*>(ptx::sharedMemoryInRegister())),
         warp(__shfl_sync(ALL_LANES, threadIdx.x / 32, 0)),  // by which the compiler knows that it is uniform
         seat(high() ? warp - (WARPS - HIGH_WARPS) + LOW_WARPS : min(warp, LOW_WARPS - 1)), share(seat / SPLITS, seat % SPLITS) {
 #pragma unroll 1
     for (int i = threadIdx.x; i < SHARED / 4; i += THREADS) reinterpret_cast<uint32_t*>(&shared)[i] = 0;
     __syncthreads();
-    uint32_t n = owner() ? task.modulus()[own()] : 0;
+    uint32_t n = owner() ? item.modulus()[own()] : 0;
     if (owner()) shared.addend[1].words[own()] = ~n | (own() == 0);
     if (threadIdx.x < 2) shared.addend[threadIdx.x].padding[PADDING - 1] = 1u << 31;
     publish(shared.n.words, n);
@@ -76,8 +76,8 @@ class Fine {
   }
 
   DEVICE void set(Factor factor) { publish(acc(), fetch(factor)), unity = isZeroDigit(factor); }
-  DEVICE void save(int entry) { if (owner()) task.entry(entry)[own()] = acc()[own()]; }
-  DEVICE void finish() { if (owner()) task.result()[own()] = acc()[own()]; }
+  DEVICE void save(int entry) { if (owner()) item.entry(entry)[own()] = acc()[own()]; }
+  DEVICE void finish() { if (owner()) item.result()[own()] = acc()[own()]; }
   DEVICE void leave() {}
   DEVICE void setPowerOfTwo(int bit) { publish(acc(), powerOfTwo(bit, own())); }
 
@@ -115,7 +115,7 @@ class Fine {
  private:
   using Tile = Share<BITS / 8, SPLITS, GROUP>;
 
-  Task<W> task;
+  Item<W> item;
   Workspace& shared;
   const int warp;
   const int seat;  // among the warps that multiply
@@ -132,8 +132,8 @@ class Fine {
   static DEVICE int own() { return int(threadIdx.x) - (THREADS - W); }
   static DEVICE bool owner() { return own() >= 0; }
 
-  DEVICE bool isZeroDigit(Factor factor) const { return factor.kind == Factor::DIGIT && task.digit(factor.index) == 0; }
-  DEVICE uint32_t fetch(Factor factor) const { return factor.kind == Factor::ONE || !owner() ? own() == 0 : task.find(factor)[own()]; }
+  DEVICE bool isZeroDigit(Factor factor) const { return factor.kind == Factor::DIGIT && item.digit(factor.index) == 0; }
+  DEVICE uint32_t fetch(Factor factor) const { return factor.kind == Factor::ONE || !owner() ? own() == 0 : item.find(factor)[own()]; }
 
   static DEVICE void publish(uint32_t* number, uint32_t word) {
     if (owner()) number[own()] = word;

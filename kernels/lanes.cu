@@ -1,8 +1,8 @@
-// The schedule on LANES lanes of a warp for each task: the Warp strategy and,
+// The schedule on LANES lanes of a warp for each item: the Warp strategy and,
 // with one lane, Coarse for small numbers.
 //
 // Build flags: BITS, LANES, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
-// No branch or address depends on a task's numbers, a public exponent's digits aside.
+// No branch or address depends on an item's numbers, a public exponent's digits aside.
 #include "lanes.cuh"
 #include "schedule.cuh"
 
@@ -13,11 +13,11 @@ class Lanes : public LaneAccumulator<BITS / 32, LANES> {
 
   static DEVICE bool idle(const Batch& batch) { return int((blockIdx.x * THREADS + threadIdx.x) / 32 * (32 / LANES)) >= batch.count; }
 
-  DEVICE explicit Lanes(const Batch& batch) : task{batch, int((blockIdx.x * THREADS + threadIdx.x) / LANES)} { setModulus(task.modulus()); }
+  DEVICE explicit Lanes(const Batch& batch) : item{batch, int((blockIdx.x * THREADS + threadIdx.x) / LANES)} { setModulus(item.modulus()); }
 
-  DEVICE void set(Factor factor) { task.load(acc, factor, K * lane); }
-  DEVICE void save(int entry) { storeWords(task.entry(entry) + K * lane, acc); }
-  DEVICE void finish() { if (task.real()) storeWords(task.result() + K * lane, acc); }
+  DEVICE void set(Factor factor) { item.load(acc, factor, K * lane); }
+  DEVICE void save(int entry) { storeWords(item.entry(entry) + K * lane, acc); }
+  DEVICE void finish() { if (item.real()) storeWords(item.result() + K * lane, acc); }
   DEVICE void leave() {}
 
   DEVICE void step(int squarings, Factor factor) {
@@ -26,13 +26,13 @@ class Lanes : public LaneAccumulator<BITS / 32, LANES> {
       uint32_t b[K];
 #pragma unroll
       for (int j = 0; j < K; j++) b[j] = acc[j];
-      if (i == 0) task.load(b, factor, K * lane);
+      if (i == 0) item.load(b, factor, K * lane);
       multiply(b);
     }
   }
 
  private:
-  Task<BITS / 32> task;
+  Item<BITS / 32> item;
 };
 
 SCHEDULE_KERNEL(Lanes, THREADS, BLOCKS)

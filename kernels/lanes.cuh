@@ -114,7 +114,7 @@ class LaneAccumulator {
     sum[K] = chain.end(sum[K]);
   }
 
-  // Bit i is the carry into this task's lane i, and bit Lanes the carry out of the task.
+  // Bit i is the carry into this item's lane i, and bit Lanes the carry out of the item.
   static DEVICE uint64_t laneCarries(bool generate, bool propagate) {
     int first = threadIdx.x % 32 / Lanes * Lanes;
     uint32_t mask = ALL_LANES >> (32 - Lanes);

@@ -1,6 +1,6 @@
 // The order of multiplications for ModExp and ModMul, whatever does them.
 //
-// With R the multiplier's Montgomery radix, a task keeps one accumulator and a
+// With R the multiplier's Montgomery radix, an item keeps one accumulator and a
 // table in global memory, and goes through steps. A step squares the accumulator
 // some number of times and then multiplies it by a factor:
 //
@@ -11,14 +11,14 @@
 //   the last step          times 1, which leaves Montgomery form
 //
 // A launch does a range of steps, and parks the accumulator after the table for
-// the next. No branch here depends on a task's numbers. package kernels counts
+// the next. No branch here depends on an item's numbers. package kernels counts
 // the steps in the same way.
 #pragma once
 
 #include "words.cuh"
 
 // The parameters of every kernel that follows the schedule. Strides are in
-// words, and zero where one number serves every task.
+// words, and zero where one number serves every item.
 struct Batch {
   const uint32_t *x, *y, *m;
   uint32_t *out, *table;
@@ -52,10 +52,10 @@ struct Factor {
   int index;  // of the entry, or of the exponent's digit that names one
 };
 
-// Where one task's numbers lie, each of `Words` words. Tasks past the count fill
-// out the last block: they read the last task's input and have tables of their own.
+// Where one item's numbers lie, each of `Words` words. Items past the count fill
+// out the last block: they read the last item's input and have tables of their own.
 template <int Words>
-struct Task {
+struct Item {
   const Batch& batch;
   int index;
 
@@ -105,7 +105,7 @@ struct DoublingSeed {
   static constexpr int SQUARINGS = twos(Bits), ODD = Bits >> SQUARINGS;
 
   template <class Multiplier>
-  static DEVICE void sow(Multiplier& multiplier, const Batch& batch) {
+  static DEVICE void load(Multiplier& multiplier, const Batch& batch) {
     multiplier.setPowerOfTwo(batch.minModBits - 1);
 #pragma unroll 1
     for (int bit = batch.minModBits - 1; bit < Bits + ODD; bit++) {
@@ -117,7 +117,7 @@ struct DoublingSeed {
 
 // A Multiplier has these members:
 //   idle(batch)           whether this thread has nothing to do, even for others
-//   Seed::sow(m, batch)   sets entry 0 to R, and the accumulator to what Seed::SQUARINGS squarings make R^2
+//   Seed::load(m, batch)  sets entry 0 to R, and the accumulator to what Seed::SQUARINGS squarings make R^2
 //   set(factor)           sets the accumulator
 //   step(n, factor)       squares it n times, and multiplies it by the factor
 //   save(entry), finish() store it in the table, or as the result
@@ -130,7 +130,7 @@ DEVICE void followSchedule(const Batch& batch) {
   Multiplier multiplier(batch);
   using Seed = typename Multiplier::Seed;
   int topDigitStep = batch.entries() - 1, lastStep = batch.steps() - 1;
-  if (batch.first == 0) Seed::sow(multiplier, batch);
+  if (batch.first == 0) Seed::load(multiplier, batch);
 
 #pragma unroll 1
   for (int step = batch.first; step < batch.last; step++) {

@@ -19,16 +19,16 @@ type Kernel struct {
 	Module
 	Family Family
 	Bits   int
-	// Tasks is the number of tasks in a block.
-	Tasks int
+	// Items is the number of items in a block.
+	Items int
 	// Residues is the number of primes in each base, if it multiplies residues.
 	Residues int
 	// Folded says that its matrices are made for one modulus, and Square that this must be a square.
 	Folded, Square bool
 	// Chunk, unless it is 0, says that the matrices pass through a ring in shared memory, in parts of so many groups.
 	Chunk int
-	// TaskStep is the least by which a Tensor kernel's blocks can differ, in tasks.
-	TaskStep int
+	// ItemStep is the least by which a Tensor kernel's blocks can differ, in items.
+	ItemStep int
 }
 
 // All lists the kernels. Within a family they are in order of size. Among those of one size the
@@ -66,13 +66,13 @@ var Convert = listed(&Module{
 // convertShared is the size of four of convert.cu's Workspaces, which it asserts.
 const convertShared = 4 * 3520
 
-// lanes gives a task n lanes, with registers for at least so many blocks on a multiprocessor.
+// lanes gives an item n lanes, with registers for at least so many blocks on a multiprocessor.
 func lanes(bits, n, blocks int) *Kernel {
 	family, name, threads := Warp, "warp", 128
 	if n == 1 {
 		family, name, threads = Coarse, "coarse", 64
 	}
-	return &Kernel{Family: family, Bits: bits, Tasks: threads / n, Module: Module{
+	return &Kernel{Family: family, Bits: bits, Items: threads / n, Module: Module{
 		Name: fmt.Sprintf("%s-%d", name, bits), Source: "lanes.cu", Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("BITS=%d LANES=%d THREADS=%d BLOCKS=%d", bits, n, threads, blocks),
 	}}
@@ -80,7 +80,7 @@ func lanes(bits, n, blocks int) *Kernel {
 
 func coarse(bits int) *Kernel {
 	const threads, blocks = 64, 6
-	return &Kernel{Family: Coarse, Bits: bits, Tasks: threads, Module: Module{
+	return &Kernel{Family: Coarse, Bits: bits, Items: threads, Module: Module{
 		Name: fmt.Sprintf("coarse-%d", bits), Source: "coarse.cu", Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("BITS=%d THREADS=%d BLOCKS=%d", bits, threads, blocks),
 	}}
@@ -92,7 +92,7 @@ func fine(bits, group, splits, warps int) *Kernel {
 	const padding = 80
 	words := bits / 32
 	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*ceilDiv(2*words, 64)+36))
-	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Module: Module{
+	return &Kernel{Family: Fine, Bits: bits, Items: 1, Module: Module{
 		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
 		Flags: fmt.Sprintf("BITS=%d GROUP=%d SPLITS=%d WARPS=%d HELD=%d SHARED=%d", bits, group, splits, warps, flag(bits <= 8192), shared),
 	}}
@@ -106,7 +106,7 @@ func fineRNS(bits, blocks, parked int) *Kernel {
 	chunks := ceilDiv(primes, 16)
 	words := 64*(chunks|1) + 24 + (primes+1)*(16*chunks+1) + 4*primes + 32*(bits/1024+1)
 	shared := 16 * ceilDiv(words, 4)
-	return &Kernel{Family: Fine, Bits: bits, Tasks: 1, Residues: primes, Module: Module{
+	return &Kernel{Family: Fine, Bits: bits, Items: 1, Residues: primes, Module: Module{
 		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(primes, 15), Shared: shared,
 		Flags: fmt.Sprintf("BITS=%d BLOCKS=%d PARKED=%d SHARED=%d", bits, blocks, parked, shared),
 	}}

@@ -1,5 +1,5 @@
-// The Tensor strategy: the schedule on accumulator.cuh's multiplier. A task has one row, or with SQUARE two.
-// No branch or address depends on a task's numbers, a public exponent's digits aside.
+// The Tensor strategy: the schedule on accumulator.cuh's multiplier. An item has one row, or with SQUARE two.
+// No branch or address depends on an item's numbers, a public exponent's digits aside.
 // A secret exponent's digits have two bits.
 //
 // convert.cu leaves R in entry 0, x in entry 1, and R^2 parked. For ModMul entry 0 has the second factor.
@@ -8,14 +8,14 @@
 #include "accumulator.cuh"
 #include "schedule.cuh"
 
-constexpr int VALUE = SQUARE ? 2 * SLOT : SLOT;  // words in an entry of a task's table
+constexpr int VALUE = SQUARE ? 2 * SLOT : SLOT;  // words in an entry of an item's table
 
 class Tensor {
  public:
   struct Seed {
     static constexpr int SQUARINGS = 0;
 
-    static DEVICE void sow(Tensor& tensor, const Batch& batch) {
+    static DEVICE void load(Tensor& tensor, const Batch& batch) {
       if constexpr (SQUARE) tensor.splitInputs();
       else tensor.set({Factor::ENTRY, batch.parked()});
     }
@@ -27,7 +27,7 @@ class Tensor {
   DEVICE explicit Tensor(const Batch& batch) : batch(batch), accumulator(batch.constants, batch.m) {}
 
   DEVICE void set(Factor factor) {
-    if (hidden(factor)) accumulator.set(choose(task(0).digit(factor.index), task(1).digit(factor.index)));
+    if (hidden(factor)) accumulator.set(choose(item(0).digit(factor.index), item(1).digit(factor.index)));
     else accumulator.set(find(factor));
   }
 
@@ -60,24 +60,24 @@ class Tensor {
   const Batch& batch;
   Accumulator accumulator;
 
-  DEVICE Task<VALUE> task(int row) const { return {batch, SQUARE ? 8 * gridWarp() + int(threadIdx.x % 32 / 4) : gridRow(row)}; }
-  DEVICE uint32_t* place(int row, int entry) const { return task(row).entry(entry) + SQUARE * row * SLOT; }
+  DEVICE Item<VALUE> item(int row) const { return {batch, SQUARE ? 8 * gridWarp() + int(threadIdx.x % 32 / 4) : gridRow(row)}; }
+  DEVICE uint32_t* place(int row, int entry) const { return item(row).entry(entry) + SQUARE * row * SLOT; }
   DEVICE Stored entries(int first, int second) const { return {place(0, first), place(1, second)}; }
   DEVICE bool hidden(Factor factor) const { return factor.kind == Factor::DIGIT && batch.secret; }
 
   DEVICE Stored one() const { return {findOne(batch.constants), findOne(batch.constants) + SQUARE * SLOT}; }
 
   DEVICE int entryOf(int row, Factor factor) const {
-    if (factor.kind == Factor::DIGIT) return task(row).digit(factor.index);
+    if (factor.kind == Factor::DIGIT) return item(row).digit(factor.index);
     return factor.kind == Factor::ENTRY ? factor.index : factor.kind == Factor::X;
   }
 
   DEVICE Stored find(Factor factor) const { return entries(entryOf(0, factor), entryOf(1, factor)); }
 
-  // Returns entry 0. Tasks of one modulus have the same, so a warp reads only its first task's.
+  // Returns entry 0. Items of one modulus have the same, so a warp reads only its first item's.
   DEVICE Stored unit() const {
     if (!FOLDED && batch.mStride) return entries(0, 0);
-    const uint32_t* first = Task<VALUE>{batch, (SQUARE ? 8 : 16) * gridWarp()}.entry(0);
+    const uint32_t* first = Item<VALUE>{batch, (SQUARE ? 8 : 16) * gridWarp()}.entry(0);
     return {first, first + SQUARE * SLOT};
   }
 

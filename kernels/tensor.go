@@ -27,7 +27,7 @@ func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 	primes := primesFor[bits/rows]
 	k := &Kernel{
 		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: hopper, Threads: 32 * warps},
-		Family: Tensor, Bits: bits, Tasks: 16 * warps / rows, TaskStep: 64 / rows,
+		Family: Tensor, Bits: bits, Items: 16 * warps / rows, ItemStep: 64 / rows,
 		Residues: primes, Folded: v == folded || v == square, Square: v == square,
 	}
 	room := 227 << 10
@@ -45,7 +45,7 @@ func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 		k.Shared += matrices
 	case v == mma:
 		stages = 2
-		k.TaskStep = k.Tasks
+		k.ItemStep = k.Items
 		k.Shared += stages * (chunk + flag(groups%chunk == 0)) * 512 * pairs
 	default:
 		stage := chunk*512*slice + 16

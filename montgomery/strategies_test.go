@@ -95,7 +95,7 @@ func TestAnAwkwardModulusTakesOneMorePass(t *testing.T) {
 	assert.EqualValues(t, 4*len(b.x), e.Stats().GPUItems)
 }
 
-// A block takes 64 more tasks each time that a batch passes 64 more for each multiprocessor.
+// A block takes 64 more items each time that a batch passes 64 more for each multiprocessor.
 func TestTensorsBlocksGrowWithTheBatch(t *testing.T) {
 	check := func(t *testing.T, driver device.Driver, sizes ...int) {
 		devices, err := device.Find(driver, nil)

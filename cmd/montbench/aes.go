@@ -106,7 +106,7 @@ func (a *aesSuite) run(ctx context.Context) (err error) {
 	}
 	for _, place := range a.places {
 		if place != "device" {
-			a.sweep(ctx, place, a.modes, report.Row{Series: "crypto/aes", Role: report.Baseline, Device: "CPU", Kernel: oneCore}, a.work.serialTask)
+			a.sweep(ctx, place, a.modes, report.Row{Series: "crypto/aes", Role: report.Baseline, Device: "CPU", Kernel: oneCore}, a.work.serialTrial)
 		}
 	}
 	if len(a.report.Rows) == 0 {
@@ -171,13 +171,13 @@ func (a *aesSuite) runEngine(ctx context.Context, backend gpuaes.Backend, row re
 			n := copy(buffer.Bytes(), src)
 			src, dst = buffer.Bytes()[:n], buffer.Bytes()[n:]
 		}
-		a.sweep(ctx, place, a.modes, row, func(mode string, n int) measure.Task { return a.work.engineTask(c, mode, dst, src[:n]) })
+		a.sweep(ctx, place, a.modes, row, func(mode string, n int) measure.Trial { return a.work.engineTrial(c, mode, dst, src[:n]) })
 	}
 	return nil
 }
 
 // sweep adds a row for each mode and size.
-func (a *aesSuite) sweep(ctx context.Context, place string, modes []string, row report.Row, task func(mode string, n int) measure.Task) {
+func (a *aesSuite) sweep(ctx context.Context, place string, modes []string, row report.Row, trial func(mode string, n int) measure.Trial) {
 	if !slices.Contains(a.places, place) {
 		return
 	}
@@ -195,7 +195,7 @@ func (a *aesSuite) sweep(ctx context.Context, place string, modes []string, row 
 				return
 			}
 			row.Count = kib << 10
-			next := task(mode, row.Count)
+			next := trial(mode, row.Count)
 			// A shorter time may be all latency, and predicts nothing.
 			if took := last.Time.Median(); took > 10*time.Millisecond {
 				next.Predicted = time.Duration(float64(took) * float64(row.Count) / float64(last.Count))

@@ -27,17 +27,17 @@ func TestAESCheckIsNotSatisfiedByAWrongOrAnOldOutput(t *testing.T) {
 	w, err := newAESWork(128, n)
 	require.NoError(t, err)
 	for mode, last := range map[string]int{"ctr": n - 1, "cbc": n - 1, "gcm": n + 15} {
-		task := w.serialTask(mode, n)
+		trial := w.serialTrial(mode, n)
 		passes := func() bool {
-			_, err := task.Check()
+			_, err := trial.Check()
 			return err == nil
 		}
-		require.NoError(t, task.Prepare(t.Context()))
+		require.NoError(t, trial.Prepare(t.Context()))
 		assert.False(t, passes())
-		require.NoError(t, task.Run(t.Context()))
+		require.NoError(t, trial.Run(t.Context()))
 		assert.True(t, passes())
 		assert.False(t, passes())
-		require.NoError(t, task.Run(t.Context()))
+		require.NoError(t, trial.Run(t.Context()))
 		w.dst[last] ^= 1
 		assert.False(t, passes())
 	}

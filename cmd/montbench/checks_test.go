@@ -34,19 +34,19 @@ func TestWorkloadHasDistinctItemsOfExactLengths(t *testing.T) {
 
 func TestWorkloadRefusesWrongAndStaleResults(t *testing.T) {
 	w := &workload{Shape: montgomery.Shape{Count: 100, ModulusBits: 256, ExponentBits: 17}, checks: 4}
-	task := w.task(cpuContender(t), montgomery.OpModExp, false)
-	require.NoError(t, task.Prepare(t.Context()))
-	require.NoError(t, task.Run(t.Context()))
-	checked, err := task.Check()
+	trial := w.trial(cpuContender(t), montgomery.OpModExp, false)
+	require.NoError(t, trial.Prepare(t.Context()))
+	require.NoError(t, trial.Run(t.Context()))
+	checked, err := trial.Check()
 	require.NoError(t, err)
 	require.Equal(t, 4, checked)
 
-	_, err = task.Check()
+	_, err = trial.Check()
 	require.ErrorContains(t, err, "item 0")
 
-	require.NoError(t, task.Run(t.Context()))
+	require.NoError(t, trial.Run(t.Context()))
 	w.dst.At(99)[7] ^= 1
-	_, err = task.Check()
+	_, err = trial.Check()
 	require.ErrorContains(t, err, "item 99")
 }
 

@@ -119,7 +119,7 @@ func (o *opsSuite) measure(ctx context.Context, s *session, op operation, c *con
 	}
 	s.announce(row)
 	run := &opsRun{opsInput: &opsInput{n: row.Count, bits: row.Bits}, contender: c}
-	task := measure.Task{Run: run.once, Check: run.check, Prepare: func(ctx context.Context) error {
+	trial := measure.Trial{Run: run.once, Check: run.check, Prepare: func(ctx context.Context) error {
 		err := run.prepare(ctx, op)
 		settles := op.exponentiates && onGPU && c.role == report.Automatic
 		for start := time.Now(); err == nil && settles && time.Since(start) < o.settle; {
@@ -128,9 +128,9 @@ func (o *opsSuite) measure(ctx context.Context, s *session, op operation, c *con
 		return err
 	}}
 	if c.engine != nil {
-		task.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
+		trial.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
 	}
-	row = s.budget.Row(ctx, row, task)
+	row = s.budget.Row(ctx, row, trial)
 	switch err := run.prepared.Close(); {
 	case err != nil:
 		row.Note, row.Failed = fmt.Sprintf("FAILED: %v", err), true

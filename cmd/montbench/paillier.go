@@ -113,7 +113,7 @@ func (p *paillierSuite) measure(ctx context.Context, s *session, r *paillierRun)
 	s.announce(row)
 
 	var before montgomery.Stats
-	task := measure.Task{Run: r.once, Check: r.check, Prepare: func(ctx context.Context) error {
+	trial := measure.Trial{Run: r.once, Check: r.check, Prepare: func(ctx context.Context) error {
 		if r.err = r.prepare(ctx); r.err != nil {
 			return r.err
 		}
@@ -127,9 +127,9 @@ func (p *paillierSuite) measure(ctx context.Context, s *session, r *paillierRun)
 		return r.err
 	}}
 	if r.engine != nil {
-		task.KernelTime = func() time.Duration { return r.engine.Stats().KernelTime }
+		trial.KernelTime = func() time.Duration { return r.engine.Stats().KernelTime }
 	}
-	row = s.budget.Row(ctx, row, task)
+	row = s.budget.Row(ctx, row, trial)
 	switch err := r.close(); {
 	case err != nil:
 		row.Note, row.Failed = fmt.Sprintf("FAILED: %v", err), true

@@ -121,17 +121,17 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 	// On the CPU, time is proportional to the count. So a smaller batch's time for each
 	// item predicts whether a larger one would take too long.
 	perItem := map[string]time.Duration{}
-	add := func(count int, series string, role report.Role, onCPU bool, task measure.Task) {
+	add := func(count int, series string, role report.Role, onCPU bool, trial measure.Trial) {
 		row := work.row(count, series, role)
 		if onCPU {
-			row.Device, task.Predicted = "CPU", perItem[series]*time.Duration(count)
+			row.Device, trial.Predicted = "CPU", perItem[series]*time.Duration(count)
 		}
-		if task.Predicted > max(p.budget.Time, time.Second)*5 {
-			row.Note = fmt.Sprintf("left out: about %s at the rate above; raise --budget", report.Duration(task.Predicted))
+		if trial.Predicted > max(p.budget.Time, time.Second)*5 {
+			row.Note = fmt.Sprintf("left out: about %s at the rate above; raise --budget", report.Duration(trial.Predicted))
 			p.add(row)
 			return
 		}
-		row = p.measure(ctx, row, task)
+		row = p.measure(ctx, row, trial)
 		if len(row.Time) > 0 {
 			perItem[series] = row.Time.Median() / time.Duration(max(count, 8*cores()))
 		}
@@ -145,20 +145,20 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 			if c.onRequest {
 				role = report.Forced
 			}
-			task := work.byEngine(c.engine, count)
-			task.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
+			trial := work.byEngine(c.engine, count)
+			trial.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
 			onCPU := c.config.Backend == montgomery.CPU || multiprocessors() == 0
 			if !onCPU {
-				task.Prepare = p.settled(task)
+				trial.Prepare = p.settled(trial)
 			}
-			add(count, c.name, role, onCPU, task)
+			add(count, c.name, role, onCPU, trial)
 		}
 		if !p.baselines || runsCurves(work.op) {
 			continue
 		}
 		if work.op != "safe" {
-			if name, task, err := work.byBaseline(ctx, count); err == nil {
-				add(count, name, report.Baseline, true, task)
+			if name, trial, err := work.byBaseline(ctx, count); err == nil {
+				add(count, name, report.Baseline, true, trial)
 			} else {
 				p.add(leftOut(work.row(count, name, report.Baseline), err))
 			}
@@ -169,11 +169,11 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 }
 
 // settled returns a Prepare that also runs the work, untimed, for --settle.
-func (p *primeSuite) settled(task measure.Task) func(context.Context) error {
+func (p *primeSuite) settled(trial measure.Trial) func(context.Context) error {
 	return func(ctx context.Context) error {
-		err := task.Prepare(ctx)
+		err := trial.Prepare(ctx)
 		for start := time.Now(); err == nil && time.Since(start) < p.settle; {
-			err = task.Run(ctx)
+			err = trial.Run(ctx)
 		}
 		return err
 	}

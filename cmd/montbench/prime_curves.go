@@ -12,9 +12,9 @@ import (
 
 func runsCurves(op string) bool { return op == "stage1" || op == "ecm" }
 
-// curvesTask runs curves modulo a prime, so that none ends the run early. Their residues are
+// curvesTrial runs curves modulo a prime, so that none ends the run early. Their residues are
 // worked out as for a save file, and the last is held against that of a curve which the CPU runs alone.
-func (w *primeWork) curvesTask(e *montgomery.Engine, count int) measure.Task {
+func (w *primeWork) curvesTrial(e *montgomery.Engine, count int) measure.Trial {
 	var last, want prime.Residue
 	curves := prime.Curves{B1: w.b1, Count: count, Sigma: 1 << 31, Save: func(finished []prime.Residue) error {
 		if len(finished) > 0 {
@@ -26,7 +26,7 @@ func (w *primeWork) curvesTask(e *montgomery.Engine, count int) measure.Task {
 	if w.op == "ecm" {
 		curves.B2 = prime.UsualB2 * w.b1
 	}
-	return measure.Task{
+	return measure.Trial{
 		Prepare: func(ctx context.Context) (err error) {
 			w.numbers, err = prime.Generate(ctx, w.factorEngine, rand.NewChaCha8([32]byte{}), prime.Spec{Bits: w.bits}, 1)
 			if err == nil {

@@ -69,10 +69,10 @@ func (w *primeWork) prepare(ctx context.Context, count int) (err error) {
 	return err
 }
 
-// primeTask returns a task that keeps the results of run for check, which sees each of them once.
-func primeTask[R any](w *primeWork, count int, run func(context.Context) ([]R, error), check func([]R) (int, error)) measure.Task {
+// primeTrial returns a trial that keeps the results of run for check, which sees each of them once.
+func primeTrial[R any](w *primeWork, count int, run func(context.Context) ([]R, error), check func([]R) (int, error)) measure.Trial {
 	var results []R
-	return measure.Task{
+	return measure.Trial{
 		Prepare: func(ctx context.Context) error { return w.prepare(ctx, count) },
 		Run: func(ctx context.Context) (err error) {
 			results, err = run(ctx)
@@ -88,34 +88,34 @@ func primeTask[R any](w *primeWork, count int, run func(context.Context) ([]R, e
 	}
 }
 
-func (w *primeWork) byEngine(e *montgomery.Engine, count int) measure.Task {
+func (w *primeWork) byEngine(e *montgomery.Engine, count int) measure.Trial {
 	switch w.op {
 	case "stage1", "ecm":
-		return w.curvesTask(e, count)
+		return w.curvesTrial(e, count)
 	case "test":
-		return primeTask(w, count, func(ctx context.Context) ([]bool, error) { return prime.Test(ctx, e, w.numbers[:count]) }, w.checkVerdicts)
+		return primeTrial(w, count, func(ctx context.Context) ([]bool, error) { return prime.Test(ctx, e, w.numbers[:count]) }, w.checkVerdicts)
 	case "factor":
 		run := func(ctx context.Context) ([]prime.Factorization, error) {
 			return prime.Factor(ctx, e, w.numbers[:count], 1<<62)
 		}
-		return primeTask(w, count, run, w.checkFactors)
+		return primeTrial(w, count, run, w.checkFactors)
 	}
 	source, spec := rand.NewChaCha8([32]byte{1}), prime.Spec{Bits: w.bits, Safe: w.op == "safe"}
-	return primeTask(w, count, func(ctx context.Context) ([]*big.Int, error) { return prime.Generate(ctx, e, source, spec, count) }, w.checkPrimes)
+	return primeTrial(w, count, func(ctx context.Context) ([]*big.Int, error) { return prime.Generate(ctx, e, source, spec, count) }, w.checkPrimes)
 }
 
 // byBaseline returns the same work done by another program, or why this machine lacks it.
-func (w *primeWork) byBaseline(ctx context.Context, count int) (name string, task measure.Task, err error) {
+func (w *primeWork) byBaseline(ctx context.Context, count int) (name string, trial measure.Trial, err error) {
 	switch w.op {
 	case "test":
 		test := func(i int) (bool, error) { return w.numbers[i].ProbablyPrime(63), nil } // it adds a round to base 2
-		return "math/big", primeTask(w, count, onAllCores(count, test), w.checkVerdicts), nil
+		return "math/big", primeTrial(w, count, onAllCores(count, test), w.checkVerdicts), nil
 	case "generate":
 		generate := func(int) (*big.Int, error) { return crand.Prime(crand.Reader, w.bits) }
-		return "crypto/rand", primeTask(w, count, onAllCores(count, generate), w.checkPrimes), nil
+		return "crypto/rand", primeTrial(w, count, onAllCores(count, generate), w.checkPrimes), nil
 	}
 	run := func(ctx context.Context) ([]prime.Factorization, error) { return gnuFactor(ctx, w.numbers[:count]) }
-	return "GNU factor", primeTask(w, count, run, w.checkFactors), findGNUFactor(ctx)
+	return "GNU factor", primeTrial(w, count, run, w.checkFactors), findGNUFactor(ctx)
 }
 
 func onAllCores[R any](count int, f func(i int) (R, error)) func(context.Context) ([]R, error) {

@@ -119,9 +119,9 @@ func (r *rsaRun) measureKey(ctx context.Context, engines, signers lineup) (err e
 		for _, c := range engines {
 			r.add(r.engineDecryption(ctx, c, keys[c], ciphertexts))
 		}
-		task := r.decryption(ciphertexts, r.byCryptoRSA)
-		task.Predicted = r.predictCryptoRSA(count)
-		r.measure(ctx, r.baselineRow("decrypt-oaep", count, "crypto/rsa"), task)
+		trial := r.decryption(ciphertexts, r.byCryptoRSA)
+		trial.Predicted = r.predictCryptoRSA(count)
+		r.measure(ctx, r.baselineRow("decrypt-oaep", count, "crypto/rsa"), trial)
 		if r.openssl && (count == 1 || count == slices.Max(r.counts)) {
 			r.add(r.opensslRow(ctx, count))
 		}
@@ -155,9 +155,9 @@ func (r *rsaRun) primeShape(count int) montgomery.Shape {
 	return montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: 2 * count, ModulusBits: bits, ExponentBits: bits, OneModulus: true}
 }
 
-func (r *rsaRun) decryption(ciphertexts [][]byte, decrypt func(context.Context, [][]byte) ([][]byte, error)) measure.Task {
+func (r *rsaRun) decryption(ciphertexts [][]byte, decrypt func(context.Context, [][]byte) ([][]byte, error)) measure.Trial {
 	var plaintexts [][]byte
-	return measure.Task{
+	return measure.Trial{
 		Prepare: func(context.Context) error { return nil },
 		Run: func(ctx context.Context) (err error) {
 			plaintexts, err = decrypt(ctx, ciphertexts)

@@ -107,12 +107,12 @@ func (s *schedSuite) run(ctx context.Context, session *session) (err error) {
 func (s *schedSuite) cell(ctx context.Context, k *kernels.TaskKernel, d distribution, count int) {
 	mean := float64(s.mean)
 	lengths := sched.Tabulate(int(d.longest*mean), func(t float64) float64 { return d.above(t / mean) })
-	machine := gpu.SquaringsMachine(s.device, k)
+	model := gpu.SquaringsModel(s.device, k)
 	row := func(series string, role report.Role) report.Row {
 		panel := report.Panel{Suite: "sched", Bits: k.Bits, Variant: fmt.Sprintf("lengths=%s/mean=%d", d.name, s.mean), Unit: "tasks"}
 		return report.Row{Panel: panel, Count: count, Series: series, Role: role}
 	}
-	pick := machine.Pick(lengths, count)
+	pick := model.Pick(lengths, count)
 
 	if s.backend != nil {
 		source, steps := rand.New(rand.NewPCG(uint64(count), 1)), make([]int, count)
@@ -121,7 +121,7 @@ func (s *schedSuite) cell(ctx context.Context, k *kernels.TaskKernel, d distribu
 		}
 		tasks, picked := gpu.NewSquarings(k, steps), report.Row{}
 		for _, schedule := range sched.All {
-			timed := s.timed(ctx, row(schedule.String(), report.Forced), tasks, machine.Plan(schedule, lengths, count))
+			timed := s.timed(ctx, row(schedule.String(), report.Forced), tasks, model.Plan(schedule, lengths, count))
 			s.add(timed)
 			if schedule == pick.Schedule {
 				picked = timed
@@ -131,7 +131,7 @@ func (s *schedSuite) cell(ctx context.Context, k *kernels.TaskKernel, d distribu
 		s.add(picked)
 	}
 	for _, schedule := range sched.All {
-		predicted, plan := row(schedule.String()+", model", report.Baseline), machine.Plan(schedule, lengths, count)
+		predicted, plan := row(schedule.String()+", model", report.Baseline), model.Plan(schedule, lengths, count)
 		predicted.Time, predicted.Estimate, predicted.Kernel = report.Samples{plan.Time}, plan.Time, settingsOf(plan)
 		predicted.Note = "predicted, not measured"
 		if schedule == pick.Schedule {
@@ -145,7 +145,7 @@ func (s *schedSuite) timed(ctx context.Context, row report.Row, tasks *gpu.Squar
 	var total time.Duration
 	row.Device, row.Kernel, row.Estimate = "GPU", settingsOf(plan), plan.Time
 	s.announce(row)
-	row = s.budget.Row(ctx, row, measure.Task{
+	row = s.budget.Row(ctx, row, measure.Trial{
 		Predicted: plan.Time,
 		Run: func(ctx context.Context) error {
 			took, err := s.backend.RunSquarings(ctx, tasks, plan)

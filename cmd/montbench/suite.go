@@ -74,10 +74,10 @@ func newSuite(cmd *cobra.Command, budget measure.Budget, run func(context.Contex
 // expect tells the progress bar how many rows there will be.
 func (s *session) expect(rows int) { s.bar.ChangeMax(rows) }
 
-// measure times a task, adds its row and returns it.
-func (s *session) measure(ctx context.Context, row report.Row, task measure.Task) report.Row {
+// measure times a trial, adds its row and returns it.
+func (s *session) measure(ctx context.Context, row report.Row, trial measure.Trial) report.Row {
 	s.announce(row)
-	row = s.budget.Row(ctx, row, task)
+	row = s.budget.Row(ctx, row, trial)
 	s.add(row)
 	return row
 }

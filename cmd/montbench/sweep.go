@@ -89,13 +89,13 @@ func (s *sweep) row(ctx context.Context, w *workload, c *contender, form string)
 		row.Note = fmt.Sprintf("left out: passed the limit at %d", at)
 		return row
 	}
-	task := w.task(c, shape.Operation, c.engine == nil || form == formInts)
+	trial := w.trial(c, shape.Operation, c.engine == nil || form == formInts)
 	s.announce(row)
 	if c.engine == nil {
-		row.Device, row.Kernel, task.Predicted = "CPU", c.library.Name+" on big.Int", s.predict(c, shape)
-		row = s.budget.Row(ctx, row, task)
+		row.Device, row.Kernel, trial.Predicted = "CPU", c.library.Name+" on big.Int", s.predict(c, shape)
+		row = s.budget.Row(ctx, row, trial)
 	} else {
-		row = s.engineRow(ctx, row, c, shape, task)
+		row = s.engineRow(ctx, row, c, shape, trial)
 	}
 	if row.Note == s.budget.TooSlow() {
 		s.tooSlow[key] = w.Count
@@ -103,30 +103,30 @@ func (s *sweep) row(ctx context.Context, w *workload, c *contender, form string)
 	return row
 }
 
-func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, shape montgomery.Shape, task measure.Task) report.Row {
+func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, shape montgomery.Shape, trial measure.Trial) report.Row {
 	plan, err := c.engine.Plan(shape)
 	if err != nil {
 		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), montgomery.ErrUnsupported.Error()+": "), "; no GPU is in use")
 		row.Note = "left out: " + reason
 		return row
 	}
-	task.Predicted = plan.Estimate
-	task.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
+	trial.Predicted = plan.Estimate
+	trial.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
 	settled := true
 	if c.role == report.Automatic {
 		ideal := s.quickest(s.all.without(func(other *contender) bool { return !c.mayPick(other) }), shape)
-		task.Predicted = min(task.Predicted, ideal)
-		prepare := task.Prepare
-		task.Prepare = func(ctx context.Context) (err error) {
+		trial.Predicted = min(trial.Predicted, ideal)
+		prepare := trial.Prepare
+		trial.Prepare = func(ctx context.Context) (err error) {
 			if err = prepare(ctx); err == nil {
-				plan, err = s.settleAuto(ctx, c, shape, task)
+				plan, err = s.settleAuto(ctx, c, shape, trial)
 				settled = !plan.Provisional
 			}
 			return err
 		}
 	}
 	fallbacks := c.engine.Stats().Fallbacks
-	row = s.budget.Row(ctx, row, task)
+	row = s.budget.Row(ctx, row, trial)
 	// A settled engine retries its slower choice from time to time, and this plan may be such a retry.
 	if now, err := c.engine.Plan(shape); err == nil && !settled {
 		plan = now
@@ -147,16 +147,16 @@ func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, sha
 
 // settleAuto brings an automatic engine to its steady state: it runs the batch,
 // untimed, for as long as the engine calls its plan provisional, and returns the last plan.
-func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, task measure.Task) (montgomery.Plan, error) {
+func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, trial measure.Trial) (montgomery.Plan, error) {
 	for start := time.Now(); ; {
 		plan, err := c.engine.Plan(shape)
 		if err != nil || !plan.Provisional || time.Since(start) >= s.settle {
 			return plan, err
 		}
-		if err := task.Run(ctx); err != nil {
+		if err := trial.Run(ctx); err != nil {
 			return plan, err
 		}
-		if _, err := task.Check(); err != nil {
+		if _, err := trial.Check(); err != nil {
 			return plan, err
 		}
 	}

@@ -146,10 +146,10 @@ func (w *workload) expected(ctx context.Context, c *contender) ([]*big.Int, erro
 	return answers, err
 }
 
-// task returns the work of giving the batch to a contender, as big.Ints or packed.
-func (w *workload) task(c *contender, op montgomery.Operation, onInts bool) measure.Task {
+// trial returns the work of giving the batch to a contender, as big.Ints or packed.
+func (w *workload) trial(c *contender, op montgomery.Operation, onInts bool) measure.Trial {
 	var want, results []*big.Int
-	return measure.Task{
+	return measure.Trial{
 		Prepare: func(ctx context.Context) (err error) {
 			if err := w.generate(ctx); err != nil {
 				return err

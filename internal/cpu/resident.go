@@ -34,7 +34,7 @@ func (b *Backend) Machine(modBits int, strategy batch.Strategy) resident.Machine
 	}
 	sample := m.newMachine(modBits, 0)
 	m.lanes = sample.Lanes()
-	m.size = resident.Size{Words: batch.Words(modBits), RBits: sample.RBits(), Tasks: m.lanes * runtime.GOMAXPROCS(0), Room: residentRoom}
+	m.size = resident.Size{Words: batch.Words(modBits), RBits: sample.RBits(), Workers: m.lanes * runtime.GOMAXPROCS(0), Room: residentRoom}
 	return m
 }
 

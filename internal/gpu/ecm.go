@@ -115,8 +115,8 @@ func (k *curveKernel) roundTime(curves int) time.Duration {
 }
 
 // fullBlock returns the most curves in a block, and blockStep the least by which blocks can differ.
-func (k *curveKernel) fullBlock() int { return k.Tasks / k.rows }
-func (k *curveKernel) blockStep() int { return k.TaskStep / k.rows }
+func (k *curveKernel) fullBlock() int { return k.Items / k.rows }
+func (k *curveKernel) blockStep() int { return k.ItemStep / k.rows }
 
 func (k *curveKernel) wave() int { return k.ladder.Blocks * k.fullBlock() }
 

@@ -52,7 +52,7 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 	for widest > 1 && !fits(1) {
 		widest--
 	}
-	return layOut(largest(most, fits, k.Wave(), k.Tasks*k.Card.Multiprocessors, k.Tasks))
+	return layOut(largest(most, fits, k.Wave(), k.Items*k.Card.Multiprocessors, k.Items))
 }
 
 // largest returns the most items that fit, from 1 to `most`. If that is not

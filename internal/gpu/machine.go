@@ -92,11 +92,11 @@ func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (machine
 }
 
 // wave returns how many items the card runs at once.
-func (m *machine) wave() int { return m.powers.Blocks * m.kernel.Tasks }
+func (m *machine) wave() int { return m.powers.Blocks * m.kernel.Items }
 
 func (m *machine) Size() resident.Size {
 	room := int(min(m.card.Limit()/roomShare, 1<<30))
-	size := resident.Size{Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Tasks: m.wave(), Room: room}
+	size := resident.Size{Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Workers: m.wave(), Room: room}
 	if m.tensor != nil {
 		size.Wave = m.tensor.Wave()
 	}

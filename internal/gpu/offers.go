@@ -114,7 +114,7 @@ func partOn(k *mult.Kernel, s batch.Shape) part {
 		module:   &k.Module,
 		setUp:    func(ctx context.Context) error { return errorOf(ready(ctx, k)) },
 		time:     time.Duration(turns) * k.Predict(s),
-		capacity: k.Card.Multiprocessors * k.Tasks,
+		capacity: k.Card.Multiprocessors * k.Items,
 	}
 }
 

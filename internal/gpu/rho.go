@@ -20,12 +20,12 @@ type walks struct {
 func limbsOf(k *kernels.TaskKernel) int { return ceilDiv(k.Bits, kernels.RhoLimbBits) }
 
 var rhoFamily = &taskFamily{
-	cost: func(k *kernels.TaskKernel) sched.Machine {
+	cost: func(k *kernels.TaskKernel) sched.Model {
 		// Half of a walk's iterations take one product, and half two. A warp takes two
 		// unless all its walks agree.
 		limbs := float64(limbsOf(k))
 		share := small.Block * (3.05*limbs*limbs + 2.9*limbs)
-		return sched.Machine{Latency: 35*small.Block + 4.5*share, Share: share, Mixed: 0.3}
+		return sched.Model{Latency: 35*small.Block + 4.5*share, Share: share, Mixed: 0.3}
 	},
 	trial: func(k *kernels.TaskKernel) (taskSet, int, func() bool) {
 		// A walk that has to find a small factor, and one that finds none, in a prime.

@@ -26,7 +26,7 @@ type Squarings struct {
 }
 
 var squaringsFamily = &taskFamily{
-	cost: func(k *kernels.TaskKernel) sched.Machine {
+	cost: func(k *kernels.TaskKernel) sched.Model {
 		const (
 			// arithmetic is the share of an exponentiation's time that is not spent on its table.
 			arithmetic = 0.9
@@ -35,7 +35,7 @@ var squaringsFamily = &taskFamily{
 		)
 		speed := mult.LanesSpeed(k.Bits, k.Lanes)
 		share := arithmetic*speed.Share*32/float64(k.Lanes) + instructions/4.0
-		return sched.Machine{Latency: arithmetic*speed.Latency + 6*instructions, Share: share, Switch: 200 / share}
+		return sched.Model{Latency: arithmetic*speed.Latency + 6*instructions, Share: share, Switch: 200 / share}
 	},
 	trial: func(k *kernels.TaskKernel) (taskSet, int, func() bool) {
 		s := NewSquarings(k, []int{3, 0, 7})
@@ -48,8 +48,8 @@ func NewSquarings(k *kernels.TaskKernel, steps []int) *Squarings {
 	return &Squarings{Kernel: k, Steps: steps, modulus: seededModulus(k.Bits), results: make([]big.Word, len(steps)*batch.Words(k.Bits))}
 }
 
-// SquaringsMachine returns the model of a kernel of [kernels.Squarings] on a device.
-func SquaringsMachine(d cuda.Device, k *kernels.TaskKernel) sched.Machine {
+// SquaringsModel returns the model of a kernel of [kernels.Squarings] on a device.
+func SquaringsModel(d cuda.Device, k *kernels.TaskKernel) sched.Model {
 	return squaringsFamily.model(d, k)
 }
 

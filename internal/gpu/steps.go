@@ -75,7 +75,7 @@ func (s *steps) launch(k card.Kernel, n, multiplications int, args ...uint64) er
 	}
 	s.q.Cut(ceilDiv(n, wave), timeOf(wave), func(firstWave, endWave int) {
 		first, end := firstWave*wave, min(endWave*wave, n)
-		grid := card.Grid{Blocks: ceilDiv(end-first, s.kernel.Tasks), Threads: k.Threads}
+		grid := card.Grid{Blocks: ceilDiv(end-first, s.kernel.Items), Threads: k.Threads}
 		s.q.Launch(k, grid, timeOf(end-first), append(args[:len(args):len(args)], uint64(first), uint64(end))...)
 	})
 	return s.q.Err()

@@ -23,7 +23,7 @@ const (
 type taskWork struct {
 	tasks
 	loaded card.Kernel
-	model  sched.Machine
+	model  sched.Model
 	most   int
 }
 

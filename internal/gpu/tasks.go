@@ -28,12 +28,12 @@ type taskSet interface {
 // taskFamily is what the kernels of one source have in common.
 type taskFamily struct {
 	// cost returns the fields of the model that depend on the task, with times in clocks.
-	cost func(k *kernels.TaskKernel) sched.Machine
+	cost func(k *kernels.TaskKernel) sched.Model
 	// trial returns a few tasks for the self-test, and what says whether their results are right.
 	trial func(k *kernels.TaskKernel) (set taskSet, count int, right func() bool)
 }
 
-func (f *taskFamily) model(d cuda.Device, k *kernels.TaskKernel) sched.Machine {
+func (f *taskFamily) model(d cuda.Device, k *kernels.TaskKernel) sched.Model {
 	m := f.cost(k)
 	clock := 1e6 / float64(d.ClockKHz)
 	m.Latency *= clock

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxBucketWindow = 16
-	// bucketDepth is about how many multiplications follow one another while most tasks are idle.
+	// bucketDepth is about how many multiplications follow one another while most workers are idle.
 	bucketDepth = 60
 )
 
@@ -35,7 +35,7 @@ func planBuckets(size Size, n, bits int) (length, window int, cost float64) {
 			continue
 		}
 		rounds := ceilDiv(n, fit)
-		c := float64(n)*float64(places+1) + float64(rounds)*(2.5*float64(places<<w)+float64(bucketDepth*size.Tasks))
+		c := float64(n)*float64(places+1) + float64(rounds)*(2.5*float64(places<<w)+float64(bucketDepth*size.Workers))
 		if window == 0 || c < cost {
 			length, window, cost = ceilDiv(n, rounds), w, c
 		}

@@ -30,8 +30,8 @@ type Machine interface {
 type Size struct {
 	// Words is the length of a number, and 2^RBits the Montgomery radix R.
 	Words, RBits int
-	// Tasks is how many items it takes to keep the machine busy.
-	Tasks int
+	// Workers is how many items the machine works on at once.
+	Workers int
 	// Wave, if not 0, is how many items a [Shortcut] takes at once.
 	Wave int
 	// Room is how many bytes of scratch an operation should stay within, if it has the choice.

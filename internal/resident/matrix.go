@@ -161,7 +161,7 @@ func planTiles(size Size, m *matrix) tiling {
 				continue
 			}
 			// The squarings follow one another, however few the rows.
-			idle := (m.bits + bucketDepth) * size.Tasks
+			idle := (m.bits + bucketDepth) * size.Workers
 			perTile := t.rows*(perRow+t.columns*places) + t.columns*perColumn + idle
 			cost := float64(perTile) * float64(ceilDiv(m.rows, t.rows)) * float64(ceilDiv(max(1, m.columns), t.columns))
 			if cost < least {

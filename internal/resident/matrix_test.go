@@ -12,7 +12,7 @@ import (
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
-// cramped is a machine with little room, and one task.
+// cramped is a machine with little room, and one worker.
 type cramped struct {
 	resident.Machine
 	room int
@@ -21,7 +21,7 @@ type cramped struct {
 func (c cramped) Size() resident.Size {
 	size := c.Machine.Size()
 	size.Room = c.room
-	size.Tasks = 1
+	size.Workers = 1
 	return size
 }
 

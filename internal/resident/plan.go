@@ -137,12 +137,12 @@ func (p *plan) addBatches(c class, k kind, pieces []*part) {
 func cut(size Size, whole *part, terms int) (length, bucketWindow int) {
 	n := min(len(whole.X), terms)
 	// Terms share squarings only as far as that leaves the machine busy.
-	length = min(max(terms/size.Tasks, 1), maxTerms, max(1, size.Room/(16*size.bytes())))
+	length = min(max(terms/size.Workers, 1), maxTerms, max(1, size.Room/(16*size.bytes())))
 	if n <= maxTerms {
 		return length, 0
 	}
 	_, cost := strausWindow(whole.bits, length, maxStrausWindow)
-	idle := max(1, float64(size.Tasks)/float64(terms))
+	idle := max(1, float64(size.Workers)/float64(terms))
 	inBuckets, window, bucketCost := planBuckets(size, n, whole.bits)
 	if window > 0 && bucketCost < cost*float64(n)/float64(length)*idle {
 		return inBuckets, window

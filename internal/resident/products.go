@@ -1,6 +1,6 @@
 package resident
 
-// A list is cut into pieces within these lengths: short enough to give every task two.
+// A list is cut into pieces within these lengths: short enough to give every worker two.
 const minPiece, maxPiece = 4, 64
 
 // products returns the product of each list, in their order: it ignores their places.
@@ -10,7 +10,7 @@ func (w *work) products(x Span, lists []List, index []uint32) Span {
 	for _, l := range lists {
 		total += int(l.Count)
 	}
-	piece := uint32(min(max(total/(2*w.Tasks), minPiece), maxPiece))
+	piece := uint32(min(max(total/(2*w.Workers), minPiece), maxPiece))
 
 	s := sortings.Get()
 	defer sortings.Put(s)

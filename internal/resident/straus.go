@@ -38,7 +38,7 @@ func newStraus(size Size, pieces []*part) (s straus, together int) {
 	if size.Wave > 0 {
 		together = min(together, size.Wave*ceilDiv(len(pieces), ConcurrentBatches*size.Wave))
 	}
-	if wave := cmp.Or(size.Wave, size.Tasks); together > wave {
+	if wave := cmp.Or(size.Wave, size.Workers); together > wave {
 		together -= together % wave
 	}
 	return s, max(1, together)
@@ -141,7 +141,7 @@ func (s straus) separatePowers(w *work, t terms, bits int) (z Span, bad []int) {
 // sharedWindow returns the best window for a table of the base at one place. It returns 0 unless n pieces share
 // that base and their modulus, are enough to be worth the host's squarings, and save time and room by it.
 func (s straus) sharedWindow(w *work, n int, p place) (best int) {
-	if p.basesDiffer || w.modulus == nil || n < w.Tasks {
+	if p.basesDiffer || w.modulus == nil || n < w.Workers {
 		return 0
 	}
 	least := n * (1<<s.window + ceilDiv(p.bits, s.window))

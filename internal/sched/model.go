@@ -15,28 +15,28 @@ const (
 	finePoints, roughPoints = 64, 8
 )
 
-func (m Machine) warpsOf(workers float64) float64 { return math.Ceil(workers / float64(m.Width)) }
+func (m Model) warpsOf(workers float64) float64 { return math.Ceil(workers / float64(m.Width)) }
 
 // resident returns how many warps the GPU holds.
-func (m Machine) resident() float64 { return float64(m.Warps * m.Multiprocessors) }
+func (m Model) resident() float64 { return float64(m.Warps * m.Multiprocessors) }
 
 // step returns the time in which the given number of warps each make a step. For few
 // warps it is Latency. For many it is the sum of their Share on each multiprocessor.
-func (m Machine) step(warps float64) float64 {
+func (m Model) step(warps float64) float64 {
 	busy := m.Share * warps / float64(m.Multiprocessors)
 	return math.Sqrt(math.Hypot(m.Latency*m.Latency, busy*busy))
 }
 
-func (m Machine) stepsInLaunch(warps float64) int {
+func (m Model) stepsInLaunch(warps float64) int {
 	return m.StepsPerLaunch(duration(m.step(min(warps, m.resident()))))
 }
 
 // sparse reports whether warps are so few that they hardly slow each other. Compacting them gains nothing.
-func (m Machine) sparse(warps float64) bool {
+func (m Model) sparse(warps float64) bool {
 	return m.Share*warps <= m.Latency*float64(m.Multiprocessors)
 }
 
-func (m Machine) roundLength(round int, warps float64) int {
+func (m Model) roundLength(round int, warps float64) int {
 	if m.sparse(warps) {
 		return m.stepsInLaunch(warps)
 	}
@@ -45,7 +45,7 @@ func (m Machine) roundLength(round int, warps float64) int {
 
 // drain returns the time until warps that start together have all stopped, which is
 // within `end` steps. A worker is still busy after t steps with probability busy(t).
-func (m Machine) drain(warps, end float64, points int, busy func(t float64) float64) float64 {
+func (m Model) drain(warps, end float64, points int, busy func(t float64) float64) float64 {
 	return integrate(end, points, func(t float64) float64 {
 		running := anyOf(float64(m.Width), busy(t))
 		return anyOf(warps, running) * m.step(warps*running)
@@ -53,12 +53,12 @@ func (m Machine) drain(warps, end float64, points int, busy func(t float64) floa
 }
 
 // meanSteps returns the mean number of steps that one warp runs. Its arguments are drain's.
-func (m Machine) meanSteps(end float64, points int, busy func(t float64) float64) float64 {
+func (m Model) meanSteps(end float64, points int, busy func(t float64) float64) float64 {
 	return integrate(end, points, func(t float64) float64 { return anyOf(float64(m.Width), busy(t)) })
 }
 
 // rounds plans Rounds, and Static, whose rounds are as long as a launch may be.
-func (m Machine) rounds(s Schedule, l Lengths, n, round int) Plan {
+func (m Model) rounds(s Schedule, l Lengths, n, round int) Plan {
 	full := m.resident()
 	steps := float64(m.stepsInLaunch(full))
 	waves := max(1, math.Floor(steps/max(1, m.meanSteps(min(float64(round), steps, l.longest), finePoints, l.above))))
@@ -83,7 +83,7 @@ func (m Machine) rounds(s Schedule, l Lengths, n, round int) Plan {
 }
 
 // strided plans Strided. A worker runs for the sum of the lengths of its tasks.
-func (m Machine) strided(l Lengths, n, workers int) Plan {
+func (m Model) strided(l Lengths, n, workers int) Plan {
 	warps := m.warpsOf(float64(workers))
 	each, longer := math.Modf(float64(n) / float64(workers))
 	most := each + math.Ceil(longer)
@@ -99,7 +99,7 @@ func (m Machine) strided(l Lengths, n, workers int) Plan {
 }
 
 // queue plans Queue. Until the tasks run out, every worker is busy or waiting for a refill.
-func (m Machine) queue(l Lengths, n, workers int) Plan {
+func (m Model) queue(l Lengths, n, workers int) Plan {
 	plan := Plan{Schedule: Queue, Workers: workers}
 	warps := m.warpsOf(float64(workers))
 	width := float64(m.Width)
@@ -129,7 +129,7 @@ func (l Lengths) spread() float64 { return min(1, 4*l.deviation/l.mean) }
 
 // mixed returns the factor by which steps are slower when workers run several tasks
 // each, so that the tasks of a warp begin at different times.
-func (m Machine) mixed(l Lengths, n, workers int) float64 {
+func (m Model) mixed(l Lengths, n, workers int) float64 {
 	if n == workers {
 		return 1
 	}

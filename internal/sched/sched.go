@@ -29,8 +29,8 @@ var All = []Schedule{Static, Strided, Queue, Rounds}
 
 func (s Schedule) String() string { return [...]string{"static", "strided", "queue", "rounds"}[s] }
 
-// Machine holds the sizes and costs of one kernel on one GPU. Its times are in nanoseconds.
-type Machine struct {
+// Model holds the sizes and costs of one kernel on one GPU. Its times are in nanoseconds.
+type Model struct {
 	Multiprocessors int
 	// Warps is how many warps a multiprocessor holds, and Width how many workers a warp has.
 	Warps, Width int
@@ -59,7 +59,7 @@ type Plan struct {
 }
 
 // Pick returns the plan that is predicted to be quickest for n tasks.
-func (m Machine) Pick(lengths Lengths, n int) Plan {
+func (m Model) Pick(lengths Lengths, n int) Plan {
 	var plans []Plan
 	for _, s := range All {
 		// With a worker for each task, Strided and Queue are Static.
@@ -71,7 +71,7 @@ func (m Machine) Pick(lengths Lengths, n int) Plan {
 }
 
 // Plan returns the best settings of one schedule for n tasks.
-func (m Machine) Plan(s Schedule, lengths Lengths, n int) Plan {
+func (m Model) Plan(s Schedule, lengths Lengths, n int) Plan {
 	var plans []Plan
 	switch s {
 	case Static:
@@ -106,7 +106,7 @@ type Launch struct {
 }
 
 // Launch returns the next launch of a pass over `pending` tasks, of which `left` have not been launched in this pass.
-func (m Machine) Launch(p Plan, pending, left int) Launch {
+func (m Model) Launch(p Plan, pending, left int) Launch {
 	if p.Schedule == Strided || p.Schedule == Queue {
 		workers := min(p.Workers, left)
 		return Launch{left, workers, m.stepsInLaunch(m.warpsOf(float64(workers)))}
@@ -116,6 +116,6 @@ func (m Machine) Launch(p Plan, pending, left int) Launch {
 }
 
 // StepTime returns the time in which each of n tasks makes a step, if no worker waits for another.
-func (m Machine) StepTime(n int) time.Duration { return duration(m.step(m.warpsOf(float64(n)))) }
+func (m Model) StepTime(n int) time.Duration { return duration(m.step(m.warpsOf(float64(n)))) }
 
 func duration(nanoseconds float64) time.Duration { return time.Duration(min(nanoseconds, 1<<62)) }

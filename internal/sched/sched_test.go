@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var machine = Machine{Multiprocessors: 100, Warps: 32, Width: 32, Latency: 600, Share: 90, Switch: 1, StepsPerLaunch: launchesOf(time.Second)}
+var model = Model{Multiprocessors: 100, Warps: 32, Width: 32, Latency: 600, Share: 90, Switch: 1, StepsPerLaunch: launchesOf(time.Second)}
 
 func launchesOf(launch time.Duration) func(time.Duration) int {
 	return func(step time.Duration) int { return max(1, int(launch/step)) }
@@ -35,31 +35,31 @@ func TestMoments(t *testing.T) {
 // A full GPU takes the work divided by its rate, and Static as long as if each task were its warp's longest.
 func TestPredictionsMatchTheClosedForms(t *testing.T) {
 	const n = 400 * workers
-	ideal := n * mean / 32 * machine.Share / 100
+	ideal := n * mean / 32 * model.Share / 100
 	for _, s := range All {
-		assert.InEpsilon(t, ideal, float64(machine.Plan(s, constant(), n).Time), 0.03, s)
+		assert.InEpsilon(t, ideal, float64(model.Plan(s, constant(), n).Time), 0.03, s)
 	}
 	var harmonic float64
 	for i := range 32 {
 		harmonic += 1 / float64(i+1)
 	}
-	assert.InEpsilon(t, ideal*harmonic, float64(machine.Plan(Static, geometric(), n).Time), 0.03)
-	assert.InEpsilon(t, ideal, float64(machine.Plan(Queue, geometric(), n).Time), 0.1)
-	assert.InEpsilon(t, firstLaunch+mean*machine.Latency, float64(machine.Plan(Static, constant(), 1).Time), 0.01)
+	assert.InEpsilon(t, ideal*harmonic, float64(model.Plan(Static, geometric(), n).Time), 0.03)
+	assert.InEpsilon(t, ideal, float64(model.Plan(Queue, geometric(), n).Time), 0.1)
+	assert.InEpsilon(t, firstLaunch+mean*model.Latency, float64(model.Plan(Static, constant(), 1).Time), 0.01)
 }
 
 func TestThePickDependsOnLengthsCountAndTask(t *testing.T) {
-	assert.Equal(t, Static, machine.Pick(constant(), 50*workers).Schedule)
-	assert.Equal(t, Static, machine.Pick(geometric(), 100).Schedule)
-	assert.Equal(t, Queue, machine.Pick(geometric(), 50*workers).Schedule)
-	inStep := machine
+	assert.Equal(t, Static, model.Pick(constant(), 50*workers).Schedule)
+	assert.Equal(t, Static, model.Pick(geometric(), 100).Schedule)
+	assert.Equal(t, Queue, model.Pick(geometric(), 50*workers).Schedule)
+	inStep := model
 	inStep.Mixed = 0.3
 	assert.Equal(t, Rounds, inStep.Pick(geometric(), 50*workers).Schedule)
 }
 
 func TestLaunchesMakeProgressAndAreBounded(t *testing.T) {
 	for _, launchTime := range []time.Duration{1, time.Millisecond} {
-		m := machine
+		m := model
 		m.StepsPerLaunch = launchesOf(launchTime)
 		for _, lengths := range []Lengths{constant(), geometric(), Sample(1, 0, func(int) int { return 0 })} {
 			for _, n := range []int{1, 33, workers + 1, 100 * workers} {

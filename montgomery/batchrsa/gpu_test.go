@@ -138,7 +138,7 @@ func TestFaultOnGPUIsWithheld(t *testing.T) {
 		file, before, inject string
 	}{
 		"split":          {batch.Coarse, "crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms == 1 && n == 3;"},
-		"exponentiation": {batch.Coarse, "lanes.cu", "if (task.real()) store", "acc[1] ^= task.index == 3 && task.batch.digits > 20;"},
+		"exponentiation": {batch.Coarse, "lanes.cu", "if (item.real()) store", "acc[1] ^= item.index == 3 && item.batch.digits > 20;"},
 		"recombination":  {batch.Coarse, "crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms > 1;"},
 		"fine":           {batch.Fine, "fine_rns.cu", "if (last < bits)", "value.b ^= item == 3 && bits > 250;"},
 	} {

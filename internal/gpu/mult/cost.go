@@ -33,7 +33,7 @@ type scan struct {
 
 // blockItems returns how many of n items a block takes: as few as spread them over the card.
 func (k *Kernel) blockItems(n int) int {
-	return min(k.blockStep*ceilDiv(max(n, 1), k.blockStep*k.Card.Multiprocessors), k.Tasks)
+	return min(k.blockStep*ceilDiv(max(n, 1), k.blockStep*k.Card.Multiprocessors), k.Items)
 }
 
 // Multiplication predicts the time of one multiplication for each of n items.

@@ -104,7 +104,7 @@ func (k *Kernel) Load(l *card.Loader) *Loaded {
 }
 
 // Wave returns how many items the card runs at once.
-func (k *Loaded) Wave() int { return k.run.Blocks * k.Tasks }
+func (k *Loaded) Wave() int { return k.run.Blocks * k.Items }
 
 // Multiplier returns one for a problem that the kernel serves.
 func (k *Loaded) Multiplier(p Problem) Multiplier {

@@ -15,13 +15,13 @@ func LanesSpeed(bits, lanes int) Speed {
 }
 
 func warp(k *kernels.Kernel) traits {
-	return traits{strategy: batch.Warp, form: words{}, speed: LanesSpeed(k.Bits, k.Threads/k.Tasks), blockStep: k.Tasks}
+	return traits{strategy: batch.Warp, form: words{}, speed: LanesSpeed(k.Bits, k.Threads/k.Items), blockStep: k.Items}
 }
 
 func coarse(k *kernels.Kernel) traits {
 	// A multiprocessor's four schedulers have a warp each, and wait for the busiest.
 	const busyStep = 4 * 32
-	t := traits{strategy: batch.Coarse, form: words{}, speed: LanesSpeed(k.Bits, 1), blockStep: k.Tasks, busyStep: busyStep}
+	t := traits{strategy: batch.Coarse, form: words{}, speed: LanesSpeed(k.Bits, 1), blockStep: k.Items, busyStep: busyStep}
 	if k.Bits > 1024 { // the operands do not fit in registers
 		w := float64(k.Bits / 32)
 		t.speed = Speed{Latency: 13.5 * w * w, Share: 0.083 * w * w}

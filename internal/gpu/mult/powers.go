@@ -43,7 +43,7 @@ func (c *Catalog) Powers(bits int) *PowersKernel {
 }
 
 // Wave returns how many items the card runs at once.
-func (k PowersKernel) Wave() int { return k.tensor.Card.Multiprocessors * k.tensor.Tasks }
+func (k PowersKernel) Wave() int { return k.tensor.Card.Multiprocessors * k.tensor.Items }
 
 func (k PowersKernel) size() rns.Size {
 	return rns.Size{K: k.tensor.Residues, Bits: k.tensor.Bits, Chunk: k.tensor.Chunk}
@@ -116,7 +116,7 @@ func (p PowersPlan) Time() time.Duration {
 type scratch struct{ results, entries, candidates, end int }
 
 func (p PowersPlan) scratch() (s scratch) {
-	value, spare := p.kernel.size().ValueBytes(), p.kernel.tensor.Tasks
+	value, spare := p.kernel.size().ValueBytes(), p.kernel.tensor.Items
 	tables, window := p.tables()
 	s.results = powersConstants * value
 	s.entries = s.results + (p.AtOnce+spare)*value

@@ -100,7 +100,7 @@ func (r *powersRun) fill(n int) {
 func (r *powersRun) multiply(n, steps int, y Column, window int) {
 	k := r.tensor
 	rows, stepTime := k.blockItems(n), k.Multiplication(n)
-	grid := card.Grid{Blocks: ceilDiv(n, rows), Threads: k.Threads * rows / k.Tasks}
+	grid := card.Grid{Blocks: ceilDiv(n, rows), Threads: k.Threads * rows / k.Items}
 	r.q.Cut(steps, stepTime, func(first, end int) {
 		r.q.Launch(r.run, grid, time.Duration(end-first)*stepTime,
 			r.results.Arg(), r.entries.Arg(), y.Arg(), r.candidates.Arg(), r.operands.Scratch.Arg(), r.operands.System.Arg(),

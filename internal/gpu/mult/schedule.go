@@ -45,14 +45,14 @@ func (s schedule) stepTime(n int) time.Duration {
 // padded returns n items with as many more as fill out the last block, whatever its size.
 func (s schedule) padded(n int) int {
 	step := s.kernel.blockStep
-	return step*ceilDiv(n, step) + s.kernel.Tasks - step
+	return step*ceilDiv(n, step) + s.kernel.Items - step
 }
 
 // follow launches all the steps. `table` has the items' slots, and `constants` what the kernel's form needs.
 func (s schedule) follow(q *card.Queue, o Operands, table, constants card.Region) {
 	k, stepTime := s.kernel, s.stepTime(o.Count)
 	items := k.blockItems(o.Count)
-	grid := card.Grid{Blocks: ceilDiv(o.Count, items), Threads: k.Threads * items / k.Tasks}
+	grid := card.Grid{Blocks: ceilDiv(o.Count, items), Threads: k.Threads * items / k.Items}
 	q.Cut(s.steps(), stepTime, func(first, end int) {
 		q.Launch(k.run, grid, time.Duration(end-first)*stepTime,
 			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), table.Arg(), constants.Arg(),

@@ -31,7 +31,7 @@ func tensorSlowdown(d cuda.Device) float64 {
 
 func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
 	primes := float64(k.Residues)
-	t := traits{strategy: batch.Tensor, form: residues{systems}, blockStep: k.TaskStep}
+	t := traits{strategy: batch.Tensor, form: residues{systems}, blockStep: k.ItemStep}
 
 	var share float64
 	switch {
@@ -49,7 +49,7 @@ func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
 	if !k.Folded {
 		share *= 1.3
 	}
-	t.speed = Speed{Latency: share * float64(min(t.blockStep*11/8, k.Tasks)), Share: share}
+	t.speed = Speed{Latency: share * float64(min(t.blockStep*11/8, k.Items)), Share: share}
 
 	// A scan of the table is bound by memory, so only the smallest table pays.
 	t.fixedScan = &scan{window: 2, slowdown: min(1.2+0.0045*primes, 1.55)}

@@ -1,4 +1,4 @@
-// Package measure times a task, and gives no time for one whose results are wrong.
+// Package measure times a trial, and gives no time for one whose results are wrong.
 package measure
 
 import (
@@ -27,11 +27,11 @@ type Budget struct {
 	Limit time.Duration
 }
 
-// Task is the work of one row. Only Run is timed.
-type Task struct {
+// Trial is the work of one row. Only Run is timed.
+type Trial struct {
 	// Predicted, if not zero, lets work that would pass the limit be left out without a run.
 	Predicted time.Duration
-	// Prepare, if not nil, is called once, unless the task is left out beforehand.
+	// Prepare, if not nil, is called once, unless the trial is left out beforehand.
 	Prepare func(context.Context) error
 	// Run does the work once, and stops soon after the context is done.
 	Run func(context.Context) error
@@ -44,15 +44,15 @@ type Task struct {
 
 var errTooSlow = errors.New("too slow")
 
-// Row runs a task once to warm up and then for the budget, and returns row with
+// Row runs a trial once to warm up and then for the budget, and returns row with
 // its times, or else with a note that says why it was left out or failed.
-func (b Budget) Row(ctx context.Context, row report.Row, task Task) report.Row {
-	if task.Predicted > b.Limit {
-		row.Note = fmt.Sprintf("left out: predicted %s, limit %s", report.Duration(task.Predicted), b.Limit)
+func (b Budget) Row(ctx context.Context, row report.Row, trial Trial) report.Row {
+	if trial.Predicted > b.Limit {
+		row.Note = fmt.Sprintf("left out: predicted %s, limit %s", report.Duration(trial.Predicted), b.Limit)
 		return row
 	}
 	timed := row
-	switch err := b.sample(ctx, &timed, task); {
+	switch err := b.sample(ctx, &timed, trial); {
 	case err == nil:
 		return timed
 	case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, errTooSlow)):
@@ -70,22 +70,22 @@ func (b Budget) TooSlow() string {
 	return fmt.Sprintf("left out: a run passed the limit of %s", b.Limit)
 }
 
-func (b Budget) sample(ctx context.Context, row *report.Row, task Task) error {
+func (b Budget) sample(ctx context.Context, row *report.Row, trial Trial) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if task.Prepare != nil {
-		if err := task.Prepare(ctx); err != nil {
+	if trial.Prepare != nil {
+		if err := trial.Prepare(ctx); err != nil {
 			return err
 		}
 	}
 	// Collect earlier rows' garbage first, so that this row is not charged for it.
 	runtime.GC()
-	if err := task.once(ctx, b.Limit+setupAllowance, &report.Row{}); err != nil {
+	if err := trial.once(ctx, b.Limit+setupAllowance, &report.Row{}); err != nil {
 		return err
 	}
 	for start := time.Now(); b.wantsMore(len(row.Time), time.Since(start)); {
-		if err := task.once(ctx, b.Limit, row); err != nil {
+		if err := trial.once(ctx, b.Limit, row); err != nil {
 			return err
 		}
 	}
@@ -104,7 +104,7 @@ func (b Budget) wantsMore(runs int, spent time.Duration) bool {
 }
 
 // once adds a checked run to row.
-func (t Task) once(ctx context.Context, limit time.Duration, row *report.Row) error {
+func (t Trial) once(ctx context.Context, limit time.Duration, row *report.Row) error {
 	kernelTime := t.KernelTime
 	if kernelTime == nil {
 		kernelTime = func() time.Duration { return 0 }

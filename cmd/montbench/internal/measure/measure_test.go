@@ -12,10 +12,10 @@ import (
 	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 )
 
-// sleeper is a task that takes d, half of it in kernels, and is wrong in run wrongAt.
-func sleeper(d time.Duration, wrongAt int) Task {
+// sleeper is a trial that takes d, half of it in kernels, and is wrong in run wrongAt.
+func sleeper(d time.Duration, wrongAt int) Trial {
 	runs := 0
-	return Task{
+	return Trial{
 		Run: func(ctx context.Context) error {
 			runs++
 			select {
@@ -39,7 +39,7 @@ func TestRow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const ms = time.Millisecond
 		budget := Budget{Time: 100 * ms, Limit: time.Second}
-		measure := func(task Task) report.Row { return budget.Row(t.Context(), report.Row{}, task) }
+		measure := func(trial Trial) report.Row { return budget.Row(t.Context(), report.Row{}, trial) }
 
 		row := measure(sleeper(10*ms, 0))
 		require.Equal(t, report.Row{
@@ -57,7 +57,7 @@ func TestRow(t *testing.T) {
 			require.Equal(t, report.Row{Note: "FAILED: wrong", Failed: true}, measure(sleeper(10*ms, wrongAt)))
 		}
 		require.Equal(t, report.Row{Note: budget.TooSlow()}, measure(sleeper(2*time.Second, 0)))
-		require.Equal(t, report.Row{Note: "left out: predicted 2.00 s, limit 1s"}, measure(Task{Predicted: 2 * time.Second}))
+		require.Equal(t, report.Row{Note: "left out: predicted 2.00 s, limit 1s"}, measure(Trial{Predicted: 2 * time.Second}))
 
 		ctx, cancel := context.WithTimeoutCause(t.Context(), 25*ms, errors.New("out of time"))
 		defer cancel()

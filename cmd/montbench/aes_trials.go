@@ -82,8 +82,8 @@ func (w *aesWork) check(c aesCase, output []byte) (checked int, err error) {
 	return checked, nil
 }
 
-// task returns the timing of run, which writes to dst.
-func (w *aesWork) task(c aesCase, dst []byte, run func(context.Context) error) measure.Task {
+// trial returns the timing of run, which writes to dst.
+func (w *aesWork) trial(c aesCase, dst []byte, run func(context.Context) error) measure.Trial {
 	prepare := func(context.Context) error {
 		if w.samples[c] == nil {
 			w.runSerial(c)
@@ -96,18 +96,18 @@ func (w *aesWork) task(c aesCase, dst []byte, run func(context.Context) error) m
 		}
 		return nil
 	}
-	return measure.Task{Prepare: prepare, Run: run, Check: func() (int, error) { return w.check(c, dst) }}
+	return measure.Trial{Prepare: prepare, Run: run, Check: func() (int, error) { return w.check(c, dst) }}
 }
 
-func (w *aesWork) serialTask(mode string, n int) measure.Task {
-	return w.task(aesCase{mode, n}, w.dst, func(context.Context) error {
+func (w *aesWork) serialTrial(mode string, n int) measure.Trial {
+	return w.trial(aesCase{mode, n}, w.dst, func(context.Context) error {
 		w.runSerial(aesCase{mode, n})
 		return nil
 	})
 }
 
-func (w *aesWork) engineTask(c *gpuaes.Cipher, mode string, dst, src []byte) measure.Task {
-	return w.task(aesCase{mode, len(src)}, dst, func(ctx context.Context) (err error) {
+func (w *aesWork) engineTrial(c *gpuaes.Cipher, mode string, dst, src []byte) measure.Trial {
+	return w.trial(aesCase{mode, len(src)}, dst, func(ctx context.Context) (err error) {
 		switch mode {
 		case "ctr":
 			err = c.CTR(ctx, dst, src, w.iv, 0)
@@ -146,17 +146,17 @@ func (a *aesSuite) runKernels(ctx context.Context, found aesgpu.Device, row repo
 		return err
 	}
 
-	resident := func(kernel aesgpu.Mode) func(string, int) measure.Task {
-		return func(mode string, n int) measure.Task {
+	resident := func(kernel aesgpu.Mode) func(string, int) measure.Trial {
+		return func(mode string, n int) measure.Trial {
 			job := &aesgpu.Job{Mode: kernel, Key: w.key, IV: aesgpu.ToWide(w.iv)}
-			task := w.task(aesCase{mode, n}, dst, func(context.Context) error { return gpu.RunResident(job, out, in, n) })
-			task.Check = func() (int, error) {
+			trial := w.trial(aesCase{mode, n}, dst, func(context.Context) error { return gpu.RunResident(job, out, in, n) })
+			trial.Check = func() (int, error) {
 				if err := cmp.Or(gpu.Download(dst[:n], out), gpu.Zero(out, n)); err != nil {
 					return 0, err
 				}
 				return w.check(aesCase{mode, n}, dst)
 			}
-			return task
+			return trial
 		}
 	}
 	a.sweep(ctx, "device", []string{"ctr"}, row, resident(aesgpu.CTR))
@@ -166,11 +166,11 @@ func (a *aesSuite) runKernels(ctx context.Context, found aesgpu.Device, row repo
 
 	// The bus carries an input up while it carries a finished output down.
 	row.Series, row.Role, row.Kernel = found.API+"-bus", "", "copies only"
-	a.sweep(ctx, "pinned", []string{"ctr"}, row, func(mode string, n int) measure.Task {
-		task := w.task(aesCase{mode, n}, dst, func(context.Context) error { return gpu.Exchange(in, src[:n], dst[:n], out) })
-		prepare := task.Prepare
-		task.Prepare = func(ctx context.Context) error { return cmp.Or(prepare(ctx), resident(aesgpu.CTR)(mode, n).Run(ctx)) }
-		return task
+	a.sweep(ctx, "pinned", []string{"ctr"}, row, func(mode string, n int) measure.Trial {
+		trial := w.trial(aesCase{mode, n}, dst, func(context.Context) error { return gpu.Exchange(in, src[:n], dst[:n], out) })
+		prepare := trial.Prepare
+		trial.Prepare = func(ctx context.Context) error { return cmp.Or(prepare(ctx), resident(aesgpu.CTR)(mode, n).Run(ctx)) }
+		return trial
 	})
 	return nil
 }
