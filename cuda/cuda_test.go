@@ -29,7 +29,7 @@ func TestErrorsSayWhetherTheContextSurvives(t *testing.T) {
 }
 
 // store writes its second argument, a word, where its first points.
-const store = `.version 8.4
+const store = `.version 8.0
 .target sm_70
 .address_size 64
 .visible .entry store(.param .u64 to, .param .u32 word) {

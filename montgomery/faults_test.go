@@ -51,7 +51,7 @@ func TestNoUsableGPU(t *testing.T) {
 	}{
 		"no driver":      {failure: cuda.ErrNoDriver, kind: montgomery.ErrNoDriver},
 		"a stub driver":  {failure: &cuda.Error{Code: cuda.CodeStubLibrary}, kind: montgomery.ErrNoDriver},
-		"an old driver":  {cards: []emulator.Card{emulator.Hopper()}, version: 12020, kind: montgomery.ErrDriverTooOld},
+		"an old driver":  {cards: []emulator.Card{emulator.Hopper()}, version: 11080, kind: montgomery.ErrDriverTooOld},
 		"no device":      {kind: montgomery.ErrNoDevice},
 		"hidden devices": {failure: &cuda.Error{Code: cuda.CodeNoDevice}, kind: montgomery.ErrNoDevice},
 		"an old device":  {cards: []emulator.Card{pascal}, kind: montgomery.ErrDeviceTooOld},

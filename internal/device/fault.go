@@ -10,7 +10,7 @@ import (
 // The kinds of fault. Each says what to do about it.
 var (
 	ErrNoDriver       = errors.New("no NVIDIA driver (install one, or use the CPU back end)")
-	ErrDriverTooOld   = errors.New("the NVIDIA driver is too old (update it to version 550 or later)")
+	ErrDriverTooOld   = errors.New("the NVIDIA driver is too old (update it to version 525 or later)")
 	ErrNoDevice       = errors.New("no such GPU (check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the CPU back end)")
 	ErrDeviceTooOld   = errors.New("the GPU is too old (use one of compute capability 7.0 or later, or the CPU back end)")
 	ErrDriverUnusable = errors.New("the NVIDIA driver cannot run the kernels (mend the cause, or use the CPU back end)")

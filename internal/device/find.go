@@ -8,9 +8,9 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 )
 
-// The committed PTX is version 8.4, of CUDA 12.4, for capability 7.0 and later.
+// The committed PTX is version 8.0, of CUDA 12.0, for capability 7.0 and later.
 const (
-	minDriver     = 12040
+	minDriver     = 12000
 	minCapability = 70
 )
 
@@ -21,7 +21,7 @@ func List(driver Driver) ([]cuda.Device, error) {
 		return nil, Classify(-1, err)
 	}
 	if version < minDriver {
-		return nil, &Fault{-1, ErrDriverTooOld, fmt.Errorf("it supports CUDA %d.%d, and the kernels need 12.4", version/1000, version%1000/10)}
+		return nil, &Fault{-1, ErrDriverTooOld, fmt.Errorf("it supports CUDA %d.%d, and the kernels need 12.0", version/1000, version%1000/10)}
 	}
 	all, err := driver.Devices()
 	if err == nil && len(all) == 0 {
