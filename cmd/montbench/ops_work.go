@@ -30,7 +30,6 @@ var operations = []operation{
 	{"fixed-secret", "the same for secret y", 4096, 1 << 18, 16, true, fixedWork(montgomery.Secret)},
 	{"paillier", "encryption with secret randomness, from and to host memory", 4096, 100_000, 4, true, paillierWork},
 	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, 100_000, 8, true, proofsWork},
-	{"two-powers", "x^a·y^b with no shared base, for 256-bit exponents", 4096, 100_000, 8, true, twoPowersWork},
 	{"multiexp", "one product of powers with 256-bit exponents; an item is a term", 4096, 100_000, 16, false, multiExpWork},
 	{"separate", "the same powers by ModExp, without their product", 4096, 100_000, 16, true, separateWork},
 }

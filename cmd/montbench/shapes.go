@@ -31,6 +31,7 @@ var shapes = []operation{
 	shape("all-twos", "one modulus for all, a power of two", withTwos(func(bits int) int { return bits - 1 })),
 	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, 300, 2, true, afterLargeWork},
 	{"table-once", "a new modulus and table, used once for 256-bit exponents", shapeBits, 128, 16, false, tableOnceWork},
+	{"two-powers", "MultiExp of x^a·y^b with no shared base, for 256-bit exponents", 4096, 100_000, 8, true, twoPowersWork},
 }
 
 func init() { suites = append(suites, newShapesCommand) }
@@ -40,7 +41,7 @@ func newShapesCommand() *cobra.Command {
 	return o.command(&cobra.Command{
 		Use: "shapes", Short: "Time batches that are not uniform",
 		Long: "Time batches that are not uniform, beside one that is.\n",
-	}, "auto", "2048")
+	}, "auto", "4096 for two-powers, and otherwise 2048")
 }
 
 // powers is the operands of ModExp. A run takes n of the n + 1 bases.

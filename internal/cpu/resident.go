@@ -14,7 +14,7 @@ import (
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
-// residentRoom keeps the scratch of a multi-exponentiation's concurrent tasks within half a gigabyte.
+// residentRoom keeps the scratch of a multi-exponentiation's concurrent batches within half a gigabyte.
 const residentRoom = 64 << 20
 
 // machine is a [resident.Machine] in the host's memory.

@@ -85,7 +85,7 @@ func (e *Engine) Commit(s Situation, offers ...Offer) (Choice, error) {
 const partTime = 25 * time.Millisecond
 
 // partWhileWaiting returns how many of n items to run at a time while a set-up is under way.
-// It returns 0 if none is, or if one part would be all the work or take longer than the wait.
+// It returns 0 if none is, or if one part would be all the work or take longer than the set-up.
 func (c Choice) partWhileWaiting(n int) int {
 	d := c.delay
 	if d == nil || d.setup == nil || d.ready.Grain == 0 || d.wanted.Grain == 0 || n == 0 {
@@ -93,7 +93,7 @@ func (c Choice) partWhileWaiting(n int) int {
 	}
 	each := float64(d.ready.Time) / float64(n)
 	part := d.ready.Grain * max(1, int(min(float64(partTime)/each, float64(n)))/d.ready.Grain)
-	if part >= n || float64(part)*each > float64(d.wanted.Setup)+float64(d.wanted.Time) {
+	if part >= n || float64(part)*each > float64(d.wanted.Setup) {
 		return 0
 	}
 	return part
