@@ -3,7 +3,6 @@ package montgomery_test
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -196,22 +195,23 @@ func testStuckDriver(t *testing.T, op operation) {
 
 // The card has less and less memory, though the limit allows more, until the operation is refused.
 func testLowMemory(t *testing.T, op operation) {
-	var err error
-	for memory := int64(256 << 10); err == nil; memory /= 4 {
-		t.Run(fmt.Sprint(memory), func(t *testing.T) {
-			card := emulator.Hopper()
-			card.Memory = memory
-			g := newRig(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: op.strategy, MemoryLimit: 1 << 30}, card)
-			if op.resident {
-				if _, err = g.NewModulus(t.Context(), allOnes); err != nil {
-					return
-				}
+	runWith := func(memory int64) error {
+		card := emulator.Hopper()
+		card.Memory = memory
+		g := newRig(t, montgomery.Config{Backend: montgomery.CUDA, Strategy: op.strategy, MemoryLimit: 1 << 30}, card)
+		if op.resident {
+			if _, err := g.NewModulus(t.Context(), allOnes); err != nil {
+				return err
 			}
-			err = op.prepare(t, g.Engine)(t.Context())
-			g.requireWiped(t, op)
-		})
-		require.True(t, err == nil || memory < 256<<10, "with %d bytes: %v", memory, err)
-		require.Positive(t, memory)
+		}
+		defer g.requireWiped(t, op)
+		return op.prepare(t, g.Engine)(t.Context())
+	}
+	const enough = 256 << 10
+	require.NoError(t, runWith(enough))
+	var err error
+	for memory := int64(enough / 4); err == nil && memory > 0; memory /= 4 {
+		err = runWith(memory)
 	}
 	requireFault(t, err, montgomery.ErrOutOfMemory)
 }
