@@ -5,6 +5,7 @@
 package kernels
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"slices"
@@ -50,6 +51,19 @@ func (m *Module) PTX() ([]byte, error) {
 		return nil, err
 	}
 	return ptx.Inflate(file)
+}
+
+// newestCUDA is the version whose compiler makes the PTX.
+const newestCUDA = 12040
+
+// LoadsUnder reports whether a driver that supports some version of CUDA, from 12.0 on, can load the module.
+// All can that are PTX 8.0. In a few the compiler has put hints that are newer.
+func (m *Module) LoadsUnder(cudaVersion int) bool {
+	if cudaVersion >= newestCUDA {
+		return true
+	}
+	text, err := m.PTX()
+	return err == nil && bytes.Contains(text, []byte("\n.version 8.0\n"))
 }
 
 // Size returns the length of the module's PTX, or 0 if it has not been compiled.

@@ -226,7 +226,7 @@ func TestAKernelWithABrokenCarryIsNeverUsed(t *testing.T) {
 		"warp":                {montgomery.Warp, 256, "increase(in >> lane & 1);", ""},
 		"fine":                {montgomery.Fine, 2048, "uint32_t in = carries(generate, propagate) >> 32;", "uint32_t in = 0;"},
 		"fine on residues":    {montgomery.Fine, 256, ">> lane & 1);", "& 0);"},
-		"tensor":              {montgomery.Tensor, 512, "chain.end(highPair >> 16)", "(highPair >> 16)"},
+		"tensor":              {montgomery.Tensor, 512, "(high[1] << 8) + carried;", "(high[1] << 8);"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && c.bits > 256 {

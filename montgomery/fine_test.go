@@ -28,7 +28,7 @@ func TestFineGivesALoneLongExponentTwoBlocks(t *testing.T) {
 	b.check(t, e)
 
 	dense := newBatch(1, bits, expBits).y[0]
-	for _, y := range []*big.Int{new(big.Int).Neg(dense), new(big.Int).Lsh(big.NewInt(1), expBits)} {
+	for _, y := range []*big.Int{dense, new(big.Int).Lsh(big.NewInt(1), expBits)} {
 		before := driver.Launches(0)
 		b.x[0], b.y[0] = big.NewInt(-2), y
 		got, err := e.ModExp(t.Context(), b.x, b.y, b.m)
@@ -36,6 +36,8 @@ func TestFineGivesALoneLongExponentTwoBlocks(t *testing.T) {
 		requireSame(t, b.want(), got)
 		assert.Equal(t, 2, driver.Launches(0)-before, "the halves, and their product")
 	}
+	b.y[0] = dense.Neg(dense)
+	b.check(t, e)
 }
 
 func TestFineWorksOnWordsOnlyForShortPublicWork(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 )
 
-// The committed PTX is version 8.0, of CUDA 12.0, for capability 7.0 and later.
+// Nearly all the committed PTX is version 8.0, of CUDA 12.0, for capability 7.0 and later.
 const (
 	minDriver     = 12000
 	minCapability = 70

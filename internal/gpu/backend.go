@@ -25,8 +25,9 @@ type Backend struct {
 // device, or a default for 0. It starts a device when work first needs it.
 func New(driver device.Driver, devices []cuda.Device, memoryLimit int64) *Backend {
 	b, systems := &Backend{}, &rns.Cache{}
+	version, _ := driver.Version() // a driver that does not say gets the kernels that all can load
 	for _, d := range devices {
-		b.catalogs = append(b.catalogs, mult.NewCatalog(card.New(driver, d, memoryLimit), systems))
+		b.catalogs = append(b.catalogs, mult.NewCatalog(card.New(driver, d, memoryLimit), version, systems))
 	}
 	return b
 }

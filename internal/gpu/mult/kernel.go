@@ -118,11 +118,11 @@ type Catalog struct {
 	Kernels []*Kernel
 }
 
-// NewCatalog returns a card's catalog.
-func NewCatalog(c *card.Card, systems *rns.Cache) *Catalog {
+// NewCatalog returns a card's catalog, under a driver that supports some version of CUDA.
+func NewCatalog(c *card.Card, cudaVersion int, systems *rns.Cache) *Catalog {
 	catalog := &Catalog{Card: c}
 	for _, k := range kernels.All {
-		if k.RunsOn(c.Capability(), c.SharedPerBlock) {
+		if k.RunsOn(c.Capability(), c.SharedPerBlock) && k.LoadsUnder(cudaVersion) {
 			catalog.Kernels = append(catalog.Kernels, NewKernel(c, k, systems))
 		}
 	}

@@ -100,7 +100,9 @@ func (d *Driver) Contexts() (n int) {
 }
 
 // Version returns the CUDA version.
-func (d *Driver) Version() (int, error) { return cmp.Or(d.CUDAVersion, 12040), d.hook("Version", -1) }
+func (d *Driver) Version() (int, error) {
+	return cmp.Or(d.CUDAVersion, newestCUDA), d.hook("Version", -1)
+}
 
 // Devices lists the cards.
 func (d *Driver) Devices() ([]cuda.Device, error) {

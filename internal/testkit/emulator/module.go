@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"strconv"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 )
+
+// newestCUDA is the version that the driver has unless a test says otherwise.
+const newestCUDA = 12040
 
 const maxArgs = 16
 
@@ -37,6 +41,9 @@ func (c *context) Load(ptx []byte) (m cuda.Module, err error) {
 	arch, exact := strings.CutSuffix(strings.TrimPrefix(recipe[2], "compute_"), "a")
 	if wanted, _ := strconv.Atoi(arch); c.card.Capability() < wanted || exact && c.card.Capability() != wanted {
 		return 0, c.driver.complain(fmt.Sprintf("%s cannot run %s", c.card.Name, recipe[1]))
+	}
+	if cmp.Or(c.driver.CUDAVersion, newestCUDA) < newestCUDA && bytes.Contains(ptx, []byte("\n.version 8.4\n")) {
+		return 0, &cuda.Error{Call: "cuModuleLoadData", Code: cuda.CodeUnsupportedPTX}
 	}
 	lib, err := build(c.driver, recipe[3], recipe[4:])
 	if err != nil {
