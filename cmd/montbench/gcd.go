@@ -14,9 +14,9 @@ import (
 const gcdItems = 1 << 18
 
 var gcdOperations = []operation{
-	{"inverse", "ModInversePacked", shapeBits, gcdItems, 256, false, modInverseWork},
-	{"gcd", "GCDPacked", shapeBits, gcdItems, 256, false, gcdWork},
-	{"jacobi", "JacobiPacked", shapeBits, gcdItems, 64, false, jacobiWork},
+	{"inverse", "ModInversePacked", shapeBits, gcdItems, 2048, false, modInverseWork},
+	{"gcd", "GCDPacked", shapeBits, gcdItems, 2048, false, gcdWork},
+	{"jacobi", "JacobiPacked", shapeBits, gcdItems, 1024, false, jacobiWork},
 }
 
 func init() { suites = append(suites, newGCDCommand) }

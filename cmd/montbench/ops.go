@@ -48,7 +48,7 @@ func newOpsCommand() *cobra.Command {
 	return o.command(&cobra.Command{
 		Use: "ops", Short: "Time resident vectors, fixed bases and multi-exponentiation",
 		Long: `Time the steps of whole protocols, beside math/big and GMP on all cores.
-The libraries have no tables or multi-exponentiation, and make separate powers.
+The libraries have no tables or multi-exponentiation: they make separate powers and inverses.
 `,
 	}, "gpu-auto, cpu-auto and the libraries", "2048 for mul and inverse, and otherwise 4096")
 }

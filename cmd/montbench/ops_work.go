@@ -16,7 +16,8 @@ const opsExponentBits = 256
 // operation is a panel of montbench ops.
 type operation struct {
 	name, about string
-	// These are the defaults. count is for a GPU, and libraryCount for each thread of a library.
+	// These are the defaults. count is for a GPU, and libraryCount for each thread of a library:
+	// enough that a run is not spent starting the threads, or waiting for the last of them.
 	bits, count, libraryCount int
 	// exponentiates says that the engine's choice of strategy matters.
 	exponentiates bool
@@ -24,14 +25,14 @@ type operation struct {
 }
 
 var operations = []operation{
-	{"mul", "x·y, resident", 2048, 1 << 20, 4096, false, mulWork},
-	{"inverse", "1/x, resident", 2048, 1 << 18, 512, false, inverseWork},
-	{"fixed", "g^y from a table, for 256-bit y; results resident", 4096, 1 << 19, 16, true, fixedWork(montgomery.Public)},
-	{"fixed-secret", "the same for secret y", 4096, 1 << 18, 16, true, fixedWork(montgomery.Secret)},
-	{"paillier", "encryption with secret randomness, from and to host memory", 4096, 100_000, 4, true, paillierWork},
-	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, 100_000, 8, true, proofsWork},
-	{"multiexp", "one product of powers with 256-bit exponents; an item is a term", 4096, 100_000, 16, false, multiExpWork},
-	{"separate", "the same powers by ModExp, without their product", 4096, 100_000, 16, true, separateWork},
+	{"mul", "x·y, resident", 2048, 1 << 20, 16384, false, mulWork},
+	{"inverse", "1/x, resident", 2048, 1 << 18, 2048, false, inverseWork},
+	{"fixed", "g^y from a table, for 256-bit y; results resident", 4096, 1 << 19, 32, true, fixedWork(montgomery.Public)},
+	{"fixed-secret", "the same for secret y", 4096, 1 << 18, 32, true, fixedWork(montgomery.Secret)},
+	{"paillier", "encryption with secret randomness, from and to host memory", 4096, 100_000, 16, true, paillierWork},
+	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, 100_000, 16, true, proofsWork},
+	{"multiexp", "one product of powers with 256-bit exponents; an item is a term", 4096, 100_000, 32, false, multiExpWork},
+	{"separate", "the same powers by ModExp, without their product", 4096, 100_000, 32, true, separateWork},
 }
 
 // opsInput is what an operation's numbers are made from. A run's shift, 0 or 1, is

@@ -23,7 +23,8 @@ type paillierOp struct {
 	name, about string
 	// itemsInRow is what each ciphertext of the array counts for.
 	itemsInRow int
-	// These are the default lengths of the array for each thread.
+	// These are the default lengths of the array for each thread. With only a few items each,
+	// the threads would spend much of a run waiting for the last of them.
 	cpuRows, libraryRows int
 
 	byEngine, byLibrary func(*paillierRun, context.Context) (paillierResult, error)
@@ -34,22 +35,22 @@ type paillierOp struct {
 var paillierOps = []paillierOp{
 	{
 		name: "encrypt", about: "floats from host memory, randomness included; results resident",
-		itemsInRow: 1, cpuRows: 32, libraryRows: 2,
+		itemsInRow: 1, cpuRows: 64, libraryRows: 8,
 		byEngine: (*paillierRun).encrypt, byLibrary: (*paillierRun).libraryEncrypt, want: (*paillierRun).units,
 	},
 	{
 		name: "decrypt", about: "resident ciphertexts to floats in host memory",
-		itemsInRow: 1, cpuRows: 64, libraryRows: 4,
+		itemsInRow: 1, cpuRows: 128, libraryRows: 16,
 		byEngine: (*paillierRun).decrypt, byLibrary: (*paillierRun).libraryDecrypt, want: (*paillierRun).units,
 	},
 	{
 		name: "histogram", about: "sums by 32 bins for each of 20 features; an item is a ciphertext added",
-		itemsInRow: paillierFeatures, cpuRows: 2048, libraryRows: 512,
+		itemsInRow: paillierFeatures, cpuRows: 2048, libraryRows: 1024,
 		byEngine: (*paillierRun).histogram, byLibrary: (*paillierRun).libraryHistogram, want: (*paillierRun).binUnits,
 	},
 	{
 		name: "matrix", about: "20 rows of signed 32-bit integers times the array; an item is a term",
-		itemsInRow: paillierFeatures, cpuRows: 512, libraryRows: 16,
+		itemsInRow: paillierFeatures, cpuRows: 512, libraryRows: 32,
 		byEngine: (*paillierRun).multiply, byLibrary: (*paillierRun).libraryMultiply, want: (*paillierRun).productUnits,
 	},
 }
@@ -224,13 +225,22 @@ func (r *paillierRun) libraryDecrypt(ctx context.Context) (result paillierResult
 	return result, err
 }
 
+// libraryHistogram sorts the rows into bins first, as the engine does, so that each label is read once.
 func (r *paillierRun) libraryHistogram(ctx context.Context) (result paillierResult, err error) {
+	bins, err := mapOnAllCores(ctx, paillierFeatures, func(feature int) (rows [paillierBins][]int) {
+		for i := range r.rows {
+			bin := r.labels[i*paillierFeatures+feature]
+			rows[bin] = append(rows[bin], i)
+		}
+		return rows
+	})
+	if err != nil {
+		return result, err
+	}
 	result.ciphertexts, err = mapOnAllCores(ctx, paillierFeatures*paillierBins, func(bin int) *big.Int {
 		sum := big.NewInt(1)
-		for i := range r.rows {
-			if r.inBin(i, bin) {
-				sum = r.library.ModMul(sum, r.input(i), r.key.square)
-			}
+		for _, i := range bins[bin/paillierBins][bin%paillierBins] {
+			sum = r.library.ModMul(sum, r.input(i), r.key.square)
 		}
 		return sum
 	})

@@ -15,6 +15,8 @@ import (
 	"github.com/montgpu/montgpu/montgomery/prime"
 )
 
+const maxOpenSSLProcesses = 1024
+
 var primeOps = []string{"test", "generate", "safe", "factor", "stage1", "ecm"}
 
 // primeSuite holds the flags of montbench prime.
@@ -54,7 +56,7 @@ stage1 times elliptic curves modulo a prime, and ecm adds their stage 2, to 100 
 	flags.Int64Var(&p.b1, "b1", 11000, "the bound of stage 1")
 	flags.IntSliceVar(&p.counts, "counts", nil, "numbers or curves in a batch, but for safe (default: a few, and as many as fill this machine)")
 	flags.StringSliceVar(&p.strategies, "strategies", nil, "as for modexp, but for math/big and gmp (default: auto, and with a GPU gpu-auto and cpu-auto)")
-	flags.IntVar(&p.opensslProcesses, "openssl", min(9, cores()|1), "searches by openssl prime to run at once, for their median; 0 for none")
+	flags.IntVar(&p.opensslProcesses, "openssl", min(cores(), maxOpenSSLProcesses), "searches by openssl prime to run at once, of which the first to end counts; 0 for none")
 	flags.BoolVar(&p.baselines, "baselines", true, "time the other programs too")
 	flags.DurationVar(&p.settle, "settle", 2*time.Second, "how long an engine with a GPU runs a row untimed, so that it has set up its best kernels")
 	return newSuite(cmd, measure.Budget{Time: time.Second, Limit: time.Minute}, p.run)
@@ -62,7 +64,7 @@ stage1 times elliptic curves modulo a prime, and ecm adds their stage 2, to 100 
 
 func (p *primeSuite) run(ctx context.Context, s *session) error {
 	err := errors.Join(among("--ops", p.ops, primeOps...), within("--bits", p.bits, 16, montgomery.MaxModulusBits), within("--counts", p.counts, 1, 1<<22),
-		within("--factor-bits", p.factorBits, 16, prime.MaxFactorBits), within("--openssl", []int{p.opensslProcesses}, 0, 1024),
+		within("--factor-bits", p.factorBits, 16, prime.MaxFactorBits), within("--openssl", []int{p.opensslProcesses}, 0, maxOpenSSLProcesses),
 		within("--ecm-bits", p.ecmBits, 64, prime.MaxECMBits), within("--b1", []int{int(p.b1)}, 2, prime.MaxB1))
 	if err != nil {
 		return err
@@ -90,7 +92,9 @@ func (p *primeSuite) run(ctx context.Context, s *session) error {
 			}
 			for _, bits := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
 				if slices.Contains(p.ops, op) {
-					panels = append(panels, &primeWork{op: op, bits: bits, b1: p.b1, factorEngine: all.named("cpu-auto").engine})
+					panels = append(panels, &primeWork{
+						op: op, bits: bits, b1: p.b1, opensslProcesses: p.opensslProcesses, factorEngine: all.named("cpu-auto").engine,
+					})
 					rows += len(p.countsOf(op)) * (len(chosen) + 1)
 				}
 			}
@@ -153,17 +157,13 @@ func (p *primeSuite) panel(ctx context.Context, work *primeWork) {
 			}
 			add(count, c.name, role, onCPU, trial)
 		}
-		if !p.baselines || runsCurves(work.op) {
+		if !p.baselines || runsCurves(work.op) || work.op == "safe" && p.opensslProcesses == 0 {
 			continue
 		}
-		if work.op != "safe" {
-			if name, trial, err := work.byBaseline(ctx, count); err == nil {
-				add(count, name, report.Baseline, true, trial)
-			} else {
-				p.add(leftOut(work.row(count, name, report.Baseline), err))
-			}
-		} else if p.opensslProcesses > 0 {
-			p.add(p.opensslRow(ctx, work))
+		if name, trial, err := work.byBaseline(ctx, count); err == nil {
+			add(count, name, report.Baseline, true, trial)
+		} else {
+			p.add(leftOut(work.row(count, name, report.Baseline), err))
 		}
 	}
 }
@@ -177,18 +177,6 @@ func (p *primeSuite) settled(trial measure.Trial) func(context.Context) error {
 		}
 		return err
 	}
-}
-
-func (p *primeSuite) opensslRow(ctx context.Context, work *primeWork) report.Row {
-	row := work.row(1, "openssl", report.Baseline)
-	p.announce(row)
-	median, err := opensslSafePrime(ctx, work.bits, p.opensslProcesses, p.budget.Limit)
-	row.Device = "CPU"
-	if err != nil {
-		return leftOut(row, err)
-	}
-	row.Time, row.Note = report.Samples{median}, fmt.Sprintf("the median of %d searches at once, on a core each", p.opensslProcesses)
-	return row
 }
 
 func leftOut(row report.Row, why error) report.Row {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,27 +58,32 @@ func gnuFactor(ctx context.Context, numbers []*big.Int) ([]prime.Factorization, 
 	return results, errors.Join(group.Wait(), ctx.Err())
 }
 
-// opensslSafePrime starts some searches at once, and returns the time by which most of them have ended.
-func opensslSafePrime(ctx context.Context, bits, processes int, limit time.Duration) (time.Duration, error) {
+// opensslSafePrime starts some searches at once, and returns the prime of the first to end.
+// A search uses one core, so this is how openssl finds one prime on several.
+func opensslSafePrime(ctx context.Context, bits, processes int) ([]*big.Int, error) {
+	type outcome struct {
+		output []byte
+		err    error
+	}
 	var running sync.WaitGroup
 	defer running.Wait()
-	searches, cancel := context.WithTimeout(ctx, limit)
+	searches, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ended, start := make(chan error, processes), time.Now()
+	ended := make(chan outcome, processes)
 	for range processes {
 		running.Go(func() {
-			ended <- exec.CommandContext(searches, "openssl", "prime", "-generate", "-safe", "-bits", strconv.Itoa(bits)).Run()
+			output, err := exec.CommandContext(searches, "openssl", "prime", "-generate", "-safe", "-bits", strconv.Itoa(bits)).Output()
+			ended <- outcome{output, err}
 		})
 	}
-	for found := range processes/2 + 1 {
-		switch err := <-ended; {
-		case ctx.Err() != nil:
-			return 0, context.Cause(ctx)
-		case searches.Err() != nil:
-			return 0, fmt.Errorf("the median is above the limit of %s, by which %d of %d searches had ended", limit, found, processes)
-		case err != nil:
-			return 0, fmt.Errorf("openssl prime: %w", err)
-		}
+
+	first := <-ended
+	if err := cmp.Or(ctx.Err(), first.err); err != nil {
+		return nil, fmt.Errorf("openssl prime: %w", err)
 	}
-	return time.Since(start), nil
+	p, ok := new(big.Int).SetString(string(bytes.TrimSpace(first.output)), 10)
+	if !ok {
+		return nil, errors.New("openssl prime wrote no number")
+	}
+	return []*big.Int{p}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"os/exec"
 	"runtime"
 	"slices"
 
@@ -22,6 +23,8 @@ type primeWork struct {
 	op   string
 	bits int
 	b1   int64
+	// opensslProcesses search for one safe prime.
+	opensslProcesses int
 	// factorEngine generates the factors.
 	factorEngine *montgomery.Engine
 
@@ -113,6 +116,12 @@ func (w *primeWork) byBaseline(ctx context.Context, count int) (name string, tri
 	case "generate":
 		generate := func(int) (*big.Int, error) { return crand.Prime(crand.Reader, w.bits) }
 		return "crypto/rand", primeTrial(w, count, onAllCores(count, generate), w.checkPrimes), nil
+	case "safe":
+		search := func(ctx context.Context) ([]*big.Int, error) {
+			return opensslSafePrime(ctx, w.bits, w.opensslProcesses)
+		}
+		_, absent := exec.LookPath("openssl")
+		return "openssl", primeTrial(w, count, search, w.checkPrimes), absent
 	}
 	run := func(ctx context.Context) ([]prime.Factorization, error) { return gnuFactor(ctx, w.numbers[:count]) }
 	return "GNU factor", primeTrial(w, count, run, w.checkFactors), findGNUFactor(ctx)

@@ -29,9 +29,9 @@ var shapes = []operation{
 	shape("one-even", "one even modulus for all", func(p *powers) { p.m = []*big.Int{p.m[0].SetBit(p.m[0], 0, 0)} }),
 	shape("half-twos", "one modulus for all, whose low half is zeros", withTwos(func(bits int) int { return bits / 2 })),
 	shape("all-twos", "one modulus for all, a power of two", withTwos(func(bits int) int { return bits - 1 })),
-	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, 300, 2, true, afterLargeWork},
+	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, 300, 16, true, afterLargeWork},
 	{"table-once", "a new modulus and table, used once for 256-bit exponents", shapeBits, 128, 16, false, tableOnceWork},
-	{"two-powers", "MultiExp of x^a·y^b with no shared base, for 256-bit exponents", 4096, 100_000, 8, true, twoPowersWork},
+	{"two-powers", "MultiExp of x^a·y^b with no shared base, for 256-bit exponents", 4096, 100_000, 16, true, twoPowersWork},
 }
 
 func init() { suites = append(suites, newShapesCommand) }
@@ -75,7 +75,7 @@ func (p *powers) work() opsWork {
 }
 
 func shape(name, about string, change func(*powers)) operation {
-	return operation{name, about, shapeBits, shapeItems, 2, true, func(in *opsInput) opsWork {
+	return operation{name, about, shapeBits, shapeItems, 16, true, func(in *opsInput) opsWork {
 		p := uniformPowers(in)
 		change(p)
 		return p.work()
