@@ -1,14 +1,10 @@
 package main
 
 import (
-	"math/big"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -48,35 +44,4 @@ func TestWorkloadRefusesWrongAndStaleResults(t *testing.T) {
 	w.dst.At(99)[7] ^= 1
 	_, err = trial.Check()
 	require.ErrorContains(t, err, "item 99")
-}
-
-func TestSoakDrawsNothingLargerThanItsPeaks(t *testing.T) {
-	random, peaks := rand.New(rand.NewPCG(1, 1)), peakShapes()
-	for range 2000 {
-		drawn := drawShape(random)
-		require.True(t, slices.ContainsFunc(peaks, func(peak montgomery.Shape) bool {
-			return peak.ModulusBits == drawn.ModulusBits && peak.ExponentBits == drawn.ExponentBits && peak.Count >= drawn.Count
-		}), "%+v", drawn)
-	}
-}
-
-func TestSoakSeesOneWrongResult(t *testing.T) {
-	c, random, numbers := cpuContender(t), rand.New(rand.NewPCG(1, 1)), bigref.NewGenerator(1)
-	for range 30 {
-		shape, estimate, err := shrink(drawShape(random), c, false)
-		require.NoError(t, err)
-		b := drawBatch(random, numbers, shape, estimate, false)
-		if b.cancelAfter > 0 {
-			continue
-		}
-		require.NoError(t, b.run(t.Context(), c))
-		require.Empty(t, b.wrongItems(), b)
-		last := b.count - 1
-		if b.form == formInts {
-			b.results[last].Add(b.results[last], big.NewInt(1))
-		} else {
-			b.dst.At(last)[0] ^= 1
-		}
-		require.Equal(t, []int{last}, b.wrongItems(), b)
-	}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/montbench/internal/soak"
+	"github.com/montgpu/montgpu/gpuaes"
 	"github.com/montgpu/montgpu/internal/files/answers"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -25,25 +27,28 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Check every back end and strategy against known answers, or under load",
 		Long: "verify runs files of known answers through every back end and strategy: BoringSSL's\n" +
 			"`Name = hex` records, or a .csv with the columns base, exponent, modulus and result.\n" +
-			"With --soak it runs random batches from many goroutines against GMP instead.",
+			"With --soak it runs every operation from many goroutines instead, against GMP and Go's libraries.",
 	}
-	var s soak
+	config := soak.Config{Out: os.Stdout, Errors: os.Stderr}
 	flags := cmd.Flags()
 	strategies := flags.StringSlice("strategies", nil, strategiesHelp())
-	soaking := flags.Bool("soak", false, "run mixed batches from many goroutines, and cancel some")
-	flags.DurationVar(&s.duration, "duration", 2*time.Minute, "how long the soak lasts")
-	flags.IntVar(&s.goroutines, "goroutines", 256, "callers in the soak")
-	flags.Uint64Var(&s.seed, "seed", 1, "seed of the soak's batches")
+	soaking := flags.Bool("soak", false, "run every operation from many goroutines, and cancel some calls")
+	flags.DurationVar(&config.Duration, "duration", 2*time.Minute, "how long the soak lasts")
+	flags.Int64Var(&config.Results, "results", 0, "end the soak once so many are checked, and fail if --duration ends first")
+	flags.IntVar(&config.Goroutines, "goroutines", 256, "callers in the soak")
+	flags.Uint64Var(&config.Seed, "seed", 1, "seed of the soak's batches")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		switch {
 		case *soaking == (len(paths) > 0):
 			return errors.New("verify takes either files or --soak")
-		case !*soaking && slices.ContainsFunc([]string{"duration", "goroutines", "seed"}, flags.Changed):
-			return errors.New("--duration, --goroutines and --seed go with --soak")
-		case s.duration <= 0:
+		case !*soaking && slices.ContainsFunc([]string{"duration", "results", "goroutines", "seed"}, flags.Changed):
+			return errors.New("--duration, --results, --goroutines and --seed go with --soak")
+		case config.Duration <= 0:
 			return errors.New("--duration must be positive")
+		case flags.Changed("results") && config.Results <= 0:
+			return errors.New("--results must be positive")
 		}
-		if err := within("--goroutines", []int{s.goroutines}, 1, 1<<16); err != nil {
+		if err := within("--goroutines", []int{config.Goroutines}, 1, 1<<16); err != nil {
 			return err
 		}
 		verify := func(all, chosen lineup) error {
@@ -52,11 +57,11 @@ func newVerifyCommand() *cobra.Command {
 			}
 			// Beside a GPU, engines forced onto the CPU would only take cores from the checks.
 			spareCPU := len(*strategies) == 0 && all.named("gpu-auto").absent == nil
-			s.engines = chosen.without(func(c *contender) bool { return c.engine == nil || spareCPU && c.config.Backend == montgomery.CPU })
-			if len(s.engines) == 0 {
+			engines := chosen.without(func(c *contender) bool { return c.engine == nil || spareCPU && c.config.Backend == montgomery.CPU })
+			if len(engines) == 0 {
 				return errors.New("--strategies names no engine to soak")
 			}
-			return failed(s.run(cmd.Context()))
+			return failed(runSoak(cmd.Context(), config, engines))
 		}
 		ended, err := unlessStuck(cmd.Context(), func() error { return withLineup(*strategies, verify) })
 		if !ended {
@@ -65,6 +70,21 @@ func newVerifyCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// runSoak gives each engine an AES engine of its back end.
+func runSoak(ctx context.Context, config soak.Config, engines lineup) (err error) {
+	backends := map[montgomery.Backend]gpuaes.Backend{montgomery.AnyBackend: gpuaes.Auto, montgomery.CUDA: gpuaes.CUDA, montgomery.CPU: gpuaes.CPU}
+	for _, c := range engines {
+		aes, openErr := gpuaes.Open(gpuaes.Config{Backend: backends[c.config.Backend]})
+		if openErr != nil {
+			return fmt.Errorf("%s: %w", c.name, openErr)
+		}
+		defer func() { err = errors.Join(err, aes.Close()) }()
+		config.Engines = append(config.Engines, soak.Engine{Name: c.name, Arithmetic: c.engine, AES: aes, Forced: c.role == report.Forced})
+	}
+	printMachine()
+	return soak.Run(ctx, config)
 }
 
 func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {

@@ -1,0 +1,146 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"math/bits"
+
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+// secrecy turns packed numbers into a vector's operand.
+type secrecy func(montgomery.Packed) montgomery.Numbers
+
+var (
+	public secrecy = montgomery.Public
+	secret secrecy = montgomery.Secret
+)
+
+func (d *draw) eitherSecrecy() secrecy { return []secrecy{public, secret}[d.IntN(2)] }
+
+func (d *draw) vectorSize() int { return d.size(256, 1024, 2048, 2048, 4096) }
+
+// vectorLength lowers a count to a power of two, or a little less. A GPU then has a spare
+// block for most vectors. To free a block that is not reused waits for the whole card.
+func (d *draw) vectorLength(count int) int {
+	power := 1 << (bits.Len(uint(count+count/7)) - 1)
+	return power - d.IntN(1+power/8)
+}
+
+// steps sets z, from vectors that it makes.
+type steps func(do *montgomery.Steps, modulus *montgomery.Modulus, z *montgomery.Vector)
+
+// vectorCall returns the call that takes some steps modulo m, and reads so many results.
+func (d *draw) vectorCall(m *big.Int, count int, take steps, want func() []*big.Int) call {
+	run := func(ctx context.Context) (results, error) {
+		modulus, err := d.engine.Arithmetic.NewModulus(ctx, m)
+		if err != nil {
+			return results{}, err
+		}
+		dst := zeros(count, modulus.Width())
+		err = modulus.Chain(ctx, func(do *montgomery.Steps) {
+			z := do.NewVector()
+			take(do, modulus, z)
+			do.Bytes(z, dst)
+		})
+		return results{packed: dst}, afterClosing(err, modulus.Close())
+	}
+	return call{shape: describe(count, m.BitLen()), count: count, run: run, want: want}
+}
+
+// afterClosing returns a call's error, unless a clean-up has failed. That must not pass for a cancellation.
+func afterClosing(err error, closing ...error) error {
+	if failure := errors.Join(closing...); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// vectorArithmetic computes x·y + x − y².
+func vectorArithmetic(as secrecy) func(*draw) call {
+	return func(d *draw) call {
+		size := d.vectorSize()
+		m, count := d.modulus(size), d.vectorLength(d.cheapCount(size, 4))
+		period := d.period(count, montgomery.Shape{ModulusBits: size})
+		x, y := d.residues(period, m), d.residues(period, m)
+		xs, ys := as(repeatPacked(x, count)), as(repeatPacked(y, count))
+		take := func(do *montgomery.Steps, _ *montgomery.Modulus, z *montgomery.Vector) {
+			u, v := do.NewVector(), do.NewVector()
+			do.Set(u, xs)
+			do.Set(v, ys)
+			do.Mul(z, u, v)
+			do.Add(z, z, u)
+			do.Square(v, v)
+			do.Sub(z, z, v)
+		}
+		return d.vectorCall(m, count, take, func() []*big.Int {
+			return times(period, func(i int) *big.Int {
+				z := d.oracle.ModMul(new(big.Int).Sub(x[i], y[i]), y[i], m)
+				return z.Mod(z.Add(z, x[i]), m)
+			})
+		})
+	}
+}
+
+// vectorPowers draws a modulus, and the exponents of so many powers.
+func (d *draw) vectorPowers() (m *big.Int, y []*big.Int, count int) {
+	shape := d.withExponent(montgomery.Shape{ModulusBits: d.vectorSize(), OneModulus: true}, 256)
+	count = d.vectorLength(d.count(shape))
+	return d.modulus(shape.ModulusBits), d.exponents(d.period(count, shape), shape.ExponentBits), count
+}
+
+func vectorExp(as secrecy) func(*draw) call {
+	return func(d *draw) call {
+		m, y, count := d.vectorPowers()
+		x := d.residues(len(y), m)
+		xs, ys := as(repeatPacked(x, count)), as(repeatPacked(y, count))
+		take := func(do *montgomery.Steps, _ *montgomery.Modulus, z *montgomery.Vector) {
+			do.Set(z, xs)
+			do.Exp(z, z, ys)
+		}
+		return d.vectorCall(m, count, take, func() []*big.Int {
+			return times(len(y), func(i int) *big.Int { return d.oracle.ModExp(x[i], y[i], m) })
+		})
+	}
+}
+
+func vectorExpFixed(as secrecy) func(*draw) call {
+	return func(d *draw) call {
+		m, y, count := d.vectorPowers()
+		base := d.units(1, m)
+		ys, exponentBits := as(repeatPacked(y, count)), 8*widthOf(y)
+		// Sixteen entries for each bit are enough for any exponents, and are soon made.
+		tableBytes := int64(16 * exponentBits * (m.BitLen()/8 + 64))
+		take := func(do *montgomery.Steps, modulus *montgomery.Modulus, z *montgomery.Vector) {
+			var table *montgomery.Table // closed with its modulus
+			do.Call(func(ctx context.Context) (err error) {
+				table, err = modulus.NewTable(ctx, as(repeatPacked(base, 1)), exponentBits, tableBytes)
+				return err
+			})
+			do.ExpFixed(z, table, ys)
+		}
+		return d.vectorCall(m, count, take, func() []*big.Int {
+			return times(len(y), func(i int) *big.Int { return d.oracle.ModExp(base[0], y[i], m) })
+		})
+	}
+}
+
+// vectorInverse has items with no inverse only in short vectors, since each takes a search.
+func vectorInverse(d *draw) call {
+	const short = 64
+	size := d.vectorSize()
+	m, count := d.modulus(size), d.vectorLength(d.cheapCount(size, 4))
+	x := d.units(d.period(count, montgomery.Shape{ModulusBits: size}), m)
+	if count <= short {
+		x = d.residues(len(x), m)
+	}
+	xs := public(repeatPacked(x, count))
+	take := func(do *montgomery.Steps, _ *montgomery.Modulus, z *montgomery.Vector) {
+		do.Set(z, xs)
+		do.Inverse(z, z)
+	}
+	return d.vectorCall(m, count, take, func() []*big.Int {
+		return times(len(x), func(i int) *big.Int { return d.oracle.ModInverse(x[i], m) })
+	})
+}
