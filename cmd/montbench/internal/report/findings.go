@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // againstBest compares an automatic row with the quickest forced one of its panel
@@ -19,6 +20,14 @@ func againstBest(row Row, panel []Row) (best Row, excess float64, ok bool) {
 
 func quickest(rows []Row) Row {
 	return slices.MinFunc(rows, func(a, b Row) int { return cmp.Compare(a.Time.Median(), b.Time.Median()) })
+}
+
+// Findings says in words what each panel shows.
+func (r *Report) Findings() (lines []string) {
+	for _, panel := range groups(r.Rows, byPanel) {
+		lines = append(lines, fmt.Sprintf("%d bits. %s", panel[0].Bits, strings.Join(findings(panel), " ")))
+	}
+	return lines
 }
 
 // findings says in words what a panel's rows show.

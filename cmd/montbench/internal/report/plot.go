@@ -96,7 +96,7 @@ func drawPanel(strip draw.Canvas, rows []Row, styles map[string]style) error {
 		tick  func(float64) string
 	}{
 		{"time of a batch", func(r Row) float64 { return float64(r.Time.Median()) }, func(v float64) string { return Duration(time.Duration(v)) }},
-		{unit + " a second", func(r Row) float64 { return r.Time.Rate(r.Count) }, scaled},
+		{unit + " a second", func(r Row) float64 { return r.Time.Rate(r.Count) }, Scaled},
 	}
 	all := groups(rows, bySeries)
 	slices.SortFunc(all, func(a, b []Row) int { return styles[a[0].Series].order - styles[b[0].Series].order })
@@ -125,7 +125,7 @@ func drawPanel(strip draw.Canvas, rows []Row, styles map[string]style) error {
 				legend.Add(name, line, points)
 			}
 		}
-		logarithmic(&p.X, scaled)
+		logarithmic(&p.X, Scaled)
 		logarithmic(&p.Y, chart.tick)
 		left := vg.Length(column) * plotWidth
 		p.Draw(draw.Crop(strip, left+6, left+plotWidth-strip.Size().X-10, 8, -8))

@@ -123,5 +123,5 @@ func winners(panel []Row) string {
 	if len(phrases) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Quickest: %s, with %s a second.", strings.Join(phrases, ", "), scaled(last.Time.Rate(last.Count)))
+	return fmt.Sprintf("Quickest: %s, with %s a second.", strings.Join(phrases, ", "), Scaled(last.Time.Rate(last.Count)))
 }

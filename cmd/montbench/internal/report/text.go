@@ -52,13 +52,13 @@ func (r *Report) WriteTable(w io.Writer) error {
 func tableRow(row Row, panel []Row) table.Row {
 	var median, spread, runs, rate, kernel, kernelRate string
 	if len(row.Time) > 0 {
-		median, runs, rate = Duration(row.Time.Median()), strconv.Itoa(len(row.Time)), scaled(row.Time.Rate(row.Count))
+		median, runs, rate = Duration(row.Time.Median()), strconv.Itoa(len(row.Time)), Scaled(row.Time.Rate(row.Count))
 	}
 	if len(row.Time) > 1 {
 		spread = fmt.Sprintf("%.1f%%", 100*row.Time.Spread())
 	}
 	if len(row.KernelTime) > 0 {
-		kernel, kernelRate = Duration(row.KernelTime.Median()), scaled(row.KernelTime.Rate(row.Count))
+		kernel, kernelRate = Duration(row.KernelTime.Median()), Scaled(row.KernelTime.Rate(row.Count))
 	}
 	note := row.Note
 	if best, excess, ok := againstBest(row, panel); ok {
@@ -72,7 +72,8 @@ func Duration(d time.Duration) string {
 	return threeDigits(float64(d), " ns", " µs", " ms", " s")
 }
 
-func scaled(v float64) string { return threeDigits(v, "", " k", " M", " G", " T") }
+// Scaled writes v to three digits, with a prefix such as k or M.
+func Scaled(v float64) string { return threeDigits(v, "", " k", " M", " G", " T") }
 
 // threeDigits writes v in the largest of units, each a thousand of the last, that it reaches.
 func threeDigits(v float64, units ...string) string {
