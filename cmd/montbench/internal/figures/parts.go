@@ -25,7 +25,7 @@ var Parts = []Part{
 		montbench("modmul --bits 2048 --counts full --runs 9 --modulus one,each --strategies gpu-auto --settle 1s"),
 	}},
 	{Name: "between", About: "every strategy against the size of a batch", Commands: []Command{
-		montbench("modexp --counts 1,8,64,512,4096,32768 --strategies auto,coarse,warp,fine,tensor,cpu-coarse,cpu-fine,gmp --runs 3 --limit 500ms --settle 1s"),
+		montbench("modexp --counts 1,8,64,512,4096,32768 --strategies auto,coarse,warp,fine,tensor,cpu-coarse,cpu-fine,gmp --runs 3 --limit 1s --settle 1s"),
 	}},
 	{Name: "shapes", About: "batches that are not uniform, and GCDs", Commands: []Command{
 		montbench("shapes --settle 1s --runs 5"),
