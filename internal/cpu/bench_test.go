@@ -70,7 +70,7 @@ func BenchmarkThreads(b *testing.B) {
 			g := s.kernel.group(s.op, x, y, m)
 			o := s.kernel.offer(g.Shape)
 			best := Race(b,
-				func() { o.newWorker(g, nil).Run(0, passes*o.lanes) },
+				func() { o.newWorker(b.Context(), g).Run(0, passes*o.lanes) },
 				func() { _ = o.run(b.Context(), g) },
 				func() { o.predicted() })
 			b.ReportMetric(float64(threads)*best[0]/best[1], "cores")

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"context"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -15,16 +16,16 @@ const foldingBits = 3584
 
 // bigWorker runs public items on math/big, whatever their moduli.
 type bigWorker struct {
-	access    *batch.Access
-	op        batch.Op
-	cancelled <-chan struct{}
-	stepped   bool
+	access  *batch.Access
+	op      batch.Op
+	ctx     context.Context
+	stepped bool
 
 	x, y, z, product, quotient big.Int
 }
 
-func newBigWorker(g *batch.Group, cancelled <-chan struct{}) worker {
-	return &bigWorker{access: g.Access(), op: g.Op, cancelled: cancelled, stepped: stepsSuit(g.ModBits, g.ExpBits)}
+func newBigWorker(ctx context.Context, g *batch.Group) worker {
+	return &bigWorker{access: g.Access(), op: g.Op, ctx: ctx, stepped: stepsSuit(g.ModBits, g.ExpBits)}
 }
 
 // stepsSuit reports whether big.Int.Exp would be slower than powerInParts, or too long.
@@ -61,14 +62,7 @@ func (w *bigWorker) Run(lo, hi int) bool {
 // Wipe has nothing to do: math/big never gets a secret.
 func (w *bigWorker) Wipe() {}
 
-func (w *bigWorker) stopped() bool {
-	select {
-	case <-w.cancelled:
-		return true
-	default:
-		return false
-	}
-}
+func (w *bigWorker) stopped() bool { return w.ctx.Err() != nil }
 
 // mod is big.Int.Mod without its allocation of the quotient.
 func (w *bigWorker) mod(z, x, m *big.Int) *big.Int {

@@ -164,7 +164,7 @@ func (o offer) run(ctx context.Context, g *batch.Group) error {
 		}
 	}()
 	return parallel.For(ctx, g.Count, o.grain, func() func(lo, hi int) {
-		w := o.newWorker(g, ctx.Done())
+		w := o.newWorker(ctx, g)
 		if g.Op == batch.ModExpSecret {
 			mu.Lock()
 			defer mu.Unlock()

@@ -190,7 +190,7 @@ func TestPairsAtTheirBounds(t *testing.T) {
 }
 
 func TestSteppedPowerAgreesWithExp(t *testing.T) {
-	rng, w := rand.New(rand.NewPCG(2, 2)), &bigWorker{}
+	rng, w := rand.New(rand.NewPCG(2, 2)), &bigWorker{ctx: t.Context()}
 	x, y, odd := varied(rng, 2000, 1300), varied(rng, 2000, 150), varied(rng, 2000, 1100)
 	for i := range x {
 		if i%2 == 0 {
@@ -237,7 +237,7 @@ func TestNoAllocationPerItem(t *testing.T) {
 		const count = 256
 		rng := rand.New(rand.NewPCG(4, 4))
 		g := k.group(op, random(rng, count, 1024), random(rng, count, 16), random(rng, count, 512))
-		w := k.newWorker(g, nil)
+		w := k.newWorker(t.Context(), g)
 		require.Less(t, testing.AllocsPerRun(1, func() { w.Run(0, count) }), 8.0)
 	})
 }

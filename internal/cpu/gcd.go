@@ -72,7 +72,7 @@ type gcdWorker struct {
 	jacobi jacobi
 }
 
-func newGCDWorker(g *batch.Group, _ <-chan struct{}) worker {
+func newGCDWorker(_ context.Context, g *batch.Group) worker {
 	return &gcdWorker{access: g.Access(), op: g.Op}
 }
 

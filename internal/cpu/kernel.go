@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"context"
+
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu/mont"
 	"github.com/montgpu/montgpu/internal/cpu/simd"
@@ -18,7 +20,7 @@ type kernel struct {
 	name      string
 	strategy  batch.Strategy
 	lanes     int
-	newWorker func(g *batch.Group, cancelled <-chan struct{}) worker
+	newWorker func(ctx context.Context, g *batch.Group) worker
 	// cost returns the time to start a worker, and that of a pass with an item in each lane,
 	// in nanoseconds on the reference processor.
 	cost func(batch.Shape) (start, pass float64)
@@ -36,9 +38,9 @@ var (
 
 // onMachine completes a kernel with what follows from its machine.
 func onMachine(k kernel, newMachine func(modBits, registers int) mont.Machine, costs func(modBits int) machineCosts) *kernel {
-	k.newWorker = func(g *batch.Group, cancelled <-chan struct{}) worker {
+	k.newWorker = func(ctx context.Context, g *batch.Group) worker {
 		window, _ := mont.Schedule(g.Shape, k.lanes, costs(g.ModBits).Costs)
-		return mont.NewWorker(g, newMachine(g.ModBits, mont.Registers(window)), window, cancelled)
+		return mont.NewWorker(ctx, g, newMachine(g.ModBits, mont.Registers(window)), window)
 	}
 	k.cost = func(s batch.Shape) (start, pass float64) { return costs(s.ModBits).forShape(s, k.lanes) }
 	// A machine's time does not depend on its numbers, so zeros will do.
@@ -71,10 +73,10 @@ func newVectorKernels(set *simd.InstructionSet, costs func(simd.Layout) machineC
 	pairs.name = set.Name + " pairs"
 	pairCosts := func(modBits int) machineCosts { return costs(set.Pairs(mont.RootBits(modBits))).ofPairs() }
 	pairs.cost = func(s batch.Shape) (start, pass float64) { return pairCosts(s.ModBits).forShape(s, set.Lanes) }
-	pairs.newWorker = func(g *batch.Group, cancelled <-chan struct{}) worker {
+	pairs.newWorker = func(ctx context.Context, g *batch.Group) worker {
 		window, _ := mont.Schedule(g.Shape, set.Lanes, pairCosts(g.ModBits).Costs)
 		m := set.NewPairs(mont.RootBits(g.ModBits), mont.PairRegisters(window))
-		return mont.NewPairWorker(g, m, window, cancelled)
+		return mont.NewPairWorker(ctx, g, m, window)
 	}
 	return &vectorKernels{set: set, coarse: coarse, pairs: &pairs}
 }

@@ -109,11 +109,10 @@ func (e *Engine) Do(ctx context.Context, f func(context.Context) error) error {
 	if e.life.Err() != nil {
 		return ErrClosed
 	}
-	call, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(e.life, cancel)()
+	c := &call{Context: ctx, life: e.life}
+	defer c.end()
 
-	err := f(call)
+	err := f(c)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

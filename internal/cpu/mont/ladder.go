@@ -1,6 +1,7 @@
 package mont
 
 import (
+	"context"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -22,7 +23,7 @@ type ladder struct {
 	group      *batch.Group
 	access     *batch.Access
 	window     int
-	cancelled  <-chan struct{}
+	ctx        context.Context
 
 	// used counts the lanes that hold an item.
 	used      int
@@ -30,9 +31,9 @@ type ladder struct {
 	digits    Digits
 }
 
-func newLadder(g *batch.Group, m multiplier, window int, cancelled <-chan struct{}) ladder {
+func newLadder(ctx context.Context, g *batch.Group, m multiplier, window int) ladder {
 	exponents := make([]big.Word, m.Lanes()*batch.Words(g.ExpBits))
-	return ladder{multiplier: m, group: g, access: g.Access(), window: window, cancelled: cancelled, exponents: exponents}
+	return ladder{multiplier: m, group: g, access: g.Access(), window: window, ctx: ctx, exponents: exponents}
 }
 
 func (l *ladder) exponent(lane int) []big.Word {
@@ -103,14 +104,7 @@ func (l *ladder) lookUp(z Reg) {
 	}
 }
 
-func (l *ladder) stopped() bool {
-	select {
-	case <-l.cancelled:
-		return true
-	default:
-		return false
-	}
-}
+func (l *ladder) stopped() bool { return l.ctx.Err() != nil }
 
 func (l *ladder) wipeExponents() {
 	clear(l.exponents)

@@ -1,6 +1,7 @@
 package mont
 
 import (
+	"context"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -28,10 +29,10 @@ func RootBits(modBits int) int { return (modBits + 1) / 2 }
 
 // NewPairWorker is [NewWorker] for a Square group. The machine must be for [RootBits],
 // and have the [PairRegisters] for the window.
-func NewPairWorker(g *batch.Group, m PairMachine, window int, cancelled <-chan struct{}) *PairWorker {
+func NewPairWorker(ctx context.Context, g *batch.Group, m PairMachine, window int) *PairWorker {
 	size := batch.Words(RootBits(g.ModBits))
 	w := &PairWorker{pairs: pairs{machine: m, count: Reg(Registers(window))}, memory: make([]big.Word, 8*size)}
-	w.ladder = newLadder(g, &w.pairs, window, cancelled)
+	w.ladder = newLadder(ctx, g, &w.pairs, window)
 	w.root = w.memory[:size]
 	w.half = w.memory[size : 2*size]
 	w.number = w.memory[2*size : 4*size]

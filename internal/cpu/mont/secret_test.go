@@ -54,8 +54,8 @@ func secretGroup(t *testing.T, fill byte) *batch.Group {
 
 func TestSecretScheduleDependsOnWidthsAlone(t *testing.T) {
 	for name, run := range map[string]func(*batch.Group, *recorder) bool{
-		"numbers": func(g *batch.Group, m *recorder) bool { return NewWorker(g, m, testWindow, nil).Run(0, 1) },
-		"pairs":   func(g *batch.Group, m *recorder) bool { return NewPairWorker(g, m, testWindow, nil).Run(0, 1) },
+		"numbers": func(g *batch.Group, m *recorder) bool { return NewWorker(t.Context(), g, m, testWindow).Run(0, 1) },
+		"pairs":   func(g *batch.Group, m *recorder) bool { return NewPairWorker(t.Context(), g, m, testWindow).Run(0, 1) },
 	} {
 		trace := func(fill byte, public batch.Public) []call {
 			g, m := secretGroup(t, fill), newRecorder()
@@ -86,7 +86,7 @@ func requireWiped(t *testing.T, wipe func(), l *ladder, m *Words, own []big.Word
 
 func TestWipe(t *testing.T) {
 	m := NewWords(256, Registers(testWindow)).(*Words)
-	w := NewWorker(secretGroup(t, 0x5b), m, testWindow, nil)
+	w := NewWorker(t.Context(), secretGroup(t, 0x5b), m, testWindow)
 	require.True(t, w.Run(0, 1))
 	requireWiped(t, w.Wipe, &w.ladder, m, w.number)
 	require.Equal(t, nat.NewDivisor(len(w.number)), w.divisor)
@@ -94,7 +94,7 @@ func TestWipe(t *testing.T) {
 
 func TestWipeOfPairs(t *testing.T) {
 	m := newRecorder()
-	w := NewPairWorker(secretGroup(t, 0x5b), m, testWindow, nil)
+	w := NewPairWorker(t.Context(), secretGroup(t, 0x5b), m, testWindow)
 	require.True(t, w.Run(0, 1))
 	requireWiped(t, w.Wipe, &w.ladder, m.Words, w.memory)
 }

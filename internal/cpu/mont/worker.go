@@ -1,6 +1,7 @@
 package mont
 
 import (
+	"context"
 	"math/big"
 	"math/bits"
 
@@ -24,11 +25,11 @@ type Worker struct {
 	power2, modulus, quotient, rest big.Int
 }
 
-// NewWorker returns a worker that gives up once cancelled is closed. The machine
+// NewWorker returns a worker that gives up once ctx is done. The machine
 // must have the [Registers] for the window. For ModMul it must have R ≥ 4·2^W.
-func NewWorker(g *batch.Group, m Machine, window int, cancelled <-chan struct{}) *Worker {
+func NewWorker(ctx context.Context, g *batch.Group, m Machine, window int) *Worker {
 	size := batch.Words(g.ModBits)
-	w := &Worker{ladder: newLadder(g, m, window, cancelled), machine: m, number: make([]big.Word, size)}
+	w := &Worker{ladder: newLadder(ctx, g, m, window), machine: m, number: make([]big.Word, size)}
 	if g.SecretModulus() {
 		w.divisor = nat.NewDivisor(size)
 	}
