@@ -20,9 +20,7 @@ func TestSplittingAlikeItemsAtOnceChangesNothing(t *testing.T) {
 		all, limits := Indices(count), Limits{Modulus: 8*width - random.IntN(3), Exponent: 8}
 		if got, ok := j.splitAlike(all, 1, count, limits); ok {
 			require.NotEqual(t, ModExpSecret, j.Op, "it looks at the moduli")
-			want := j.splitRange(all, 1, count, limits)
-			want.Groups[0].Count = count - 1
-			require.Equal(t, want, got)
+			require.Equal(t, j.splitRange(all, 1, count, limits), got)
 			taken++
 		}
 	}

@@ -12,8 +12,14 @@ var counting struct {
 	numbers weak.Pointer[[]int]
 }
 
+// fewIndices spares small jobs the lock.
+var fewIndices = Indices(64)
+
 // SharedIndices returns [Indices] that other callers get too, and that must not be changed.
 func SharedIndices(n int) []int {
+	if n <= len(fewIndices) {
+		return fewIndices[:n:n]
+	}
 	counting.Lock()
 	defer counting.Unlock()
 	numbers := counting.numbers.Value()

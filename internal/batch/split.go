@@ -49,6 +49,9 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 		return Split{}, err
 	}
 	all := SharedIndices(j.Len())
+	if len(all) <= splitGrain {
+		return j.splitPart(all, 0, len(all), limits), ctx.Err()
+	}
 	if j.M.Shared() {
 		if split, ok := j.splitAlike(all, 0, len(all), limits); ok {
 			return split, nil
@@ -56,18 +59,19 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 	}
 	parts := make([]Split, (j.Len()+splitGrain-1)/splitGrain)
 	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			part, ok := j.splitAlike(all, lo, hi, limits)
-			if !ok {
-				part = j.splitRange(all, lo, hi, limits)
-			}
-			parts[lo/splitGrain] = part
-		}
+		return func(lo, hi int) { parts[lo/splitGrain] = j.splitPart(all, lo, hi, limits) }
 	})
 	if err != nil {
 		return Split{}, err
 	}
 	return merge(parts, all), nil
+}
+
+func (j *Job) splitPart(all []int, lo, hi int, limits Limits) Split {
+	if part, ok := j.splitAlike(all, lo, hi, limits); ok {
+		return part
+	}
+	return j.splitRange(all, lo, hi, limits)
 }
 
 func (j *Job) splitRange(all []int, lo, hi int, limits Limits) Split {
@@ -97,6 +101,7 @@ func (j *Job) splitRange(all []int, lo, hi int, limits Limits) Split {
 			current, last = part.Groups[at], k
 		}
 		current.Items = withItem(current.Items, all, i)
+		current.Count++
 		current.widen(modBits, modBits, expBits)
 	}
 	return part

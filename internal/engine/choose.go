@@ -34,14 +34,16 @@ type delay struct {
 //
 // An offer that is not set up is picked only if this work alone pays for the wait, or nothing else is ready.
 func (e *Engine) Choose(s Situation, offers ...Offer) (Choice, error) {
-	onGPU, onCPU := offersOn(CUDA, offers), offersOn(CPU, offers)
-	if len(onGPU) == 0 && len(onCPU) == 1 {
-		return Choice{Offer: onCPU[0]}, onCPU[0].Err
+	switch {
+	case slices.ContainsFunc(offers, func(o Offer) bool { return o.Backend == CUDA }):
+		return e.chooseWithGPU(s, offersOn(CUDA, offers), offersOn(CPU, offers))
+	case len(offers) == 1:
+		return Choice{Offer: offers[0]}, offers[0].Err
 	}
-	if len(onGPU) == 0 {
-		return e.chooseOnCPU(s, onCPU), nil
-	}
+	return e.chooseOnCPU(s, offers), nil
+}
 
+func (e *Engine) chooseWithGPU(s Situation, onGPU, onCPU []Offer) (Choice, error) {
 	refusal := onGPU[len(onGPU)-1].Err
 	onGPU = slices.DeleteFunc(onGPU, func(o Offer) bool { return o.Err != nil })
 	cpuMayRun := e.backend == Either && len(onCPU) > 0

@@ -54,8 +54,11 @@ func (e *Engine) Dispatch(ctx context.Context, s Situation, items []int, offers 
 	} else {
 		left, err = e.runTimed(ctx, s, choice, items)
 	}
+	if !isFault(err) || e.backend == CUDA {
+		return err
+	}
 	fallback := offersOn(CPU, offers)
-	if !isFault(err) || e.backend == CUDA || len(fallback) == 0 {
+	if len(fallback) == 0 {
 		return err
 	}
 	e.fallbacks.Add(1)
@@ -121,9 +124,14 @@ func (e *Engine) runAndHandOver(ctx context.Context, choice Choice, items []int,
 
 // runTimed carries out a choice, and learns from its time if nothing else ran meanwhile.
 func (e *Engine) runTimed(ctx context.Context, s Situation, choice Choice, items []int) (left []int, err error) {
-	leave, start := e.users.Enter(), time.Now()
+	leave := e.users.Enter()
+	if choice.modelled == 0 || choice.Setup > 0 {
+		defer leave()
+		return e.run(ctx, choice.Offer, items)
+	}
+	start := time.Now()
 	left, err = e.run(ctx, choice.Offer, items)
-	if alone := leave(); alone && err == nil && choice.modelled > 0 && choice.Setup == 0 {
+	if alone := leave(); alone && err == nil {
 		e.experience.learn(s, wayOf(choice.Offer), choice.modelled, time.Since(start))
 	}
 	return left, err

@@ -15,6 +15,12 @@ import (
 // For returns when every goroutine has ended. It returns the context's error if
 // the context is done by then, in which case ranges may have been left out.
 func For(ctx context.Context, n, grain int, worker func() func(lo, hi int)) error {
+	if n <= grain {
+		if body := worker(); n > 0 && ctx.Err() == nil {
+			body(0, n)
+		}
+		return ctx.Err()
+	}
 	var next atomic.Int64
 	work := func() {
 		body := worker()
