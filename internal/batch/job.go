@@ -114,6 +114,14 @@ type Group struct {
 	Even bool
 }
 
+// Part is Subset without the copy where the items are all of g's. Its result must not be changed.
+func (g *Group) Part(items []int) *Group {
+	if len(items) == g.Count {
+		return g
+	}
+	return g.Subset(items)
+}
+
 // Subset returns the group of some of g's items, given by their index in the job.
 func (g *Group) Subset(items []int) *Group {
 	sub := *g

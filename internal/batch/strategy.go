@@ -3,7 +3,6 @@ package batch
 import (
 	"errors"
 	"fmt"
-	"time"
 )
 
 // Strategy is how much of a processor works on one item. The values are those
@@ -26,16 +25,6 @@ func (s Strategy) String() string {
 		return fmt.Sprintf("Strategy(%d)", int(s))
 	}
 	return strategyNames[s]
-}
-
-// Plan is how the CPU would run a group.
-type Plan struct {
-	// Strategy is never Auto.
-	Strategy Strategy
-	// Kernel names the code that would run, for people.
-	Kernel string
-	// Time is the predicted duration of the run.
-	Time time.Duration
 }
 
 // ErrUnsupported says that a forced back end or strategy cannot serve a batch.

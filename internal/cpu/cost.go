@@ -79,6 +79,17 @@ func (c machineCosts) forShape(s batch.Shape, lanes int) (start, pass float64) {
 	return allocation, moduli + arithmetic + conversion
 }
 
+// divisionCost takes half of an exponent's bits to be set.
+func divisionCost(s batch.Shape) (start, pass float64) {
+	n := float64(nat.Padded(batch.Words(s.ModBits)))
+	product := 1.08*n*n + 22*n + 20
+	if s.Op == batch.ModMul {
+		return 300, 20 + product
+	}
+	squarings, products := float64(max(s.ExpBits-1, 0)), float64(s.ExpBits)/2
+	return 300, 50 + (0.88*squarings+products)*product
+}
+
 func bigCost(s batch.Shape) (start, pass float64) {
 	switch {
 	case s.Op == batch.ModMul:

@@ -1,4 +1,4 @@
-// Package cpu is the back end that needs no GPU. Its kernels are math/big, a
+// Package cpu is the back end that needs no GPU. Its kernels are math/big, long division, a
 // portable Montgomery one, a coarse one on AVX2 or AVX-512 IFMA, and a fine one on IFMA.
 package cpu
 
@@ -42,24 +42,41 @@ func New() *Backend {
 	return b
 }
 
+// Plan is how the CPU would run a group.
+type Plan struct {
+	// Strategy is never Auto.
+	Strategy batch.Strategy
+	// Kernel names the code that would run, for people.
+	Kernel string
+	// Time is the predicted duration of the run.
+	Time time.Duration
+
+	kernel *kernel
+}
+
+// Run computes a group of the planned shape, or a part of one. It fails only when ctx is done.
+func (p Plan) Run(ctx context.Context, g *batch.Group) error {
+	return p.kernel.offer(g.Shape).run(ctx, g)
+}
+
 // Plan says how the back end would run a group of odd moduli, and how long that
 // would take. A strategy that cannot serve gives [batch.ErrUnsupported].
-func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (batch.Plan, error) {
+func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (Plan, error) {
 	o, err := b.choose(s, strategy)
 	if err != nil {
-		return batch.Plan{}, err
+		return Plan{}, err
 	}
 	return o.plan(), nil
 }
 
 // PlanEven is Plan for a group of even moduli.
-func PlanEven(s batch.Shape) batch.Plan { return mathBig.offer(s).plan() }
+func PlanEven(s batch.Shape) Plan { return dividing(s).plan() }
 
-// Run computes a group by a strategy that Plan returned for it. A group of even
-// moduli is served whatever the strategy. Run fails only when ctx is done.
+// Run plans a group and computes it. A group of even moduli is served whatever the strategy.
+// With a strategy that can serve, Run fails only when ctx is done.
 func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strategy) error {
 	if g.Even {
-		return mathBig.offer(g.Shape).run(ctx, g)
+		return dividing(g.Shape).run(ctx, g)
 	}
 	o, err := b.choose(g.Shape, strategy)
 	if err != nil {
@@ -100,14 +117,22 @@ func (b *Backend) choose(s batch.Shape, strategy batch.Strategy) (offer, error) 
 func portable(s batch.Shape) offer {
 	switch {
 	case s.Op == batch.ModMul:
-		return mathBig.offer(s)
+		return dividing(s)
 	case s.Op == batch.ModExpSecret:
 		return portableMont.offer(s)
 	// Without assembly of its own, the Montgomery kernel beats only math/big's interruptible loop.
 	case nat.HasADX() || s.ModBits <= foldingBits && tooLongForExp(s.ModBits, s.ExpBits):
-		return faster(mathBig.offer(s), portableMont.offer(s))
+		return faster(dividing(s), portableMont.offer(s))
 	}
 	return mathBig.offer(s)
+}
+
+// dividing returns the best offer that serves any public modulus.
+func dividing(s batch.Shape) offer {
+	if !nat.HasADX() {
+		return mathBig.offer(s)
+	}
+	return faster(mathBig.offer(s), longDivision.offer(s))
 }
 
 // An offer is a kernel's way to run a shape.
@@ -126,13 +151,19 @@ func (k *kernel) offer(s batch.Shape) offer {
 	passes := ceilDiv(s.Count, k.lanes)
 	together := int(grainTime/pass) + 1
 	grains := ceilDiv(passes, together)
-	goroutines := max(min(grains, runtime.GOMAXPROCS(0)), 1)
+	goroutines := 1
+	if grains > 1 {
+		goroutines = min(grains, runtime.GOMAXPROCS(0))
+	}
 	passesEach := min(passes, ceilDiv(grains, goroutines)*together)
 	return offer{kernel: k, grain: together * k.lanes, goroutines: goroutines, time: start + pass*float64(passesEach)}
 }
 
 // predicted returns the offer's nanoseconds on this processor.
 func (o offer) predicted() float64 {
+	if o.goroutines == 1 {
+		return o.time * o.slowness()
+	}
 	busy := busyThreads(o.goroutines)
 	cores := float64(busy)
 	if second := secondThreads(busy, runtime.NumCPU()); second > 0 && o.time > minThreadsTime {
@@ -141,8 +172,8 @@ func (o offer) predicted() float64 {
 	return o.time * o.slowness() * float64(o.goroutines) / cores
 }
 
-func (o offer) plan() batch.Plan {
-	return batch.Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.predicted())}
+func (o offer) plan() Plan {
+	return Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.predicted()), kernel: o.kernel}
 }
 
 // faster returns the first offer unless the second takes less time.
@@ -154,6 +185,21 @@ func faster(first, second offer) offer {
 }
 
 func (o offer) run(ctx context.Context, g *batch.Group) error {
+	if g.Count > o.grain {
+		return o.share(ctx, g)
+	}
+	w := o.newWorker(ctx, g)
+	if g.Op == batch.ModExpSecret {
+		defer w.Wipe()
+	}
+	if ctx.Err() == nil && w.Run(0, g.Count) {
+		g.Job.Advance(g.Count)
+	}
+	return ctx.Err()
+}
+
+// share runs a group on all cores.
+func (o offer) share(ctx context.Context, g *batch.Group) error {
 	var (
 		mu      sync.Mutex
 		workers []worker

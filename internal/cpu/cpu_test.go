@@ -33,6 +33,7 @@ var servings = func() (all []serving) {
 		}
 	}
 	add("big", Portable, mathBig, batch.ModMul, batch.ModExp)
+	add("division", Portable, longDivision, batch.ModMul, batch.ModExp)
 	add("words", Portable, portableMont, batch.ModExp, batch.ModExpSecret)
 	add("avx2", AVX2, avx2Kernels.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
 	add("avx2-pairs", AVX2, avx2Kernels.pairs, batch.ModExp, batch.ModExpSecret)

@@ -16,11 +16,11 @@ var euclid = &kernel{
 }
 
 // PlanGCD is [Backend.Plan] for ModInverse, GCD and Jacobi, which have one kernel.
-func PlanGCD(s batch.Shape) batch.Plan { return euclid.offer(s).plan() }
+func PlanGCD(s batch.Shape) Plan { return euclid.offer(s).plan() }
 
 // RunGCD computes a group of ModInverse, GCD or Jacobi. It fails only when ctx is done.
 func RunGCD(ctx context.Context, g *batch.Group) error {
-	if g.Op != batch.ModInverse {
+	if g.Op != batch.ModInverse || g.Count == 1 {
 		return euclid.offer(g.Shape).run(ctx, g)
 	}
 	// This bounds the memory that the inverses take on their way, and the time between reports of progress.
@@ -33,7 +33,7 @@ func RunGCD(ctx context.Context, g *batch.Group) error {
 	return nil
 }
 
-// invert is not a worker's, since items with equal moduli share an inversion.
+// invert is for several items, since those with equal moduli share an inversion.
 func invert(ctx context.Context, g *batch.Group) error {
 	x, m := g.Pairs()
 	inverses, err := batch.Invert(ctx, x, m)
@@ -64,25 +64,30 @@ func gcdCost(s batch.Shape) (start, pass float64) {
 	return 300, 2 * gcd
 }
 
-// gcdWorker finds GCDs or symbols.
+// gcdWorker takes each item by itself.
 type gcdWorker struct {
-	access *batch.Access
-	op     batch.Op
+	group  *batch.Group
+	access batch.Access
 	z      big.Int
 	jacobi jacobi
 }
 
 func newGCDWorker(_ context.Context, g *batch.Group) worker {
-	return &gcdWorker{access: g.Access(), op: g.Op}
+	return &gcdWorker{group: g, access: *g.Access()}
 }
 
 func (w *gcdWorker) Run(lo, hi int) bool {
 	for k := lo; k < hi; k++ {
 		x, m := w.access.Pair(k)
-		if w.op == batch.Jacobi {
+		switch {
+		case w.group.Op == batch.Jacobi:
 			w.access.StoreSymbol(k, w.jacobi.symbol(x, m))
-		} else {
+		case w.group.Op == batch.GCD:
 			w.access.Store(k, w.z.GCD(nil, nil, x, m).Bits())
+		case w.z.ModInverse(w.z.Mod(x, m), m) != nil:
+			w.access.Store(k, w.z.Bits())
+		default:
+			w.group.Job.Fail(batch.ErrNoInverse, w.group.Items[k])
 		}
 	}
 	return true

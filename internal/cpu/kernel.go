@@ -29,6 +29,7 @@ type kernel struct {
 
 var (
 	mathBig      = &kernel{name: "math/big", strategy: batch.Coarse, lanes: 1, newWorker: newBigWorker, cost: bigCost, speed: bigSpeed}
+	longDivision = &kernel{name: "long division", strategy: batch.Coarse, lanes: 1, newWorker: newDivisionWorker, cost: divisionCost, speed: portableMont.speed}
 	portableMont = onMachine(kernel{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1}, mont.NewWords, wordsCosts)
 	ifmaFine     = onMachine(kernel{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1}, simd.NewFine, fineCosts)
 

@@ -19,9 +19,11 @@ func TestPlan(t *testing.T) {
 	products := batch.Shape{Op: batch.ModMul, Count: 100_000, ModBits: 2048, OneModulus: true, Square: true}
 	tiny := batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 20}
 	long := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: batch.MaxOperandBits}
-	perCore := mathBig
+	product := batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 2048}
+	cube := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2}
+	perCore, divides := mathBig, mathBig
 	if nat.HasADX() {
-		perCore = portableMont
+		perCore, divides = portableMont, longDivision
 	}
 	for i, c := range []struct {
 		multiplier Multiplier
@@ -37,6 +39,7 @@ func TestPlan(t *testing.T) {
 		{IFMA, squares, batch.Auto, ifmaKernels.pairs},
 		{IFMA, products, batch.Auto, ifmaKernels.coarse},
 		{IFMA, tiny, batch.Auto, mathBig},
+		{IFMA, product, batch.Auto, divides},
 		{IFMA, tiny, batch.Fine, ifmaFine},
 		{IFMA, one, batch.Warp, nil},
 		{AVX2, one, batch.Auto, perCore},
@@ -45,9 +48,11 @@ func TestPlan(t *testing.T) {
 		{AVX2, squares, batch.Auto, avx2Kernels.pairs},
 		{AVX2, products, batch.Auto, avx2Kernels.coarse},
 		{AVX2, tiny, batch.Auto, mathBig},
+		{AVX2, product, batch.Auto, divides},
+		{AVX2, cube, batch.Auto, divides},
 		{AVX2, many, batch.Fine, nil},
 		{Portable, many, batch.Auto, perCore},
-		{Portable, products, batch.Coarse, mathBig},
+		{Portable, products, batch.Coarse, divides},
 		{Portable, squares, batch.Auto, portableMont},
 		{Portable, long, batch.Auto, portableMont},
 		{Portable, one, batch.Fine, nil},
@@ -68,6 +73,13 @@ func TestPlan(t *testing.T) {
 			require.NoError(t, err)
 			require.Same(t, c.want, run.kernel, "Run would take another kernel than Plan named")
 		})
+	}
+}
+
+func TestEvenModuliTakeLongDivisionForFewProducts(t *testing.T) {
+	for expBits, divides := range map[int]bool{2: nat.HasADX(), 17: nat.HasADX(), 2048: false} {
+		plan := PlanEven(batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: expBits})
+		require.Equal(t, divides, plan.kernel == longDivision, expBits)
 	}
 }
 

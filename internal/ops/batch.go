@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu"
 	"github.com/montgpu/montgpu/internal/engine"
 )
 
@@ -27,7 +28,9 @@ func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Fail
 }
 
 func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
-	job.Invert = e.invert
+	if job.Op == batch.ModExp {
+		job.Invert = e.invert
+	}
 	split, err := job.Split(ctx, e.config.Limits)
 	if err != nil {
 		return nil, err
@@ -51,17 +54,21 @@ func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group) error {
 	if len(groups) == 1 {
 		return e.runGroup(ctx, groups[0])
 	}
-	running, ctx := errgroup.WithContext(ctx)
+	running, shared := errgroup.WithContext(ctx)
 	running.SetLimit(concurrentGroups)
 	for _, g := range groups {
-		running.Go(func() error { return e.runGroup(ctx, g) })
+		running.Go(func() error { return e.runGroup(shared, g) })
 	}
 	return running.Wait()
 }
 
 func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
+	var room [2]engine.Offer // keeps the CPU's off the heap
+	offers := e.appendOffers(room[:0], g)
+	if e.gpu == nil {
+		return e.engine.Dispatch(ctx, e.situation(g), g.Items, offers...)
+	}
 	var declined []int
-	offers := e.groupOffers(g)
 	for i, offer := range offers {
 		offers[i].Run = func(ctx context.Context, items []int) ([]int, error) {
 			left, err := offer.Run(ctx, items)
@@ -92,7 +99,7 @@ func (e *Engine) Plan(shape batch.Shape) (engine.Choice, error) {
 }
 
 func (e *Engine) choose(g *batch.Group) (engine.Choice, error) {
-	return e.engine.Choose(e.situation(g), e.groupOffers(g)...)
+	return e.engine.Choose(e.situation(g), e.appendOffers(nil, g)...)
 }
 
 func (e *Engine) situation(g *batch.Group) engine.Situation {
@@ -112,17 +119,19 @@ func (e *Engine) costingAs(operation string, s batch.Shape) engine.Situation {
 	return engine.Situation{Operation: operation, Sizes: sizes, Forced: e.config.Strategy != batch.Auto}
 }
 
-func (e *Engine) groupOffers(g *batch.Group) []engine.Offer {
+// appendOffers adds the ways to compute a group.
+func (e *Engine) appendOffers(offers []engine.Offer, g *batch.Group) []engine.Offer {
 	if g.Op.FindsGCD() {
-		return e.gcdOffers(g)
+		return e.appendGCDOffers(offers, g)
 	}
 	if g.Even {
-		return e.evenOffers(g)
+		return e.appendEvenOffers(offers, g)
 	}
-	run := func(ctx context.Context, items []int, strategy batch.Strategy) error {
-		return e.cpu.Run(ctx, g.Subset(items), strategy)
-	}
-	offers := e.cpuOffers(g.Shape, run)
+	offers = e.appendCPUOffers(offers, g.Shape, func(plan cpu.Plan) runFunc {
+		return func(ctx context.Context, items []int) ([]int, error) {
+			return allOrNone(items, plan.Run(ctx, g.Part(items)))
+		}
+	})
 	if e.gpu != nil {
 		offers = append(offers, e.gpu.GroupOffers(g, e.config.Strategy)...)
 	}

@@ -8,11 +8,12 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 )
 
-// evenOffers returns the ways to compute a group of even moduli. No strategy refuses one.
-func (e *Engine) evenOffers(g *batch.Group) []engine.Offer {
-	offers := []engine.Offer{plannedOnCPU(cpu.PlanEven(g.Shape), func(ctx context.Context, items []int) error {
-		return e.countAsHosts(items, e.cpu.Run(ctx, g.Subset(items), batch.Auto))
-	})}
+// appendEvenOffers adds the ways to compute a group of even moduli. No strategy refuses one.
+func (e *Engine) appendEvenOffers(offers []engine.Offer, g *batch.Group) []engine.Offer {
+	plan := cpu.PlanEven(g.Shape)
+	offers = append(offers, e.plannedOnCPU(plan, func(ctx context.Context, items []int) ([]int, error) {
+		return allOrNone(items, e.countAsHosts(items, plan.Run(ctx, g.Part(items))))
+	}))
 	if e.gpu != nil {
 		offers = append(offers, e.gpu.EvenOffers(g, e.config.Strategy)...)
 	}

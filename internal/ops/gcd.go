@@ -9,16 +9,16 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 )
 
-// gcdOffers returns the ways to compute a group of ModInverse, GCD or Jacobi.
+// appendGCDOffers adds the ways to compute a group of ModInverse, GCD or Jacobi.
 // Each back end has one kernel for them, whatever the strategy.
-func (e *Engine) gcdOffers(g *batch.Group) []engine.Offer {
-	offers := []engine.Offer{plannedOnCPU(cpu.PlanGCD(g.Shape), func(ctx context.Context, items []int) error {
-		err := cpu.RunGCD(ctx, g.Subset(items))
+func (e *Engine) appendGCDOffers(offers []engine.Offer, g *batch.Group) []engine.Offer {
+	offers = append(offers, e.plannedOnCPU(cpu.PlanGCD(g.Shape), func(ctx context.Context, items []int) ([]int, error) {
+		err := cpu.RunGCD(ctx, g.Part(items))
 		if g.Job.Interim {
-			return e.countAsHosts(items, err)
+			err = e.countAsHosts(items, err)
 		}
-		return err
-	})}
+		return allOrNone(items, err)
+	}))
 	if e.gpu != nil {
 		offers = append(offers, e.gpu.GCDOffer(g))
 	}

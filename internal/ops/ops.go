@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu"
@@ -132,42 +133,52 @@ func (e *Engine) cpuStrategy() batch.Strategy {
 // cpuGrain is how many items fill the vector registers of a core.
 const cpuGrain = 8
 
-// cpuOffers returns the CPU's ways to do what costs as much as a shape: the model's choice,
+// leastRivalTime is the shortest work for which the CPU offers a second strategy.
+// To time and compare two would cost shorter work more than it could gain.
+const leastRivalTime = 10 * time.Microsecond
+
+// runFunc is an offer's Run.
+type runFunc = func(ctx context.Context, items []int) (left []int, err error)
+
+// appendCPUOffers adds the CPU's ways to do what costs as much as a shape: the model's choice,
 // and the other strategy if that serves too. With the GPU forced there are none.
-func (e *Engine) cpuOffers(s batch.Shape, run func(ctx context.Context, items []int, strategy batch.Strategy) error) []engine.Offer {
+func (e *Engine) appendCPUOffers(offers []engine.Offer, s batch.Shape, runOf func(cpu.Plan) runFunc) []engine.Offer {
 	if e.config.Backend == engine.CUDA {
-		return nil
-	}
-	offerOf := func(plan batch.Plan) engine.Offer {
-		return plannedOnCPU(plan, func(ctx context.Context, items []int) error { return run(ctx, items, plan.Strategy) })
+		return offers
 	}
 	plan, err := e.cpu.Plan(s, e.cpuStrategy())
 	if err != nil {
-		return []engine.Offer{{Backend: engine.CPU, Err: fmt.Errorf("%w; no GPU is in use: %w", err, e.noGPU)}}
+		return append(offers, engine.Offer{Backend: engine.CPU, Err: fmt.Errorf("%w; no GPU is in use: %w", err, e.noGPU)})
 	}
-	offers := []engine.Offer{offerOf(plan)}
-	if e.cpuStrategy() == batch.Auto {
+	offers = append(offers, e.plannedOnCPU(plan, runOf(plan)))
+	if e.cpuStrategy() == batch.Auto && plan.Time >= leastRivalTime {
 		if other, err := e.cpu.Plan(s, batch.Coarse+batch.Fine-plan.Strategy); err == nil {
-			offers = append(offers, offerOf(other))
+			offers = append(offers, e.plannedOnCPU(other, runOf(other)))
 		}
 	}
 	return offers
 }
 
 // plannedOnCPU returns the offer of a plan, whose `run` can take any part of the items.
-func plannedOnCPU(plan batch.Plan, run func(ctx context.Context, items []int) error) engine.Offer {
-	offer := onCPU(run)
-	offer.Method, offer.Kernel, offer.Time = int(plan.Strategy), plan.Kernel, plan.Time
-	offer.Grain = cpuGrain * runtime.GOMAXPROCS(0)
+func (e *Engine) plannedOnCPU(plan cpu.Plan, run runFunc) engine.Offer {
+	offer := engine.Offer{Backend: engine.CPU, Method: int(plan.Strategy), Kernel: plan.Kernel, Time: plan.Time, Run: run}
+	if e.gpu != nil { // nothing else takes over in mid-batch
+		offer.Grain = cpuGrain * runtime.GOMAXPROCS(0)
+	}
 	return offer
 }
 
 // onCPU returns an offer that finishes all its items, or none.
 func onCPU(run func(ctx context.Context, items []int) error) engine.Offer {
-	return engine.Offer{Backend: engine.CPU, Run: func(ctx context.Context, items []int) (left []int, err error) {
-		if err := run(ctx, items); err != nil {
-			return items, err
-		}
-		return nil, nil
+	return engine.Offer{Backend: engine.CPU, Run: func(ctx context.Context, items []int) ([]int, error) {
+		return allOrNone(items, run(ctx, items))
 	}}
+}
+
+// allOrNone returns what a run has left if an error costs it all its items.
+func allOrNone(items []int, err error) (left []int, _ error) {
+	if err != nil {
+		return items, err
+	}
+	return nil, nil
 }

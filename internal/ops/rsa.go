@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu"
 )
 
 // Roots is RSA's private operation. The job describes the public one, as
@@ -19,10 +20,12 @@ func (e *Engine) Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wro
 			return err
 		}
 		g, shape := split.Groups[0], key.Factors.Shape(job.Len())
-		offers := e.cpuOffers(shape, func(ctx context.Context, items []int, strategy batch.Strategy) error {
-			failed, err := e.cpu.Roots(ctx, g.Subset(items), key, strategy)
-			withhold(failed)
-			return err
+		offers := e.appendCPUOffers(nil, shape, func(plan cpu.Plan) runFunc {
+			return func(ctx context.Context, items []int) ([]int, error) {
+				failed, err := e.cpu.Roots(ctx, g.Subset(items), key, plan.Strategy)
+				withhold(failed)
+				return allOrNone(items, err)
+			}
 		})
 		if e.gpu != nil {
 			offers = append(offers, e.gpu.RootOffers(g, key, e.config.Strategy, withhold)...)

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -22,6 +23,9 @@ const (
 
 // cutUneven returns the groups, with bands in the place of those where that pays.
 func (e *Engine) cutUneven(ctx context.Context, groups []*batch.Group) (cut []*batch.Group, err error) {
+	if !slices.ContainsFunc(groups, uneven) {
+		return groups, nil
+	}
 	for _, g := range groups {
 		parts := []*batch.Group{g}
 		if uneven(g) && float64(e.estimateBands(g)) < worthwhile*float64(e.estimate(g.Shape)) {

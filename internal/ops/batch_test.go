@@ -1,0 +1,57 @@
+package ops
+
+import (
+	"math/big"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu"
+	"github.com/montgpu/montgpu/internal/cpu/cputest"
+	"github.com/montgpu/montgpu/internal/engine"
+)
+
+func loneJob(op batch.Op, x, m int64) *batch.Job {
+	column := func(x int64) batch.Column { return batch.Column{Ints: []*big.Int{big.NewInt(x)}} }
+	return &batch.Job{Op: op, X: column(x), Y: column(x), M: column(m), Out: batch.Column{Ints: make([]*big.Int, 1)}}
+}
+
+// A goroutine, a joined context or a list of offers on the heap would each add to the count.
+func TestALoneItemTakesFewAllocations(t *testing.T) {
+	e, ctx, job := open(t, Config{Backend: engine.CPU}), t.Context(), loneJob(batch.ModMul, 7, 11)
+	allocations := testing.AllocsPerRun(100, func() { _, _ = e.Run(ctx, job) })
+	assert.LessOrEqual(t, allocations, 11.0)
+	assert.EqualValues(t, 5, job.Out.Ints[0].Int64())
+	assert.EqualValues(t, 101, e.Stats().CPUItems)
+}
+
+func TestALoneInverse(t *testing.T) {
+	e := open(t, Config{Backend: engine.CPU})
+	for m := int64(1); m < 13; m++ {
+		for x := -2 * m; x <= 2*m; x++ {
+			job := loneJob(batch.ModInverse, x, m)
+			want, err := batch.Invert(t.Context(), job.X.Ints, job.M.Ints)
+			require.NoError(t, err)
+			failures, err := e.Run(t.Context(), job)
+			require.NoError(t, err)
+			assert.Equal(t, want[0].String(), job.Out.Ints[0].String(), "1/%d mod %d", x, m)
+			if want[0] == nil {
+				assert.Equal(t, []batch.Failure{{Err: batch.ErrNoInverse}}, failures)
+			} else {
+				assert.Empty(t, failures)
+			}
+		}
+	}
+}
+
+func TestOnlyLongerWorkGetsASecondStrategy(t *testing.T) {
+	cputest.Force(t, cpu.IFMA)
+	e := open(t, Config{Backend: engine.CPU})
+	short := batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 64}
+	long := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2048}
+	for shape, want := range map[batch.Shape]int{short: 1, long: 2} {
+		assert.Len(t, e.appendOffers(nil, &batch.Group{Shape: shape}), want, shape)
+	}
+}
