@@ -156,6 +156,7 @@ func (m *modulus) hold(operands []*handle) (values []*resident.Value, err error)
 	if m.values == nil {
 		return nil, closedError("the modulus")
 	}
+	values = make([]*resident.Value, 0, len(operands)+1)
 	for _, h := range operands {
 		switch {
 		case h.owner() == nil:

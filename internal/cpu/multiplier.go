@@ -14,6 +14,7 @@ import (
 const (
 	product mont.Reg = iota
 	factor
+	registers
 )
 
 // multiplier works on the resident items from first on, one in each lane that is used.
@@ -23,7 +24,9 @@ const (
 type multiplier struct {
 	mont.Machine
 	first, used int
-	picked      []big.Word
+	// ready counts the lanes that have a modulus.
+	ready  int
+	picked []big.Word
 }
 
 // multiplying has f compute n items, which take about `steps` multiplications each.
@@ -31,26 +34,41 @@ func (s *stream) multiplying(n, steps int, m resident.Span, f func(*multiplier))
 	words := s.size.Words
 	passes := int(grainTime/(float64(max(steps, 1))*float64(2*words*words+100))) + 1
 	return parallel.For(s.ctx, n, passes*s.lanes, func() func(lo, hi int) {
-		w, ready := &multiplier{Machine: s.newMachine(words*bits.UintSize, 2), picked: make([]big.Word, words)}, false
-		if s.secret {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.multipliers = append(s.multipliers, w)
-		}
+		w := s.newMultiplier(n)
 		return func(lo, hi int) {
-			for w.first = lo; w.first < hi; w.first += s.lanes {
-				w.used = min(s.lanes, hi-w.first)
-				if !ready {
-					for lane := range s.lanes {
-						w.SetModulus(lane, m.At(w.first+lane))
-					}
-					w.Prepare()
-					ready = m.Len == 1
+			for w.first = lo; w.first < hi; w.first += w.used {
+				w.used = min(w.Lanes(), hi-w.first)
+				if m.Len > 1 || w.ready < w.used {
+					w.setModuli(m)
 				}
 				f(w)
 			}
 		}
 	})
+}
+
+// newMultiplier returns one for a step of n items.
+func (s *stream) newMultiplier(n int) *multiplier {
+	w, modBits := &multiplier{}, s.size.Words*bits.UintSize
+	if n <= s.few {
+		w.Machine = mont.NewWordsWithRadix(modBits, s.size.RBits, int(registers))
+	} else {
+		w.Machine = s.newMachine(modBits, int(registers))
+	}
+	if s.secret {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.multipliers = append(s.multipliers, w)
+	}
+	return w
+}
+
+func (w *multiplier) setModuli(m resident.Span) {
+	for lane := range w.used {
+		w.SetModulus(lane, m.At(w.first+lane))
+	}
+	w.Prepare()
+	w.ready = w.used
 }
 
 func (w *multiplier) load(z mont.Reg, number func(item int) []big.Word) {
@@ -81,6 +99,7 @@ func (w *multiplier) entry(p *resident.Powers, exponent, bit int) []big.Word {
 	if !p.Secret {
 		return p.Table.At(column + int(digit)*step)
 	}
+	w.picked = resized(w.picked, p.Table.Width)
 	for row := range 1 << p.Window {
 		nat.Assign(w.picked, p.Table.At(column+row*step), nat.ZeroMask(big.Word(row)^digit))
 	}

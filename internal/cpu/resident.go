@@ -24,11 +24,13 @@ type machine struct {
 	size       resident.Size
 	lanes      int
 	newMachine func(modBits, registers int) mont.Machine
+	// A step of at most `few` items runs on words, since it would leave most of a vector idle.
+	few int
 }
 
 // Machine returns one for odd moduli of up to modBits bits, which exponentiates by a strategy.
 func (b *Backend) Machine(modBits int, strategy batch.Strategy) resident.Machine {
-	m := &machine{backend: b, strategy: strategy, newMachine: mont.NewWords}
+	m := &machine{backend: b, strategy: strategy, few: b.fewItems(batch.Words(modBits)), newMachine: mont.NewWords}
 	if b.vectors != nil {
 		m.newMachine = b.vectors.set.NewCoarse
 	}
@@ -36,6 +38,18 @@ func (b *Backend) Machine(modBits int, strategy batch.Strategy) resident.Machine
 	m.lanes = sample.Lanes()
 	m.size = resident.Size{Words: batch.Words(modBits), RBits: sample.RBits(), Workers: m.lanes * runtime.GOMAXPROCS(0), Room: residentRoom}
 	return m
+}
+
+// fewItems returns the most items that are multiplied sooner one after the other on words than together in a vector.
+// From 1024 bits, a vector's product takes as long as one or two on words with IFMA, and as two or three with AVX2.
+func (b *Backend) fewItems(words int) int {
+	switch {
+	case b.vectors == nil || b.vectorsOnly || !nat.HasADX() || words*bits.UintSize < 1024:
+		return 0
+	case b.vectors == avx2Kernels && words == nat.Padded(words):
+		return 2
+	}
+	return 1
 }
 
 func (m *machine) Size() resident.Size { return m.size }

@@ -15,9 +15,14 @@ func power2(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
 func TestWordsProducts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	for range 10_000 {
+	for i := range 20_000 {
 		size := 1 + rng.IntN(13)
 		m, n, z := NewWords(size*wordBits, 2), nattest.HardModulus(rng, size), make([]big.Word, nat.Padded(size))
+		if i%2 == 1 {
+			rBits := size*wordBits + rng.IntN(300)
+			m = NewWordsWithRadix(size*wordBits, rBits, 2)
+			require.Equal(t, rBits, m.RBits())
+		}
 		x, y := nattest.Hard(rng, size), nattest.Hard(rng, size)
 		m.SetModulus(0, n)
 		m.Prepare()

@@ -20,7 +20,10 @@ type Words struct {
 
 // NewWords returns a machine for moduli of up to modBits bits.
 func NewWords(modBits, registers int) Machine {
-	size := nat.Padded(batch.Words(modBits))
+	return newWords(nat.Padded(batch.Words(modBits)), registers)
+}
+
+func newWords(size, registers int) *Words {
 	memory := make([]big.Word, (3+registers)*size)
 	return &Words{memory: memory, n: memory[:size], product: memory[size : 3*size], registers: memory[3*size:]}
 }
