@@ -197,6 +197,9 @@ def test_failed_items_are_named_by_their_axes(public, private):
         (lambda c: paillier.concatenate([]), ValueError, "at least one"),
         (np.asarray, TypeError, "decrypt"),
         (bool, TypeError, "decrypt"),
+        (lambda c: c[c == 0], TypeError, "decrypt"),
+        (lambda c: c[c != 0], TypeError, "decrypt"),
+        (lambda c: c / [1, 0, 2], ZeroDivisionError, "by zero"),
         (np.median, TypeError, "no implementation"),
     ],
 )

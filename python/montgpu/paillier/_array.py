@@ -141,7 +141,10 @@ class EncryptedArray:
     __rmul__ = __mul__
 
     def __truediv__(self, other: ArrayLike) -> EncryptedArray:
-        return self * (1 / self._to_plain(other).values.astype(np.float64))
+        divisors = self._to_plain(other).values.astype(np.float64)
+        if not divisors.all():
+            raise ZeroDivisionError("an EncryptedArray cannot be divided by zero")
+        return self * (1 / divisors)
 
     def _add(self, name: str, other: Operand) -> EncryptedArray:
         if not isinstance(other, EncryptedArray):
@@ -251,6 +254,12 @@ class EncryptedArray:
 
     def __bool__(self) -> NoReturn:
         self.__array__()
+
+    # By Python's default, c[c == 0] would be c[False], and silently empty.
+    def __eq__(self, other: object) -> NoReturn:
+        self.__array__()
+
+    __hash__ = object.__hash__
 
     def __array_function__(
         self, function: Callable[..., object], types: object, args: tuple[object, ...], kwargs: dict[str, object]
