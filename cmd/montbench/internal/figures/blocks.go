@@ -45,6 +45,7 @@ var blocks = map[string]block{
 	"soak":        {[]string{"soak"}, transcript},
 
 	"cpu":        tableOf(cpuRatios, "avx2", "ifma"),
+	"cpu-lone":   tableOf(cpuLone, "avx2", "ifma"),
 	"cpu-rsa":    tableOf(cpuRSA, "avx2", "ifma"),
 	"cpu-pairs":  tableOf(cpuPairs, "avx2", "ifma"),
 	"cpu-timing": tableOf(cpuTiming, "timing-cpu"),

@@ -6,6 +6,8 @@ const (
 	withoutIFMA = "GODEBUG=cpu.avx512f=off"
 )
 
+var loneCalls = goBenchmark("internal/cpu", "Lone//(odd|inverse|gcd|rsa)", "-cpu=1", "-benchtime=2s")
+
 // Parts lists all that the manual reports.
 var Parts = []Part{
 	{Name: "latency", About: "one exponentiation", Commands: []Command{
@@ -80,12 +82,14 @@ var Parts = []Part{
 		goBenchmark("internal/cpu", "Ratio$/auto", "-cpu=1", "-benchtime=2s").with(withoutIFMA),
 		goBenchmark("internal/cpu", "RatioOfPairs/auto", "-cpu=1", "-benchtime=2s").with(withoutIFMA),
 		goBenchmark("internal/cpu", "RatioOfRSA//auto", "-cpu=1", "-benchtime=1s").with(withoutIFMA),
+		loneCalls.with(withoutIFMA),
 	}},
 	{Name: "ifma", About: "one core with AVX-512 IFMA", OnCPU: true, Commands: []Command{
 		// This comes first, since it fails on a processor without IFMA.
 		goBenchmark("internal/cpu", "RatioOfPairs/ifma", "-cpu=1", "-benchtime=2s"),
 		goBenchmark("internal/cpu", "Ratio$/auto", "-cpu=1", "-benchtime=2s"),
 		goBenchmark("internal/cpu", "RatioOfRSA//auto", "-cpu=1", "-benchtime=1s"),
+		loneCalls,
 	}},
 	{Name: "timing-cpu", About: "the timing test of secrets on the CPU", OnCPU: true, Commands: []Command{
 		goBenchmark("montgomery", "FixedAgainstRandomOnCPU", "-cpu=1", "-benchtime=2s"),

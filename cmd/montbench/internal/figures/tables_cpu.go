@@ -27,6 +27,25 @@ var cpuRatios = table{
 	},
 }
 
+var cpuLone = table{
+	corner: "Work | Bits", labels: "Lone",
+	rows: slices.Concat(
+		atSizes("`ModMul`", "odd mul", 1024, 2048, 4096),
+		atSizes("`ModExp`, a cube", "odd exp=3", 1024, 2048, 4096),
+		atSizes("`ModExp`, to the 65537", "odd exp=65537", 1024, 2048, 4096),
+		atSizes("`ModInverse`", "inverse", 1024, 2048, 4096),
+		atSizes("`GCD`", "gcd", 1024, 2048, 4096),
+		atSizes("`VerifyPSS`", "rsa verify", 1024, 2048, 4096),
+		atSizes("`EncryptOAEP`", "rsa encrypt", 1024, 2048, 4096),
+	),
+	columns: []column{
+		show("AVX2", duration, measured("ns/call", "part=avx2")),
+		show("of the standard library's time", hundredths, measured("of-std", "part=avx2")),
+		show("IFMA", duration, measured("ns/call", "part=ifma")),
+		show("of the standard library's time", hundredths, measured("of-std", "part=ifma")),
+	},
+}
+
 var cpuRSA = table{
 	corner: "`SignPSS` | Key", labels: "RatioOfRSA",
 	rows: slices.Concat(atSizes("16 items", "items=16", 2048, 3072, 4096), atSizes("1 item", "items=1", 2048, 3072, 4096)),
