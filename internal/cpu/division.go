@@ -3,11 +3,11 @@ package cpu
 import (
 	"context"
 	"math/big"
-	"slices"
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
+	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 // divisionWorker divides after each product. That serves any public modulus and needs no
@@ -60,15 +60,12 @@ var dividers = sync.Pool{New: func() any { return new(divider) }}
 
 func (d *divider) resize(words, exponentWords int) {
 	for _, number := range []*[]big.Word{&d.m, &d.x, &d.z} {
-		*number = resized(*number, words)
+		*number = reuse.Resized(*number, words)
 	}
-	d.y = resized(d.y, exponentWords)
-	d.product = resized(d.product, 2*words+1)
+	d.y = reuse.Resized(d.y, exponentWords)
+	d.product = reuse.Resized(d.product, 2*words+1)
 	d.product[2*words] = 0
 }
-
-// resized returns n words with any contents, in the memory of x if they fit.
-func resized(x []big.Word, n int) []big.Word { return slices.Grow(x[:0], n)[:n] }
 
 // power sets z to x^y, a bit at a time. It reports false if it was cancelled.
 func (d *divider) power(ctx context.Context) bool {

@@ -3,7 +3,6 @@ package resident
 import (
 	"context"
 	"math/big"
-	"slices"
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -90,7 +89,7 @@ func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
 	// So many exponents stay in a core's cache while each place is read.
 	const grain = 256
 	n, places := len(y), ceilDiv(expBits, window)
-	s.lists, s.index, s.digits = resized(s.lists, places<<window), resized(s.index, places*n), resized(s.digits, places*n)
+	s.lists, s.index, s.digits = reuse.Resized(s.lists, places<<window), reuse.Resized(s.index, places*n), reuse.Resized(s.digits, places*n)
 	_ = parallel.For(ctx, n, grain, func() func(lo, hi int) {
 		return func(lo, hi int) {
 			for place := range places {
@@ -124,8 +123,6 @@ func placeBuckets(buckets []List, start uint32, digits []uint16) {
 		start += bucket.Count
 	}
 }
-
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // grid finds, for each place and each bit of a digit, the product of the buckets whose digit has
 // that bit. A place's buckets lie in columns by their low bits and in rows by their high ones.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 // Groups sorts items into Count groups, once for each of Columns columns. Item i has the label
@@ -56,7 +57,7 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		return err
 	}
 
-	s.lists = resized(s.lists, groups)
+	s.lists = reuse.Resized(s.lists, groups)
 	var end uint32
 	for group := range s.lists {
 		start := end
@@ -65,7 +66,7 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		}
 		s.lists[group] = List{Start: start, Count: end - start}
 	}
-	s.index = resized(s.index, int(end))
+	s.index = reuse.Resized(s.index, int(end))
 	return parallel.For(ctx, n, band, func() func(lo, hi int) {
 		return func(lo, hi int) {
 			own, index := next[lo/band], s.index

@@ -1,5 +1,7 @@
 package resident
 
+import "github.com/montgpu/montgpu/internal/reuse"
+
 // A list is cut into pieces within these lengths: short enough to give every worker two.
 const minPiece, maxPiece = 4, 64
 
@@ -15,7 +17,7 @@ func (w *work) products(x Span, lists []List, index []uint32) Span {
 	s := sortings.Get()
 	defer sortings.Put(s)
 	most := len(lists) + total/int(piece)
-	s.lists = resized(s.lists, 2*most)
+	s.lists = reuse.Resized(s.lists, 2*most)
 	var (
 		pieces = s.lists[:0]
 		long   []List

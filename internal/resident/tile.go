@@ -5,6 +5,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 // tile is `height` rows of a matrix from `top` on, and `width` columns from `left` on.
@@ -65,8 +66,8 @@ func (t tile) sort(ctx context.Context, s *sorting) error {
 	if t.tiling.buckets {
 		perLine <<= window
 	}
-	s.lists = resized(s.lists, lines*perLine)
-	s.index = resized(s.index, lines*t.width)
+	s.lists = reuse.Resized(s.lists, lines*perLine)
+	s.index = reuse.Resized(s.index, lines*t.width)
 	return parallel.For(ctx, lines, ceilDiv(numbersGrain, t.width+perLine), func() func(lo, hi int) {
 		digits := make([]uint16, t.width)
 		return func(lo, hi int) {

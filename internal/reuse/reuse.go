@@ -3,9 +3,13 @@
 package reuse
 
 import (
+	"slices"
 	"sync"
 	"weak"
 )
+
+// Resized returns n elements with any contents, in the memory of s if they fit.
+func Resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // Spares holds values that are not in use, until the garbage collector next runs.
 // Unlike a [sync.Pool] it finds them from any thread, so a caller that waits
