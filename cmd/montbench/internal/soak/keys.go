@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"crypto/rsa"
 	"math/big"
 	"sync"
 
@@ -11,7 +12,7 @@ import (
 type keys struct {
 	seed     uint64
 	primes   cache[primeID, *big.Int]
-	rsa      cache[int, rsaKey]
+	rsa      cache[int, *rsa.PrivateKey]
 	batchRSA cache[rsaOnEngine, batchRSAKey]
 	paillier cache[int, paillierKey]
 }

@@ -15,8 +15,6 @@ import (
 
 const rsaExponent = 65537
 
-type rsaKey struct{ *rsa.PrivateKey }
-
 type rsaOnEngine struct {
 	engine *Engine
 	size   int
@@ -30,7 +28,7 @@ type batchRSAKey struct {
 
 // rsaBatch is a key, with the numbers of a call's items and of those that differ.
 type rsaBatch struct {
-	rsaKey
+	*rsa.PrivateKey
 	batchRSAKey
 	count, period int
 }
@@ -38,12 +36,12 @@ type rsaBatch struct {
 func (d *draw) rsaBatch(private bool) rsaBatch {
 	size := d.size(1024, 2048, 2048, 2048, 3072, 4096)
 	var b rsaBatch
-	b.rsaKey = d.keys.rsa.get(size, func() rsaKey {
+	b.PrivateKey = d.keys.rsa.get(size, func() *rsa.PrivateKey {
 		p, q := d.prime(size/2, 0), d.prime(size/2, 1)
 		key := &rsa.PrivateKey{PublicKey: rsa.PublicKey{N: product(p, q), E: rsaExponent}, Primes: []*big.Int{p, q}}
 		key.D = d.oracle.ModInverse(big.NewInt(rsaExponent), product(new(big.Int).Sub(p, one), new(big.Int).Sub(q, one)))
 		key.Precompute()
-		return rsaKey{key}
+		return key
 	})
 	b.batchRSAKey = d.keys.batchRSA.get(rsaOnEngine{d.engine, size}, func() batchRSAKey {
 		key, err := batchrsa.NewPrivateKey(d.engine.Arithmetic, b.PrivateKey)
