@@ -1,5 +1,5 @@
-// Sums of long numbers by a whole warp, at any length. Lane l has words l, l + 32, ... of a number, and
-// the warp takes them 32 at a time from the lowest up. No branch or address depends on a number.
+// Sums of long numbers by a whole warp, at any length. Unless a function says otherwise, lane l has words
+// l, l + 32, ... of a number, and the warp takes them 32 at a time from the lowest up. No branch or address depends on a number.
 #pragma once
 
 #include "words.cuh"
@@ -57,22 +57,47 @@ DEVICE void addMultiples(uint32_t* u, int length, const uint32_t* digits, int co
   __syncwarp();
 }
 
-// Brings u into [0, n), from within 2^bits n of zero. n has w words, and u has one more, in two's complement.
+// Adds y and a carry to x, modulo their length. Lane l has words Run*l, Run*l + 1, ... of each.
+template <int Run>
+DEVICE void addRuns(uint32_t (&x)[Run], const uint32_t (&y)[Run], uint32_t carry) {
+  uint32_t ones = ~0u;
+  ptx::Chain own, incoming;
+#pragma unroll
+  for (int i = 0; i < Run; i++) ones &= x[i] = own.add(x[i], y[i]);
+  uint32_t generate = __ballot_sync(ALL_LANES, own.end());
+  uint32_t into = carries(generate, __ballot_sync(ALL_LANES, ones == ~0u), carry) >> lane() & 1;
+#pragma unroll
+  for (int i = 0; i < Run; i++) x[i] = incoming.add(x[i], i ? 0 : into);
+}
+
+// Brings u into [0, n), from within 2^bits n of zero. n has w words, fewer than Limit, and u has one more, in two's complement.
 // The pass for a bit leaves u within 2^bit n of zero, and the last adds n if u is negative.
+//
+// There are many passes, so here a lane keeps a run of neighbouring words in registers, and a pass takes one pair of votes.
+template <int Limit, int Run = 1>
 DEVICE void shorten(uint32_t* u, const uint32_t* n, int w, int bits) {
-  uint32_t sign = u[w];
+  if constexpr (32 * Run < Limit) {
+    if (w >= 32 * Run) return shorten<Limit, Run + 1>(u, n, w, bits);
+  }
+  int first = Run * lane();
+  uint32_t words[Run], of[Run + 1], extension = -(u[w] >> 31);
+#pragma unroll
+  for (int i = 0; i < Run; i++) words[i] = first + i <= w ? u[first + i] : extension;
+#pragma unroll
+  for (int i = 0; i <= Run; i++) of[i] = wordOf(n, w, first + i - 1);
   __syncwarp();
+
 #pragma unroll 1
   for (int bit = bits - 1; bit >= -1; bit--) {
-    uint32_t negative = ptx::opaque(-(sign >> 31)), flip = ~negative, keep = bit < 0 ? negative : ~0u, sum;
-    Adder adder{flip & keep & 1};
-#pragma unroll 1
-    for (int first = 0; first <= w; first += 32) {
-      int i = first + lane();
-      uint32_t shifted = __funnelshift_l(wordOf(n, w, i - 1), wordOf(n, w, i), max(bit, 0));
-      sum = adder.add(wordOf(u, w + 1, i), (shifted ^ flip) & keep);
-      if (i <= w) u[i] = sum;
-    }
-    sign = __shfl_sync(ALL_LANES, sum, w % 32);
+    uint32_t negative = ptx::opaque(-(__shfl_sync(ALL_LANES, words[Run - 1], 31) >> 31));
+    uint32_t flip = ~negative, keep = bit < 0 ? negative : ~0u, term[Run];
+#pragma unroll
+    for (int i = 0; i < Run; i++) term[i] = (__funnelshift_l(of[i], of[i + 1], max(bit, 0)) ^ flip) & keep;
+    addRuns(words, term, flip & keep & 1);
   }
+
+#pragma unroll
+  for (int i = 0; i < Run; i++)
+    if (first + i <= w) u[first + i] = words[i];
+  __syncwarp();
 }

@@ -125,7 +125,7 @@ static DEVICE void addValue(uint32_t* u, int length, const uint32_t* value, cons
 //
 // The last multiplication has left a value of at most (C + 1)*M. For a square it has left z0 of
 // at most C*N and z1 of at most C + C*N, so z0 - z1*N is within 2C*M of zero.
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 8)
     decode(uint32_t* out, const uint32_t* table, const uint32_t* constants, const uint32_t* m, const uint32_t* root, const Prime* primes,
            const uint32_t* radixWords, int count, int mStride, int slots, int rows, int w, int k) {
   int item = thread() / 32, pairs = pairsOf(k), rowWords = w / rows;
@@ -142,7 +142,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       return word < i ? 0 : ~wordOf(root, rowWords, word - i) | (word == i);
     });
   }
-  shorten(own.number, m + size_t(item) * mStride, w, 32 - __clz(rows * BYTE_SUM * k + 1));
+  shorten<MAX_PRIMES>(own.number, m + size_t(item) * mStride, w, 32 - __clz(rows * BYTE_SUM * k + 1));
 
   uint32_t least = 1;
   for (int i = lane(); constants && i < k; i += 32) least = min(least, constants[constantWord(item, 0, i, pairs)]);

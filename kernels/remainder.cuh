@@ -27,6 +27,7 @@ class Divisor {
  public:
   DEVICE Divisor(const uint32_t* words, int count) : length(significantWords(words, count)), shift(__clz(words[length - 1])) {
     for (int i = 0; i < length; i++) n[i] = __funnelshift_l(i ? words[i - 1] : 0, words[i], shift);
+    reciprocal = (1 - 0x1p-48) / (leading(n) + 1);
   }
 
   // Replaces u[0..count) with its remainder. u has room for two more words.
@@ -36,12 +37,10 @@ class Divisor {
     u[count] = u[count + 1] = 0;
     for (int i = count; i >= 0; i--) u[i] = __funnelshift_l(i ? u[i - 1] : 0, u[i], shift);
 
-    // The estimate is never too large and at most 3 short, so a second pass ends a
-    // place. It leaves the top word zero and the next below `bound`: the next estimate fits a word.
-    uint64_t bound = uint64_t(n[length - 1]) + 1;
+    // A place ends with its top word zero, and seldom takes a second pass, for which the whole warp would wait.
     for (int place = count - length; place >= 0; place--) {
-      uint32_t* top = u + place + length;
-      while (uint32_t q = (uint64_t(top[0]) << 32 | top[-1]) / bound) top[0] -= subtractMultiple(u + place, n, length, q);
+      uint32_t* part = u + place;
+      while (uint32_t q = estimate(part)) part[length] -= subtractMultiple(part, n, length, q);
     }
     // What is left is below 2n.
     int i = length - 1;
@@ -53,4 +52,16 @@ class Divisor {
  private:
   int length, shift;
   uint32_t n[MaxWords];
+  // It is so far below 1/(leading(n) + 1) that the few roundings, of 2^-53 each, cannot make an estimate too large.
+  double reciprocal;
+
+  // Returns the top two of `length` words.
+  DEVICE double leading(const uint32_t* words) const { return 0x1p32 * words[length - 1] + (length > 1 ? words[length - 2] : 0); }
+
+  // Returns at most the quotient of length + 1 words by n, and 0 only if their top word is 0. Before it is
+  // rounded down, it is less than 2^-14 short of a quotient that fits a word.
+  DEVICE uint32_t estimate(const uint32_t* part) const {
+    double q = (0x1p64 * part[length] + leading(part)) * reciprocal;
+    return max(q < 0x1p32 ? uint32_t(q) : ~0u, uint32_t(part[length] != 0));
+  }
 };

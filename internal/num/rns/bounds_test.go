@@ -83,6 +83,13 @@ func newBench(t *testing.T, bytes int) *bench {
 
 func (b *bench) at(offset int) uint64 { return uint64(b.memory) + uint64(offset) }
 
+// number reads one of so many bytes from `host`.
+func (b *bench) number(offset, bytes int) *big.Int {
+	digits := slices.Clone(b.host[offset:][:bytes])
+	slices.Reverse(digits)
+	return new(big.Int).SetBytes(digits)
+}
+
 // load returns a function that runs a block of a kernel on `host`.
 func (b *bench) load(recipe, name string, threads, shared int) func(args ...uint64) {
 	module, err := b.gpu.Load([]byte("// " + recipe))
@@ -187,9 +194,33 @@ func TestDecodingAtItsExtremes(t *testing.T) {
 				}
 				decode(b.at(resultAt), b.at(valueAt), 0, b.at(modulusAt), root, b.at(tablesAt), b.at(tablesAt+size.Layout().Radix),
 					1, 0, 1, uint64(size.Rows()), uint64(size.Bits/32), uint64(size.K))
-				got := slices.Clone(b.host[resultAt:][:size.Bits/8])
-				slices.Reverse(got)
-				require.Zero(t, want.Mod(want, m).Cmp(new(big.Int).SetBytes(got)), kernel.Name)
+				require.Zero(t, want.Mod(want, m).Cmp(b.number(resultAt, size.Bits/8)), kernel.Name)
+			}
+		}
+	}
+}
+
+// A quotient's estimate falls short only where a remainder is nearly 0, and fills its word only where the last was nearly n.
+func TestDivisionAtItsExtremes(t *testing.T) {
+	const w, k, powersAt, modulusAt, radixAt = 16, 20, 0, 1 << 10, 2 << 10
+	b, one := newBench(t, 4<<10), big.NewInt(1)
+	prepare := b.load(kernels.Convert.Recipe(), "prepare", 1, 0)
+	nearPower := func(bits uint, offset int64) *big.Int {
+		return new(big.Int).Add(new(big.Int).Lsh(one, bits), big.NewInt(offset))
+	}
+	var moduli []*big.Int
+	for _, bits := range []uint{1, 31, 32, 33, 63, 64, 65, 96, 32*w - 1} {
+		moduli = append(moduli, nearPower(bits, -1), nearPower(bits, 1), nearPower(bits+1, -1))
+	}
+	for _, n := range moduli {
+		room := uint(64*k - n.BitLen() - 1)
+		for _, q := range []*big.Int{new(big.Int), one, nearPower(32, -1), nearPower(32, 0), nearPower(room, -1), nearPower(room, 0)} {
+			for _, r := range []*big.Int{new(big.Int), new(big.Int).Rsh(n, 1), new(big.Int).Sub(n, one)} {
+				clear(b.host)
+				putNumber(b.host[modulusAt:], n.Bits())
+				putNumber(b.host[radixAt+4*k:], new(big.Int).Add(new(big.Int).Mul(q, n), r).Bits())
+				prepare(b.at(powersAt), b.at(modulusAt), b.at(radixAt), 1, w, k)
+				require.Zero(t, r.Cmp(b.number(powersAt+4*w, 4*w)), "%x times %x, plus %x", q, n, r)
 			}
 		}
 	}
