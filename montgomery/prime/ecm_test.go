@@ -70,8 +70,12 @@ func TestARunStopsAtTheSameCurveEverywhere(t *testing.T) {
 func TestALongRunWaitsForTheGPU(t *testing.T) {
 	fast := emulator.Hopper()
 	fast.ClockKHz *= 100
-	e := open(t, ops.Config{Backend: engine.Either, Driver: emulator.New(t, fast)})
-	found, _ := saved(t, e, product(big.NewInt(10007), power(127, -1)), Curves{B1: 200, Sigma: 1, Count: 1 << 20})
+	driver, n := emulator.New(t, fast), product(big.NewInt(10007), power(127, -1))
+	// Another engine has the kernel, so the wait is shorter than the run on any number of cores.
+	curves := Curves{B1: 200, Sigma: 1, Count: 1 << 20}
+	saved(t, open(t, ops.Config{Backend: engine.CUDA, Driver: driver}), n, curves)
+	e := open(t, ops.Config{Backend: engine.Either, Driver: driver})
+	found, _ := saved(t, e, n, curves)
 	assert.Equal(t, "10007", found.Factor.String())
 	assert.Positive(t, e.Stats().GPUItems)
 	assert.Zero(t, e.Stats().CPUItems)
