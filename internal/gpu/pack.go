@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"math/big"
+	"slices"
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -60,12 +61,14 @@ func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []in
 	_ = parallel.For(context.Background(), g.Count, ceilDiv(packBytes, width), func() func(lo, hi int) {
 		access := g.Access()
 		return func(lo, hi int) {
-			if !mayDecline && g.StoreAll(staging[lo*width:hi*width], lo, hi) {
+			slots := staging[lo*width : hi*width]
+			someDeclined := mayDecline && anyAllOnes(slots, width)
+			if !someDeclined && g.StoreAll(slots, lo, hi) {
 				return
 			}
 			for k := lo; k < hi; k++ {
 				result := mult.Words(staging[k*width:][:width])
-				if mayDecline && allOnes(result) {
+				if someDeclined && allOnes(result) {
 					mu.Lock()
 					declined = append(declined, g.Items[k])
 					mu.Unlock()
@@ -77,6 +80,15 @@ func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []in
 	})
 	g.Job.Advance(g.Count - len(declined))
 	return declined
+}
+
+func anyAllOnes(slots []byte, width int) bool {
+	for slot := range slices.Chunk(slots, width) {
+		if allOnes(mult.Words(slot)) {
+			return true
+		}
+	}
+	return false
 }
 
 // allOnes reads every word, whatever they hold.
