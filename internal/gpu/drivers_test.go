@@ -36,3 +36,20 @@ func TestAnOlderDriverGetsKernelsThatItCanLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDriverIsAskedToKeepTheCacheWhereTablesFitIt(t *testing.T) {
+	for bits, want := range map[int]bool{1024: true, 1536: false} {
+		driver, asked := emulator.New(t, emulator.Hopper()), false
+		driver.Hook = func(call string, _ int) error {
+			if call == "PreferShared" {
+				asked = true
+			}
+			return nil
+		}
+		k, err := openFirst(t, driver).catalogs[0].Choose(batch.Shape{Count: 1, ModBits: bits, ExpBits: bits, OneModulus: true}, batch.Tensor)
+		require.NoError(t, err)
+		_, err = ready(t.Context(), k)
+		require.NoError(t, err)
+		assert.Equal(t, want, asked, k.Name)
+	}
+}

@@ -27,6 +27,8 @@ type traits struct {
 	blockStep int
 	// busyStep, if not 0, replaces the block as the number of items by which a multiprocessor's time rises.
 	busyStep int
+	// fewBlocks, if not 0, is how many small blocks a multiprocessor should have room for.
+	fewBlocks int
 	// fixedScan, if not nil, is how secret exponents are taken, in place of the cheapest window.
 	fixedScan *scan
 	// skipsZeros says that zero digits and leading ones cost nothing, so two blocks can share an item.
@@ -100,7 +102,11 @@ type Loaded struct {
 
 // Load finds the kernel's functions, for [card.SetUp].
 func (k *Kernel) Load(l *card.Loader) *Loaded {
-	return &Loaded{Kernel: k, run: l.Kernel(&k.Module, "run"), newMultiplier: k.form.load(l)}
+	run := l.Kernel(&k.Module, "run")
+	if k.fewBlocks > 0 {
+		l.KeepCache(run, k.fewBlocks)
+	}
+	return &Loaded{Kernel: k, run: run, newMultiplier: k.form.load(l)}
 }
 
 // Wave returns how many items the card runs at once.

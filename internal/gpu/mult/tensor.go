@@ -53,6 +53,10 @@ func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
 
 	// A scan of the table is bound by memory, so only the smallest table pays.
 	t.fixedScan = &scan{window: 2, slowdown: min(1.2+0.0045*primes, 1.55)}
+	// With rows of 1024 bits, the L1 cache can hold the tables of two small blocks: one for each prime of a key.
+	if k.Folded && k.Residues == 36 {
+		t.fewBlocks = 2
+	}
 
 	t.refuses = func(s batch.Shape) error {
 		switch {
