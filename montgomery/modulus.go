@@ -97,7 +97,8 @@ func (m *Modulus) Width() int {
 	return m.width
 }
 
-// Close closes the modulus's vectors and tables, and gives up their memory. Closing again does nothing.
+// Close closes the modulus's vectors and tables, and gives up their memory. While the engine has
+// other work on that GPU, it keeps the memory for reuse, and frees it afterwards. Closing again does nothing.
 func (m *Modulus) Close() error {
 	own := (*modulus)(m)
 	return own.release(func() error {

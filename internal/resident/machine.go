@@ -22,7 +22,7 @@ type Machine interface {
 	// A secret block is wiped then.
 	Alloc(ctx context.Context, words int, secret bool) (*Block, error)
 	Free(*Block)
-	// Trim gives up the freed blocks that are kept for reuse, and reports any failure of Free.
+	// Trim gives up the freed blocks that are kept for reuse, as soon as that holds up no work, and reports any failure of Free.
 	Trim() error
 }
 

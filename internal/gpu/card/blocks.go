@@ -3,16 +3,11 @@ package card
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
 	"github.com/montgpu/montgpu/cuda"
-	"github.com/montgpu/montgpu/internal/device"
 )
-
-// Freeing a block waits for the whole card, so up to this many are kept for reuse.
-const maxSpares = 256
 
 // Block is device memory that lasts from one call to the next. Blocks share the card's limit
 // with the chunks' buffers, and each side gives up what it is not using when the other runs short.
@@ -29,11 +24,11 @@ type blocks struct {
 	spares []spare // the oldest is first
 	// abandoned has a channel for each queue that was left running, which is closed when it has ended.
 	abandoned []<-chan struct{}
-
-	// freeing is held while spares go back to the driver.
-	freeing sync.Mutex
 	// unreported is the first failure to free a spare. It is not the fault of the step that met it.
 	unreported error
+
+	// freeing is held while a spare goes back to the driver.
+	freeing sync.Mutex
 
 	wiping sync.Mutex
 	wiper  *stream
@@ -44,6 +39,8 @@ type spare struct {
 	Block
 	// users are the abandoned queues that may be reading or writing it.
 	users []<-chan struct{}
+	// unwanted has it go back to the driver once the card has no work, unless it is lent before that.
+	unwanted bool
 }
 
 func closed(done <-chan struct{}) bool {
@@ -117,11 +114,17 @@ func (c *Card) newBlock(ctx context.Context, size int) (Block, error) {
 }
 
 func (b *blocks) takeSpare(least, most int) (Block, bool) {
+	fits := func(s spare) bool { return s.Bytes >= least && s.Bytes <= most && !s.Secret && s.idle() }
+	return b.take(fits, spare.before)
+}
+
+// take removes the best of some spares.
+func (b *blocks) take(among func(spare) bool, better func(s, other spare) bool) (Block, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	best := -1
 	for i, s := range b.spares {
-		if s.Bytes >= least && s.Bytes <= most && !s.Secret && s.idle() && (best < 0 || s.before(b.spares[best])) {
+		if among(s) && (best < 0 || better(s, b.spares[best])) {
 			best = i
 		}
 	}
@@ -143,14 +146,16 @@ func (c *Card) Free(block Block) {
 	if block.Secret && c.classify(c.wipe(block)) == nil {
 		block.Secret = false
 	}
-	b := &c.blocks
+	c.blocks.addSpare(block)
+	c.blocks.keepNewest(maxSpares)
+	c.tidy()
+}
+
+func (b *blocks) addSpare(block Block) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.abandoned = slices.DeleteFunc(b.abandoned, closed)
-	b.spares = append(b.spares, spare{block, slices.Clone(b.abandoned)})
-	if len(b.spares) > maxSpares {
-		c.background.Go(func() { c.trim(maxSpares) })
-	}
+	b.spares = append(b.spares, spare{Block: block, users: slices.Clone(b.abandoned)})
 }
 
 func (c *Card) wipe(block Block) error {
@@ -167,55 +172,4 @@ func (c *Card) wipe(block Block) error {
 		return err
 	}
 	return b.wiper.drain(0)
-}
-
-// trim gives the oldest idle spares back to the driver, until `keep` are left.
-func (c *Card) trim(keep int) {
-	b := &c.blocks
-	b.freeing.Lock()
-	defer b.freeing.Unlock()
-	for _, s := range b.takeOldest(keep) {
-		if s.Secret {
-			b.unreported = cmp.Or(b.unreported, c.wipe(s.Block))
-		}
-		b.unreported = cmp.Or(b.unreported, c.free(s.Address, s.Bytes))
-	}
-}
-
-func (b *blocks) takeOldest(keep int) (oldest []spare) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	excess := len(b.spares) - keep
-	b.spares = slices.DeleteFunc(b.spares, func(s spare) bool {
-		taken := len(oldest) < excess && s.idle()
-		if taken {
-			oldest = append(oldest, s)
-		}
-		return taken
-	})
-	return oldest
-}
-
-// Trim gives all spares back to the driver, and reports what has gone wrong in freeing any.
-// It reports nothing of a lost context, which has nothing left to release.
-func (c *Card) Trim() error {
-	c.blocks.awaitAbandoned()
-	c.trim(0)
-	c.blocks.freeing.Lock()
-	defer c.blocks.freeing.Unlock()
-	err := c.classify(c.blocks.unreported)
-	c.blocks.unreported = nil
-	if errors.Is(err, device.ErrContextLost) {
-		return nil
-	}
-	return err
-}
-
-// releaseBlocks frees everything, once every block has been freed.
-func (c *Card) releaseBlocks() error {
-	err := c.Trim()
-	if c.blocks.wiper != nil {
-		err = errors.Join(err, c.blocks.wiper.release())
-	}
-	return err
 }

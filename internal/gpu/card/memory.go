@@ -22,14 +22,15 @@ func Halving(room, least int, try func(room int) error) error {
 	}
 }
 
-// allocate returns device memory within the card's limit. It gives up the spare blocks if it must.
+// allocate returns device memory within the card's limit. It gives up as many spare blocks as it must.
 func (c *Card) allocate(size int) (cuda.Ptr, error) {
 	p, err := c.allocateAsIs(size)
-	if !outOfMemory(err) {
-		return p, err
+	// The last try is for what others have freed meanwhile.
+	for freed := true; freed && outOfMemory(err); {
+		freed = c.freeLargest(spare.idle)
+		p, err = c.allocateAsIs(size)
 	}
-	c.trim(0)
-	return c.allocateAsIs(size)
+	return p, err
 }
 
 func (c *Card) allocateAsIs(size int) (cuda.Ptr, error) {

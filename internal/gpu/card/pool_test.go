@@ -2,6 +2,7 @@ package card
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -134,4 +135,48 @@ func TestCutMakesTheFewestEqualLaunches(t *testing.T) {
 	(&Queue{}).Cut(10, launchTime/4, func(_, end int) { ends = append(ends, end) })
 	assert.Equal(t, []int{4, 7, 10}, ends)
 	assert.Equal(t, 1, StepsPerLaunch(time.Hour))
+}
+
+func TestSparesGoBackOnlyWhileTheCardHasNoWork(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()))
+	q, err := c.Queue(t.Context(), false, Public)
+	require.NoError(t, err)
+	freeSpares(t, c, mib, 2*mib)
+	require.NoError(t, c.Trim())
+	assert.EqualValues(t, 3*mib, c.Stats().DeviceBytes)
+
+	reused, err := c.Alloc(t.Context(), mib, false)
+	require.NoError(t, err)
+	assert.EqualValues(t, 3*mib, c.Stats().DeviceBytes)
+	c.Free(reused)
+	require.NoError(t, q.End())
+	c.background.Wait()
+	assert.EqualValues(t, mib, c.Stats().DeviceBytes, "what was freed after Trim is kept")
+
+	require.NoError(t, c.Trim())
+	assert.Zero(t, c.Stats().DeviceBytes)
+}
+
+func TestOnlySoManySparesAreKept(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()))
+	freeSpares(t, c, slices.Repeat([]int{alignment}, maxSpares+5)...)
+	c.background.Wait()
+	assert.EqualValues(t, maxSpares*alignment, c.Stats().DeviceBytes)
+}
+
+func TestALackOfMemoryFreesTheFewestSpares(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()))
+	c.limit = 10 * mib
+	freeSpares(t, c, mib, 6*mib, 2*mib)
+	freeSpares(t, c, 4*mib)
+	assert.EqualValues(t, (1+2+4)*mib, c.Stats().DeviceBytes)
+}
+
+// freeSpares allocates blocks of some sizes, and then frees them all.
+func freeSpares(t *testing.T, c *Card, sizes ...int) {
+	for _, size := range sizes {
+		block, err := c.Alloc(t.Context(), size, false)
+		require.NoError(t, err)
+		defer c.Free(block)
+	}
 }

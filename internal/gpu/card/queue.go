@@ -56,7 +56,7 @@ func (c *Card) Queue(ctx context.Context, urgent bool, secrecy Secrecy) (*Queue,
 	}
 	q, err := p.queue(ctx, secrecy, &stopwatch{card: c})
 	if err == nil {
-		q.leave = c.users.Enter()
+		q.leave = c.enter()
 	}
 	return q, err
 }
@@ -112,6 +112,7 @@ func (q *Queue) transfer(bytes int, call func() error) {
 
 // Flush has the GPU start on what is queued, so that the host can do something else meanwhile.
 func (q *Queue) Flush() {
+	q.markEnd()
 	calls := q.pending
 	q.pending = nil
 	if q.err != nil || len(calls) == 0 {

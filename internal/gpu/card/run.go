@@ -136,7 +136,7 @@ func (r *run) serve(ctx context.Context, index int) error {
 	workers := min(chunks, s.pool.streams(), cmp.Or(r.InFlight, chunks))
 	s.watch.overlapping = workers > 1
 
-	leave := c.users.Enter()
+	leave := c.enter()
 	before := c.Stats().KernelTime
 	err = s.runWorkers(ctx, workers, s.pool.room)
 	if outOfMemory(err) {
