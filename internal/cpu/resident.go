@@ -82,6 +82,9 @@ type stream struct {
 	multipliers []*multiplier // those to wipe
 }
 
+// Overlap has nothing to start, since each step is done before its call returns.
+func (s *stream) Overlap() {}
+
 func (s *stream) End(failure error) error {
 	for _, m := range s.multipliers {
 		m.Wipe()

@@ -78,7 +78,6 @@ func (s *steps) launch(k card.Kernel, n, multiplications int, args ...uint64) er
 		grid := card.Grid{Blocks: ceilDiv(end-first, s.kernel.Items), Threads: k.Threads}
 		s.q.Launch(k, grid, timeOf(end-first), append(args[:len(args):len(args)], uint64(first), uint64(end))...)
 	})
-	s.overlap()
 	return s.q.Err()
 }
 

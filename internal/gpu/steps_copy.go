@@ -42,7 +42,7 @@ func (s *steps) upload(to cuda.Ptr, n, width int, fill func(staging []byte, firs
 		if err != nil {
 			return err
 		}
-		s.overlap()
+		s.Overlap()
 		s.q.Fail(fill(staging, first))
 		if err := s.q.Wait(); err != nil {
 			return err
@@ -52,9 +52,9 @@ func (s *steps) upload(to cuda.Ptr, n, width int, fill func(staging []byte, firs
 	return s.q.Err()
 }
 
-// overlap has the GPU start on large steps before the host turns to work of its own.
-func (s *steps) overlap() {
-	if s.large {
+// Overlap leaves small steps waiting, since to start them apart takes longer than they do.
+func (s *steps) Overlap() {
+	if s.large && s.q != nil {
 		s.q.Flush()
 	}
 }
@@ -121,7 +121,7 @@ func (s *steps) Read(x resident.Span, v resident.Visitor) error {
 		err = s.q.Wait()
 		if err == nil && first+most < x.Len {
 			coming, err = fetch(first + most)
-			s.overlap()
+			s.Overlap()
 		}
 		if err == nil {
 			err = s.visit(arrived, width, first, v)

@@ -59,6 +59,8 @@ type Stream interface {
 	// Decrypt sets out to the Paillier plaintexts of the plain numbers in x, in constant time.
 	// It returns the items that are no ciphertexts, and stores nothing for those.
 	Decrypt(out batch.Column, x Span, key *batch.Paillier) (refused []int, err error)
+	// Overlap has the machine start on the steps so far, before the host turns to work of its own.
+	Overlap()
 	// End waits for the steps, or for as many as it must after a failure, and returns what went wrong.
 	End(failure error) error
 }

@@ -8,6 +8,7 @@ const minPiece, maxPiece = 4, 64
 // products returns the product of each list, in their order: it ignores their places.
 // The pieces of a long list are multiplied side by side, and their products form a shorter list.
 func (w *work) products(x Span, lists []List, index []uint32) Span {
+	w.stream.Overlap()
 	total := 0
 	for _, l := range lists {
 		total += int(l.Count)
