@@ -71,6 +71,9 @@ func (p *pool) queue(ctx context.Context, secrecy Secrecy, watch *stopwatch) (*Q
 		q.patience = context.WithoutCancel(ctx)
 	}
 	q.pending = append(q.pending, s.open)
+	if watch.overlapping {
+		q.pending = append(q.pending, func() error { return watch.setOrigin(s) })
+	}
 	return q, nil
 }
 

@@ -142,9 +142,10 @@ func (r *run) serve(ctx context.Context, index int) error {
 	if outOfMemory(err) {
 		err = s.economise(ctx, first.DeviceBytes())
 	}
-	if s.watch.overlapping {
-		_, stopErr := c.await(ctx, s.watch.stop)
-		err = cmp.Or(err, stopErr)
+	if err != nil && s.watch.overlapping {
+		c.background.Go(s.watch.stop) // a chunk that was left behind may hold it
+	} else {
+		s.watch.stop()
 	}
 	if alone := leave(); alone && err == nil && r.Timed != nil {
 		r.Timed(index, int(s.done.Load()), c.Stats().KernelTime-before)

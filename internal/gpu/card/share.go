@@ -2,6 +2,7 @@ package card
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 )
 
@@ -11,6 +12,8 @@ type share struct {
 	work  Work
 	pool  *pool
 	watch *stopwatch
+	// firstPack is over once a chunk has been packed.
+	firstPack sync.Once
 	// done counts the items of the chunks that have been unpacked.
 	done atomic.Int64
 	// spoilt is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
@@ -69,7 +72,7 @@ func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
 	want := s.pool.level(need)
 	if q.reserve(need, sizes{min(want.memory, room), min(want.staging, room)}, room) == nil {
 		l.memory, l.staging = q.stream.memory, q.stream.staging
-		q.Fail(chunk.Pack(q.ctx))
+		q.Fail(s.pack(q.ctx, chunk))
 	}
 	if q.err == nil {
 		s.computeInTurn(q, l, chunk)
@@ -80,6 +83,19 @@ func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
 	}
 	s.done.Add(int64(len(l.Items)))
 	s.decline(chunk.Unpack())
+}
+
+// pack gives the first chunk all the cores, so that the card starts sooner.
+func (s *share) pack(ctx context.Context, chunk Chunk) (err error) {
+	first := false
+	s.firstPack.Do(func() {
+		first = true
+		err = chunk.Pack(ctx)
+	})
+	if first {
+		return err
+	}
+	return chunk.Pack(ctx)
 }
 
 // computeInTurn has a large chunk of secrets wait for one of the card's turns first.

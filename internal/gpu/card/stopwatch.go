@@ -35,7 +35,7 @@ func (q *Queue) markStart() {
 		return
 	}
 	if !t.open {
-		q.do(func() error { return t.watch.start(q.stream) })
+		q.do(func() error { return q.card.context.Record(q.stream.handle, q.stream.began) })
 	}
 	t.open = true
 	t.launched = true
@@ -74,15 +74,7 @@ type stopwatch struct {
 // interval is measured from the stopwatch's origin.
 type interval struct{ from, to time.Duration }
 
-func (w *stopwatch) start(s *stream) error {
-	if w.overlapping {
-		if err := w.setOrigin(s); err != nil {
-			return err
-		}
-	}
-	return w.card.context.Record(s.handle, s.began)
-}
-
+// setOrigin waits for the stream, which should so be empty.
 func (w *stopwatch) setOrigin(s *stream) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -122,7 +114,7 @@ func (w *stopwatch) lap(s *stream) error {
 }
 
 // stop counts the union of the intervals that were kept.
-func (w *stopwatch) stop() error {
+func (w *stopwatch) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.stopped = true
@@ -132,8 +124,8 @@ func (w *stopwatch) stop() error {
 		w.card.kernelTime.Add(int64(max(0, i.to-max(i.from, reached))))
 		reached = max(reached, i.to)
 	}
-	if w.origin == 0 {
-		return nil
+	if origin := w.origin; origin != 0 {
+		// The call's results do not depend on this. classify takes note of a lost context.
+		w.card.background.Go(func() { _ = w.card.classify(w.card.context.DestroyEvent(origin)) })
 	}
-	return w.card.context.DestroyEvent(w.origin)
 }
