@@ -42,6 +42,8 @@ var blocks = map[string]block{
 	"timing":      tableOf(timing, "timing"),
 	"small-calls": tableOf(smallCalls, "load"),
 	"stacks":      tableOf(stacks, "load"),
+	"start":       tableOf(firstCall, "start"),
+	"pipes":       tableOf(pipes, "pipes"),
 	"soak":        {[]string{"soak"}, transcript},
 
 	"cpu":        tableOf(cpuRatios, "avx2", "ifma"),

@@ -74,8 +74,15 @@ var Parts = []Part{
 		goBenchmark("montgomery", "SmallCallsUnderLoad", "-benchtime=2s"),
 		goBenchmark("internal/gpu", "KernelStacks", "-benchtime=1x"),
 	}},
+	{Name: "start", About: "a program's first call", Commands: []Command{
+		goBenchmark("montgomery", "FirstCall", "-benchtime=1x").with("CUDA_CACHE_DISABLE=1"),
+	}},
+	{Name: "pipes", About: "how busy Tensor keeps the pipes, which needs Nsight Compute", Commands: []Command{
+		profiled("modulus=one", "modexp --bits 2048 --counts 25344 --strategies tensor --modulus one --runs 1"),
+		profiled("modulus=each", "modexp --bits 2048 --counts 16896 --strategies tensor --modulus each --runs 1"),
+	}},
 	{Name: "soak", About: "all operations at once, with every result checked", Commands: []Command{
-		verbatim("montbench verify --soak --results 100000000 --duration 4m"),
+		verbatim("montbench verify --soak --duration 80s"),
 	}},
 
 	{Name: "avx2", About: "one core with AVX2", OnCPU: true, Commands: []Command{

@@ -110,6 +110,21 @@ func shareOfIntegerPipe(labels string) quantity {
 	}
 }
 
+var pipes = table{
+	corner: "Moduli of 2048 bits",
+	rows:   []row{{"One", "modulus=one"}, {"Each its own", "modulus=each"}},
+	columns: []column{
+		show("Tensor pipe", percent, measured(tensorPipe, "").times(0.01)),
+		show("Integer pipe", percent, measured(integerPipe, "").times(0.01)),
+	},
+}
+
+var firstCall = table{
+	corner:  "With nothing in the driver's cache",
+	rows:    []row{{"Start the GPU, compile a kernel, and compute one power of 2048 bits", "FirstCall"}},
+	columns: []column{show("Time", duration, measured("ns/op", ""))},
+}
+
 var timing = table{
 	corner: "Operation | Strategy | Items",
 	rows: []row{

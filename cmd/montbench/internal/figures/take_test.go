@@ -45,6 +45,17 @@ func TestTakeKeepsWhatEachKindOfCommandWrote(t *testing.T) {
 	require.Equal(t, "no mismatch", m.Runs[2].Text)
 }
 
+func TestAProfileKeepsTheLastLaunch(t *testing.T) {
+	install(t, "ncu", fmt.Sprintf(`for share in 1.5 67.92; do echo "    %s    %%    $share"; done`, tensorPipe))
+	run, err := profiled("one", "modexp").run(t.Context(), io.Discard)
+	require.NoError(t, err)
+	require.Equal(t, []Benchmark{{"one", 1, map[string]float64{tensorPipe: 67.92}}}, run.Benchmarks)
+
+	install(t, "ncu", "echo no kernels")
+	_, err = profiled("one", "modexp").run(t.Context(), io.Discard)
+	require.ErrorContains(t, err, "it profiled nothing")
+}
+
 func TestTakeKeepsNothingOfAPartThatFails(t *testing.T) {
 	installMontbench(t)
 	install(t, "failing.test", "echo a wrong result; exit 1")
