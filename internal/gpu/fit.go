@@ -43,6 +43,7 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 		l, _ := layOut(wave)
 		waves := min(int(chunkTime/max(1, w.lead.Cost(wave))), chunkBytes/l.StagingBytes())
 		most = min(most, wave*max(1, waves))
+		most -= k.Shortfall(len(waiting) - most)
 	}
 	for _, widest = range []int{mult.WidestWindow, mult.WidestWindow - 1} {
 		if l, chunk := layOut(most); within(l) {

@@ -9,26 +9,41 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
-func TestAWaveThatNearlyFitsGetsANarrowerWindow(t *testing.T) {
-	k, err := ready(t.Context(), named(openFirst(t, emulator.New(t, emulator.Hopper())), "warp-256"))
+// longPowers returns the work of some waves of powers with one modulus, each of which takes a chunk.
+func longPowers(t *testing.T, kernel string, waves int) (k *mult.Loaded, work card.Work, items []int) {
+	const exponentBits = 1 << 20
+	k, err := ready(t.Context(), named(openFirst(t, emulator.New(t, emulator.Hopper())), kernel))
 	require.NoError(t, err)
 	job := &batch.Job{
 		X:   batch.Pack(k.Width(), big.NewInt(2)),
-		Y:   batch.Pack(1024, seededModulus(8192)),
+		Y:   batch.Pack(exponentBits/8, new(big.Int).Lsh(big.NewInt(1), exponentBits-1)),
 		M:   batch.Pack(k.Width(), seededModulus(k.Bits)),
-		Out: batch.Column{Ints: make([]*big.Int, k.Wave())},
+		Out: batch.Column{Ints: make([]*big.Int, waves*k.Wave())},
 	}
-	split, err := job.Split(t.Context(), batch.Limits{Modulus: k.Bits, Exponent: 8192})
+	split, err := job.Split(t.Context(), batch.Limits{Modulus: k.Bits, Exponent: exponentBits})
 	require.NoError(t, err)
 	g := split.Groups[0]
-	work := groupWork(k.Multiplier(mult.ProblemOf(g)), g)
+	return k, groupWork(k.Multiplier(mult.ProblemOf(g)), g), g.Items
+}
 
-	roomy, _ := work.Fit(g.Items, math.MaxInt32)
-	tight, _ := work.Fit(g.Items, roomy.DeviceBytes()-1)
+func TestAWaveThatNearlyFitsGetsANarrowerWindow(t *testing.T) {
+	k, work, items := longPowers(t, "warp-256", 1)
+	roomy, _ := work.Fit(items, math.MaxInt32)
+	tight, _ := work.Fit(items, roomy.DeviceBytes()-1)
 	assert.Len(t, tight.Items, k.Wave())
-	assert.Less(t, tight.DeviceBytes(), roomy.DeviceBytes()*2/3)
+	assert.Less(t, tight.DeviceBytes()-tight.StagingBytes(), (roomy.DeviceBytes()-roomy.StagingBytes())*2/3)
+}
+
+func TestALastChunkIsNotLeftWithBlocksOfHalfTheSize(t *testing.T) {
+	k, work, items := longPowers(t, "tensor-1024-folded", 2)
+	quarter := k.Wave() / 4
+	for waiting, want := range map[int]int{5: 4, 6: 3, 7: 4, 8: 4} {
+		first, _ := work.Fit(items[:waiting*quarter], math.MaxInt32)
+		assert.Len(t, first.Items, want*quarter, "of %d quarters of a wave", waiting)
+	}
 }

@@ -36,6 +36,15 @@ func (k *Kernel) blockItems(n int) int {
 	return min(k.blockStep*ceilDiv(max(n, 1), k.blockStep*k.Card.Multiprocessors), k.Items)
 }
 
+// Shortfall returns how many more items a last chunk of n should take from the one before. Blocks of half the
+// full size would pair up on the first multiprocessors that come free, and take as long as a whole wave.
+func (k *Kernel) Shortfall(n int) int {
+	if k.fewBlocks == 0 || k.blockItems(n) != k.Items/2 {
+		return 0
+	}
+	return k.blockStep * k.Card.Multiprocessors
+}
+
 // Multiplication predicts the time of one multiplication for each of n items.
 func (k *Kernel) Multiplication(n int) time.Duration {
 	step := k.busyStep
