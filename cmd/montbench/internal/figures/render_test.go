@@ -24,9 +24,7 @@ func TestThePagesMatchTheirJSON(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, string(want), string(got), "%s differs from docs/figures: run scripts/figures", path)
 	}
-	for _, name := range r.Missing {
-		t.Run(name, func(t *testing.T) { t.Skipf("its tables are typed in: run scripts/figures %s", name) })
-	}
+	require.Empty(t, r.Missing, "take these parts with scripts/figures")
 }
 
 func TestEveryBlockStandsOnceAndEveryPartIsShown(t *testing.T) {
