@@ -8,7 +8,7 @@ import (
 )
 
 // To give a block back, the driver waits for all that the GPU is doing, which on a busy card takes
-// a tenth of a second each time. So spares go back only while the card has no work, or when memory runs short.
+// about a launch each time. So spares go back only while the card has no work, or when memory runs short.
 
 // maxSpares is how many a card keeps while it has no work.
 const maxSpares = 256
