@@ -16,16 +16,15 @@ import (
 
 // longPowers returns the work of some waves of powers with one modulus, each of which takes a chunk.
 func longPowers(t *testing.T, kernel string, waves int) (k *mult.Loaded, work card.Work, items []int) {
-	const exponentBits = 1 << 20
 	k, err := ready(t.Context(), named(openFirst(t, emulator.New(t, emulator.Hopper())), kernel))
 	require.NoError(t, err)
 	job := &batch.Job{
 		X:   batch.Pack(k.Width(), big.NewInt(2)),
-		Y:   batch.Pack(exponentBits/8, new(big.Int).Lsh(big.NewInt(1), exponentBits-1)),
+		Y:   batch.Pack(1024, seededModulus(8192)),
 		M:   batch.Pack(k.Width(), seededModulus(k.Bits)),
 		Out: batch.Column{Ints: make([]*big.Int, waves*k.Wave())},
 	}
-	split, err := job.Split(t.Context(), batch.Limits{Modulus: k.Bits, Exponent: exponentBits})
+	split, err := job.Split(t.Context(), batch.Limits{Modulus: k.Bits, Exponent: 8192})
 	require.NoError(t, err)
 	g := split.Groups[0]
 	return k, groupWork(k.Multiplier(mult.ProblemOf(g)), g), g.Items
@@ -36,7 +35,7 @@ func TestAWaveThatNearlyFitsGetsANarrowerWindow(t *testing.T) {
 	roomy, _ := work.Fit(items, math.MaxInt32)
 	tight, _ := work.Fit(items, roomy.DeviceBytes()-1)
 	assert.Len(t, tight.Items, k.Wave())
-	assert.Less(t, tight.DeviceBytes()-tight.StagingBytes(), (roomy.DeviceBytes()-roomy.StagingBytes())*2/3)
+	assert.Less(t, tight.DeviceBytes(), roomy.DeviceBytes()*2/3)
 }
 
 func TestALastChunkIsNotLeftWithBlocksOfHalfTheSize(t *testing.T) {
