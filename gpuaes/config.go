@@ -11,7 +11,8 @@ type Backend int
 // The back ends.
 const (
 	// Auto takes whichever of the CPU and a GPU is faster for each call. It prefers
-	// CUDA to OpenCL, and never takes an OpenCL device that is not a GPU.
+	// CUDA to OpenCL, and takes only NVIDIA's GPUs: on other devices the time of
+	// the kernels' look-ups may depend on the key.
 	//
 	// If the GPU fails, that call and all later ones run on the CPU. Only a call
 	// that was overwriting its input in a [Buffer] returns the failure.

@@ -17,6 +17,6 @@
 // Copies of the data stay in the engine's buffers until it is closed.
 //
 // The kernels look up tables at addresses that depend on the key. On NVIDIA GPUs
-// the tables are laid out so that every look-up takes the same time, but they are
-// not constant time on every device. Use the [CPU] back end where that is needed.
+// the tables are laid out so that every look-up takes the same time. That does
+// not hold on other devices, which only the [OpenCL] back end uses.
 package gpuaes

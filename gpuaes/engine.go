@@ -16,10 +16,11 @@ import (
 // device, and under [Auto] a call that finds it busy runs on the CPU.
 // Get one from [Open].
 type Engine struct {
-	config   Config
-	driver   device.Driver
-	maxChunk int
-	model    *model
+	config     Config
+	driver     device.Driver
+	findOpenCL func(index int) (aesgpu.Device, error)
+	maxChunk   int
+	model      *model
 
 	// turn is held to start, use or close the GPU.
 	turn               chan struct{}
@@ -41,7 +42,10 @@ func open(config Config, driver device.Driver, maxChunk int) (*Engine, error) {
 		return nil, fmt.Errorf("%w: Device is negative", ErrInvalid)
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	e := &Engine{config: config, driver: driver, maxChunk: maxChunk, model: newModel(), turn: make(chan struct{}, 1)}
+	e := &Engine{
+		config: config, driver: driver, findOpenCL: aesgpu.FindOpenCL,
+		maxChunk: maxChunk, model: newModel(), turn: make(chan struct{}, 1),
+	}
 	if e.forcesGPU() {
 		if err := e.start(); err != nil {
 			return nil, err
@@ -54,11 +58,12 @@ func (e *Engine) forcesGPU() bool { return e.config.Backend == CUDA || e.config.
 
 func (e *Engine) find() (aesgpu.Device, error) {
 	if e.config.Backend == OpenCL {
-		return aesgpu.FindOpenCL(e.config.Device)
+		return e.findOpenCL(e.config.Device)
 	}
 	found, err := aesgpu.FindCUDA(e.driver, e.config.Device)
 	if err != nil && e.config.Backend == Auto {
-		if other, otherErr := aesgpu.FindOpenCL(e.config.Device); otherErr == nil && other.GPU {
+		other, otherErr := e.findOpenCL(e.config.Device)
+		if otherErr == nil && other.ConflictFree {
 			return other, nil
 		}
 	}

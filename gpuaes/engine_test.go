@@ -223,6 +223,25 @@ func TestAutoLeavesTheGPUAloneUntilItPays(t *testing.T) {
 	}
 }
 
+func TestAutoTakesNoGPUWhoseLookUpsCouldShowTheKey(t *testing.T) {
+	t.Parallel()
+	for _, conflictFree := range []bool{false, true} {
+		withoutCUDA := emulator.New(t)
+		e := eager(t, withoutCUDA, new(bytes.Buffer))
+		e.findOpenCL = func(index int) (aesgpu.Device, error) {
+			found, err := aesgpu.FindCUDA(emulator.New(t, emulator.Hopper()), index)
+			found.API, found.ConflictFree = "opencl", conflictFree
+			return found, err
+		}
+		c, block := newCipher(t, e, random(0, 16))
+		data := newBuffer(t, e, 2*autoSize)
+		operations[0].check(t, c, block, autoSize, data, data)
+		assert.Equal(t, conflictFree, e.Stats().GPUBytes > 0)
+		assert.Equal(t, conflictFree, e.Stats().Device != "")
+		assert.NoError(t, e.Close())
+	}
+}
+
 func TestTheModelFollowsWhatItSees(t *testing.T) {
 	const n = 1 << 30
 	m, gpu := newModel(), route{aesgpu.Seal, onGPUPinned}

@@ -11,6 +11,8 @@ import (
 // Device describes something that runs OpenCL kernels.
 type Device struct {
 	Name, Platform string
+	// Vendor is the maker's number: for a GPU, its PCI vendor ID.
+	Vendor uint32
 	// GPU is false for a processor or an accelerator.
 	GPU          bool
 	ComputeUnits int
@@ -76,7 +78,8 @@ func devicesOf(platform uintptr) ([]Device, error) {
 }
 
 func describe(id uintptr, platform string) (Device, error) {
-	const deviceType, computeUnits, globalMemory, localMemory, deviceName = 0x1000, 0x1002, 0x101f, 0x1023, 0x102b
+	const deviceType, vendorID, computeUnits = 0x1000, 0x1001, 0x1002
+	const globalMemory, localMemory, deviceName = 0x101f, 0x1023, 0x102b
 	const typeGPU = 1 << 2
 	name, err := queryText("clGetDeviceInfo", id, deviceName)
 	number := func(key uintptr) int64 {
@@ -88,6 +91,7 @@ func describe(id uintptr, platform string) (Device, error) {
 	}
 	d := Device{
 		Name: name, Platform: platform, id: id,
+		Vendor:       uint32(number(vendorID)),
 		GPU:          number(deviceType)&typeGPU != 0,
 		ComputeUnits: int(number(computeUnits)),
 		Memory:       number(globalMemory),

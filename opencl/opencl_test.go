@@ -34,6 +34,9 @@ func TestDevicesAreDescribedWithGPUsFirst(t *testing.T) {
 		assert.NotEmpty(t, d.Name)
 		assert.NotContains(t, d.Name+d.Platform, "\x00")
 		assert.Positive(t, d.ComputeUnits)
+		if d.Platform == "NVIDIA CUDA" {
+			assert.EqualValues(t, 0x10de, d.Vendor)
+		}
 		assert.Greater(t, d.Memory, int64(d.LocalMemory))
 		assert.False(t, d.GPU && i > 0 && !devices[i-1].GPU)
 	}

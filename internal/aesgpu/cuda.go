@@ -16,7 +16,7 @@ func FindCUDA(api device.Driver, index int) (Device, error) {
 	}
 	gpu := found[0]
 	return Device{
-		Name: gpu.Name, API: "cuda", GPU: true, computeUnits: gpu.Multiprocessors,
+		Name: gpu.Name, API: "cuda", GPU: true, ConflictFree: true, computeUnits: gpu.Multiprocessors,
 		open: func() (driver, error) { return openCUDA(api, gpu) },
 	}, nil
 }

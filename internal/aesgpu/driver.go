@@ -19,6 +19,9 @@ type Device struct {
 	Name, API string
 	// GPU is false for an OpenCL device of another kind.
 	GPU bool
+	// ConflictFree says that no look-up in the kernels' tables is slower than
+	// another. They are laid out for the 32 banks of NVIDIA's GPUs alone.
+	ConflictFree bool
 
 	computeUnits int
 	open         func() (driver, error)

@@ -16,6 +16,7 @@ import (
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/need"
+	"github.com/montgpu/montgpu/opencl"
 )
 
 const testChunk = 600 * BlockSize
@@ -51,6 +52,14 @@ func onBothAPIs(t *testing.T, test func(*testing.T, *GPU)) {
 		need.Or(t, "opencl", err)
 		test(t, start(t, d))
 	})
+}
+
+func TestOnlyNVIDIAsGPUsAreConflictFree(t *testing.T) {
+	const amd, intel, nvidia = 0x1002, 0x8086, 0x10de
+	assert.True(t, fromOpenCL(opencl.Device{GPU: true, Vendor: nvidia}).ConflictFree)
+	assert.False(t, fromOpenCL(opencl.Device{GPU: true, Vendor: amd}).ConflictFree)
+	assert.False(t, fromOpenCL(opencl.Device{GPU: true, Vendor: intel}).ConflictFree)
+	assert.False(t, fromOpenCL(opencl.Device{Vendor: nvidia}).ConflictFree, "a processor of NVIDIA's")
 }
 
 // requireNoKey reads back all the memory that has held a key, or a hash under it.

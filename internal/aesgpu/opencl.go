@@ -17,11 +17,18 @@ func FindOpenCL(index int) (Device, error) {
 	if index >= len(all) {
 		return Device{}, fmt.Errorf("%w: device %d was asked for, and the loader lists %d", opencl.ErrNoDevice, index, len(all))
 	}
-	found := all[index]
+	return fromOpenCL(all[index]), nil
+}
+
+// vendorNVIDIA is NVIDIA's PCI vendor ID.
+const vendorNVIDIA = 0x10de
+
+func fromOpenCL(found opencl.Device) Device {
 	return Device{
 		Name: found.Name, API: "opencl", GPU: found.GPU, computeUnits: found.ComputeUnits,
-		open: func() (driver, error) { return openOpenCL(found) },
-	}, nil
+		ConflictFree: found.GPU && found.Vendor == vendorNVIDIA,
+		open:         func() (driver, error) { return openOpenCL(found) },
+	}
 }
 
 type openclDriver struct {
