@@ -10,6 +10,6 @@ const crtShared = 48 * CRTBlockWords
 
 // CRT is the module of crt.cu, which splits, recombines and checks RSA's numbers.
 var CRT = listed(&Module{
-	Name: "crt", Source: "crt.cu", Capability: 70, Threads: 64, Shared: crtShared,
+	Name: "crt", Source: "operations/crt.cu", Capability: 70, Threads: 64, Shared: crtShared,
 	Flags: fmt.Sprintf("THREADS=64 BLOCK_WORDS=%d SHARED=%d", CRTBlockWords, crtShared),
 })

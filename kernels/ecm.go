@@ -36,7 +36,7 @@ func ecmOnResidues(bits, warps, chunk int) *Kernel {
 }
 
 func ecm(k *Kernel) *Kernel {
-	k.Source = "ecm.cu"
+	k.Source = "operations/ecm.cu"
 	k.Flags += fmt.Sprint(" RESULTS=", ECMResults)
 	listed(&k.Module)
 	return k

@@ -11,7 +11,7 @@ func powers() map[*Kernel]*Module {
 		if k.Family == Tensor && k.Folded && !k.Square {
 			m := k.Module
 			m.Name = fmt.Sprint("powers-", k.Bits)
-			m.Source = "powers.cu"
+			m.Source = "tensor/powers.cu"
 			modules[k] = listed(&m)
 		}
 	}

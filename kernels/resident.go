@@ -13,7 +13,7 @@ func resident(sizes ...int) (list []*Kernel) {
 	for _, warp := range All {
 		if warp.Family == Warp && slices.Contains(sizes, warp.Bits) {
 			k := *warp
-			k.Name, k.Source = fmt.Sprint("resident-", k.Bits), "resident.cu"
+			k.Name, k.Source = fmt.Sprint("resident-", k.Bits), "operations/resident.cu"
 			listed(&k.Module)
 			list = append(list, &k)
 		}

@@ -59,7 +59,7 @@ var All = []*Kernel{
 
 // Convert is the module of convert.cu, which serves every kernel that has residues.
 var Convert = listed(&Module{
-	Name: "convert", Source: "convert.cu", Capability: 80, Threads: 128, Shared: convertShared,
+	Name: "convert", Source: "tensor/convert.cu", Capability: 80, Threads: 128, Shared: convertShared,
 	Flags: fmt.Sprintf("THREADS=128 MAX_GENERAL_K=140 SHARED=%d", convertShared),
 })
 
@@ -73,7 +73,7 @@ func lanes(bits, n, blocks int) *Kernel {
 		family, name, threads = Coarse, "coarse", 64
 	}
 	return &Kernel{Family: family, Bits: bits, Items: threads / n, Module: Module{
-		Name: fmt.Sprintf("%s-%d", name, bits), Source: "lanes.cu", Capability: 70, Threads: threads,
+		Name: fmt.Sprintf("%s-%d", name, bits), Source: "words/lanes.cu", Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("BITS=%d LANES=%d THREADS=%d BLOCKS=%d", bits, n, threads, blocks),
 	}}
 }
@@ -81,19 +81,19 @@ func lanes(bits, n, blocks int) *Kernel {
 func coarse(bits int) *Kernel {
 	const threads, blocks = 64, 6
 	return &Kernel{Family: Coarse, Bits: bits, Items: threads, Module: Module{
-		Name: fmt.Sprintf("coarse-%d", bits), Source: "coarse.cu", Capability: 70, Threads: threads,
+		Name: fmt.Sprintf("coarse-%d", bits), Source: "words/coarse.cu", Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("BITS=%d THREADS=%d BLOCKS=%d", bits, threads, blocks),
 	}}
 }
 
 // fine works on words, and shares each `group` tiles of a product among `splits` of its warps.
 func fine(bits, group, splits, warps int) *Kernel {
-	// The size of fine.cu's Workspace, which asserts it.
+	// The size of fine/on_words.cu's Workspace, which asserts it.
 	const padding = 80
 	words := bits / 32
 	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*ceilDiv(2*words, 64)+36))
 	return &Kernel{Family: Fine, Bits: bits, Items: 1, Module: Module{
-		Name: fmt.Sprintf("fine-%d", bits), Source: "fine.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
+		Name: fmt.Sprintf("fine-%d", bits), Source: "fine/on_words.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
 		Flags: fmt.Sprintf("BITS=%d GROUP=%d SPLITS=%d WARPS=%d HELD=%d SHARED=%d", bits, group, splits, warps, flag(bits <= 8192), shared),
 	}}
 }
@@ -101,13 +101,13 @@ func fine(bits, group, splits, warps int) *Kernel {
 // fineRNS has a warp for every 15 primes of a base, and registers for at least so many blocks on a
 // multiprocessor. Of a matrix, `parked` steps of 32 primes stay in shared memory.
 func fineRNS(bits, blocks, parked int) *Kernel {
-	// The size of fine_rns.cu's Workspace, which asserts it.
+	// The size of fine/on_residues.cu's Workspace, which asserts it.
 	primes := ceilDiv(bits+13, 30)
 	chunks := ceilDiv(primes, 16)
 	words := 64*(chunks|1) + 24 + (primes+1)*(16*chunks+1) + 4*primes + 32*(bits/1024+1)
 	shared := 16 * ceilDiv(words, 4)
 	return &Kernel{Family: Fine, Bits: bits, Items: 1, Residues: primes, Module: Module{
-		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine_rns.cu", Capability: 80, Threads: 32 * ceilDiv(primes, 15), Shared: shared,
+		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine/on_residues.cu", Capability: 80, Threads: 32 * ceilDiv(primes, 15), Shared: shared,
 		Flags: fmt.Sprintf("BITS=%d BLOCKS=%d PARKED=%d SHARED=%d", bits, blocks, parked, shared),
 	}}
 }

@@ -44,7 +44,7 @@ func rho(limbs, blocks int) *TaskKernel {
 func taskKernel(name string, bits, lanes, blocks int, flags string) *TaskKernel {
 	const threads = 128
 	k := &TaskKernel{Bits: bits, Lanes: lanes, Blocks: blocks, Module: Module{
-		Name: fmt.Sprintf("%s-%d", name, bits), Source: name + ".cu", Capability: 70, Threads: threads,
+		Name: fmt.Sprintf("%s-%d", name, bits), Source: "operations/" + name + ".cu", Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("%s THREADS=%d BLOCKS=%d", flags, threads, blocks),
 	}}
 	listed(&k.Module)

@@ -26,7 +26,7 @@ func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 	rows := 1 + flag(v == square)
 	primes := primesFor[bits/rows]
 	k := &Kernel{
-		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor.cu", Capability: hopper, Threads: 32 * warps},
+		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor/tensor.cu", Capability: hopper, Threads: 32 * warps},
 		Family: Tensor, Bits: bits, Items: 16 * warps / rows, ItemStep: 64 / rows,
 		Residues: primes, Folded: v == folded || v == square, Square: v == square,
 	}

@@ -14,7 +14,7 @@ import (
 // A subtraction adds 4N, so no factor reaches 6N, and 36N²/R + N is below 2N again.
 const curveSpareBits = 6
 
-// curves follows an [ecm.Plan] with a curve in each lane, as kernels/ecm.cu does. Its first registers are the slots.
+// curves follows an [ecm.Plan] with a curve in each lane, as kernels/operations/ecm.cu does. Its first registers are the slots.
 type curves struct {
 	mont.RingMachine
 	job   *ecm.Job

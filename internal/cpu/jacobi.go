@@ -11,7 +11,7 @@ const (
 	limbMask = 1<<limbBits - 1
 )
 
-// jacobi finds Jacobi symbols by the division steps of kernels/gcd.cu, which has the reasons.
+// jacobi finds Jacobi symbols by the division steps of kernels/operations/gcd.cu, which has the reasons.
 // big.Jacobi divides the whole numbers for every two bits that it removes.
 type jacobi struct {
 	// f and g are equally long. The last limb of each has its sign.

@@ -11,7 +11,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// crtKernels are those of kernels/crt.cu.
+// crtKernels are those of kernels/operations/crt.cu.
 type crtKernels struct {
 	combine, combineInBlock, confirm card.Kernel
 	// few is the most items for which combineInBlock is the quicker.

@@ -71,7 +71,7 @@ func (b *Backend) curveOffer(job *ecm.Job, count int, family []*kernels.Kernel) 
 	return offer
 }
 
-// curveKernel is a module of kernels/ecm.cu on one card.
+// curveKernel is a module of kernels/operations/ecm.cu on one card.
 type curveKernel struct {
 	*mult.Kernel
 	// rows is how many of the multiplier's tasks a curve takes, and `products` how many of its multiplications a round lasts.

@@ -13,7 +13,7 @@ import (
 )
 
 // EvenOffers is [Backend.GroupOffers] for a group of even moduli. Each is 2^k·m for an odd m, which a multiplier
-// takes, and kernels/even.cu does the rest. Any strategy may stand in for one that cannot serve the size.
+// takes, and kernels/operations/even.cu does the rest. Any strategy may stand in for one that cannot serve the size.
 func (b *Backend) EvenOffers(g *batch.Group, strategy batch.Strategy) []engine.Offer {
 	twos := g.MostTwos()
 	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {

@@ -12,7 +12,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// joiner is the kernel of kernels/even.cu, for a shape in which no modulus has more factors of two than `twos`.
+// joiner is the kernel of kernels/operations/even.cu, for a shape in which no modulus has more factors of two than `twos`.
 type joiner struct {
 	card   *card.Card
 	kernel card.Kernel

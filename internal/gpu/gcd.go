@@ -41,7 +41,7 @@ func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
 	return offer
 }
 
-// gcdKernels are those of kernels/gcd.cu.
+// gcdKernels are those of kernels/operations/gcd.cu.
 type gcdKernels map[batch.Op]card.Kernel
 
 // roundClocks is what thirty steps take on a warp that has its scheduler to itself.

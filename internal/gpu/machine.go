@@ -24,7 +24,7 @@ type machine struct {
 	catalog *mult.Catalog
 	card    *card.Card
 	kernel  *mult.Kernel
-	// These are the functions of kernels/resident.cu.
+	// These are the functions of kernels/operations/resident.cu.
 	multiply, add, powers card.Kernel
 	// tensor is nil unless the card has Tensor's multiplier for tables of this size.
 	tensor *mult.PowersKernel

@@ -10,7 +10,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// paillierKernels are those of kernels/paillier.cu.
+// paillierKernels are those of kernels/operations/paillier.cu.
 type paillierKernels struct{ divide, withhold card.Kernel }
 
 func readyPaillier(ctx context.Context, c *card.Card) (paillierKernels, error) {

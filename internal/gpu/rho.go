@@ -11,7 +11,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// walks is a set of tasks for kernels/rho.cu.
+// walks is a set of tasks for kernels/operations/rho.cu.
 type walks struct {
 	all   []*small.Walk
 	limbs int

@@ -12,7 +12,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// taskSet is work for a kernel of kernels/tasks.cuh, whose items take uneven numbers of steps.
+// taskSet is work for a kernel of kernels/operations/tasks.cuh, whose items take uneven numbers of steps.
 // It names a task by a number of its own.
 type taskSet interface {
 	// shared returns what lies before the records.

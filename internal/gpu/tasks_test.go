@@ -189,7 +189,7 @@ func TestAWrongTaskKernelIsRefused(t *testing.T) {
 	}
 	driver := emulator.New(t, emulator.Hopper())
 	driver.Rewrite = func(file, text string) string {
-		if file == "kernels/rho.cu" {
+		if file == "kernels/operations/rho.cu" {
 			return strings.Replace(text, "return b == 1;", "return true;", 1)
 		}
 		return text

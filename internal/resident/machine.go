@@ -78,7 +78,7 @@ type Visitor func() func(i int, number []big.Word)
 // Op is what [Stream].Apply does.
 type Op int
 
-// The operations. kernels/resident.cu has the same values.
+// The operations. kernels/operations/resident.cu has the same values.
 const (
 	Multiply Op = iota // x·y/R, where y may be any number that fits
 	Add

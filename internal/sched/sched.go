@@ -1,5 +1,5 @@
 // Package sched plans how a GPU runs tasks whose numbers of steps differ. It
-// predicts the time of each schedule in kernels/tasks.cuh from the distribution
+// predicts the time of each schedule in kernels/operations/tasks.cuh from the distribution
 // of the lengths, the number of tasks and the device, and picks one.
 //
 // A task's length is its number of steps. A worker is the thread, or the few threads

@@ -2,7 +2,7 @@
 // ROUNDS is 10, 12 or 14.
 #include <stdint.h>
 
-#include "../ptx.cuh"
+#include "../common/ptx.cuh"
 
 typedef uint32_t u32;
 typedef uint64_t u64;

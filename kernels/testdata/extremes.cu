@@ -1,5 +1,5 @@
 // Tensor's arithmetic modulo one prime, for the test that takes it to its bounds. It runs on the emulator only.
-#include "../product.cuh"
+#include "../tensor/product.cuh"
 
 // Writes what each step makes of a group's four columns, and of residues that are all x. The modulus's constants are all n.
 extern "C" void steps(uint64_t* out, uint32_t p, uint32_t negInv, uint32_t n, uint32_t x, uint32_t wraps,

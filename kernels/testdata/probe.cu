@@ -1,7 +1,7 @@
 // A kernel for each instruction that the emulator has a twin of, for the test that
 // holds the two against each other. One block of 128 threads runs it. A thread has
 // 8 words of input and 16 of output, and a block 4096 bytes of shared memory.
-#include "../ptx.cuh"
+#include "../common/ptx.cuh"
 
 constexpr uint32_t ALL = ~0u;
 

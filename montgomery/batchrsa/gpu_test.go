@@ -137,10 +137,10 @@ func TestFaultOnGPUIsWithheld(t *testing.T) {
 		strategy             batch.Strategy
 		file, before, inject string
 	}{
-		"split":          {batch.Coarse, "crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms == 1 && n == 3;"},
-		"exponentiation": {batch.Coarse, "lanes.cu", "if (item.real()) store", "acc[1] ^= item.index == 3 && item.batch.digits > 20;"},
-		"recombination":  {batch.Coarse, "crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms > 1;"},
-		"fine":           {batch.Fine, "fine_rns.cu", "if (last < bits)", "value.b ^= item == 3 && bits > 250;"},
+		"split":          {batch.Coarse, "operations/crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms == 1 && n == 3;"},
+		"exponentiation": {batch.Coarse, "words/lanes.cu", "if (item.real()) store", "acc[1] ^= item.index == 3 && item.batch.digits > 20;"},
+		"recombination":  {batch.Coarse, "operations/crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms > 1;"},
+		"fine":           {batch.Fine, "fine/on_residues.cu", "if (last < bits)", "value.b ^= item == 3 && bits > 250;"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "exponentiation" {

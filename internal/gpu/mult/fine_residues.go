@@ -9,7 +9,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// fineOnResidues describes kernels/fine_rns.cu, which serves every shape of its size in constant time.
+// fineOnResidues describes kernels/fine/on_residues.cu, which serves every shape of its size in constant time.
 func fineOnResidues(d cuda.Device, k *kernels.Kernel) traits {
 	primes := float64(k.Residues)
 	busiest := float64(ceilDiv(k.Threads, 4*32)) // of the four schedulers, in warps

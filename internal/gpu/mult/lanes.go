@@ -5,7 +5,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// LanesSpeed returns the speed of kernels/lanes.cuh, with so many lanes to a number.
+// LanesSpeed returns the speed of kernels/words/lanes.cuh, with so many lanes to a number.
 func LanesSpeed(bits, lanes int) Speed {
 	w, n := float64(bits/32), float64(lanes)
 	if lanes == 1 {

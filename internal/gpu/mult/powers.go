@@ -15,7 +15,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// These are in kernels/powers.cu.
+// These are in kernels/tensor/powers.cu.
 const (
 	powersConstants  = 3
 	secretCandidates = 16
@@ -26,7 +26,7 @@ const systemTime = 400 * time.Nanosecond
 
 var errPowersRoom = fmt.Errorf("%w: the %s strategy's tables would be too large", batch.ErrUnsupported, batch.Tensor)
 
-// PowersKernel is kernels/powers.cu on one card. It multiplies as a Tensor kernel does, and at that one's pace.
+// PowersKernel is kernels/tensor/powers.cu on one card. It multiplies as a Tensor kernel does, and at that one's pace.
 type PowersKernel struct {
 	Module *kernels.Module
 	tensor *Kernel
@@ -77,7 +77,7 @@ func (k PowersKernel) Plan(count int, p resident.Powers, room int) (PowersPlan, 
 
 func (p PowersPlan) fixed() bool { return p.FixedWindow > 0 }
 
-// steps counts an item's multiplications once the tables are there, as kernels/powers.cu does.
+// steps counts an item's multiplications once the tables are there, as kernels/tensor/powers.cu does.
 func (p PowersPlan) steps() int {
 	if p.fixed() {
 		return p.Digits + 1
@@ -141,7 +141,7 @@ func (k PowersKernel) ConstantsTime(m *big.Int) time.Duration {
 	return time.Duration(k.tensor.Residues*k.tensor.Residues) * systemTime
 }
 
-// Constants returns what a plan needs to know of its modulus: the numbers that kernels/powers.cu
+// Constants returns what a plan needs to know of its modulus: the numbers that kernels/tensor/powers.cu
 // calls constants, and the tables of a system, which the caller must not change.
 func (k PowersKernel) Constants(m *big.Int) (numbers, tables []byte) {
 	size, width := k.size(), k.tensor.Width()

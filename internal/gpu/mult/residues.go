@@ -10,7 +10,7 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// constantsRun is how many items' constants are interleaved, as kernels/rns.cuh says.
+// constantsRun is how many items' constants are interleaved, as kernels/tensor/rns.cuh says.
 const constantsRun = 16
 
 // residues is the form of Tensor's kernels, which multiply in a residue number system that package rns builds.
@@ -33,7 +33,7 @@ func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, 
 	return multiplications, fixed, time.Duration(perItem * float64(s.Count) / float64(k.Card.Multiprocessors))
 }
 
-// converters are the kernels of kernels/convert.cu.
+// converters are the kernels of kernels/tensor/convert.cu.
 type converters struct{ prepare, encode, decode card.Kernel }
 
 func (r residues) load(l *card.Loader) func(schedule) Multiplier {

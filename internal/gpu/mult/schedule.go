@@ -6,7 +6,7 @@ import (
 	"github.com/montgpu/montgpu/internal/gpu/card"
 )
 
-// schedule is a problem on a kernel that follows kernels/schedule.cuh, and counts its steps as that file does.
+// schedule is a problem on a kernel that follows kernels/common/schedule.cuh, and counts its steps as that file does.
 type schedule struct {
 	kernel *Loaded
 	Problem

@@ -11,7 +11,7 @@ import (
 // words is the form of the kernels that multiply numbers as they are: Coarse, Warp, and Fine on words.
 type words struct{}
 
-// overhead counts the squarings of DoublingSeed in kernels/schedule.cuh, and three more multiplications.
+// overhead counts the squarings of DoublingSeed in kernels/common/schedule.cuh, and three more multiplications.
 func (words) overhead(k *Kernel, _ batch.Shape) (multiplications int, fixed, busy time.Duration) {
 	return bits.TrailingZeros(uint(k.Bits)) + 3, 0, 0
 }

@@ -36,7 +36,7 @@ const (
 type Pair [2]Slot
 
 // A Round is two products, of the first slots of two pairs and of the second. Z may overlap X and Y.
-// kernels/ecm.cu reads it as it lies in memory.
+// kernels/operations/ecm.cu reads it as it lies in memory.
 type Round struct {
 	Form    Form
 	Z, X, Y Pair

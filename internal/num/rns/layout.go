@@ -6,7 +6,7 @@ type Size struct {
 	K, Bits int
 	// Square says that the modulus is N², and a number a pair of values modulo N.
 	Square bool
-	// Chunk, unless it is 0, lays the matrices out for the ring of kernels/feed.cuh, in parts of so many groups.
+	// Chunk, unless it is 0, lays the matrices out for the ring of kernels/tensor/feed.cuh, in parts of so many groups.
 	Chunk int
 }
 
@@ -73,7 +73,7 @@ type matrix struct {
 	tile, step int
 }
 
-// matrices returns the two that lie in some bytes, as kernels/feed.cuh says.
+// matrices returns the two that lie in some bytes, as kernels/tensor/feed.cuh says.
 func (s Size) matrices(bytes []byte) (first, second matrix) {
 	first = matrix{bytes: bytes, tile: s.pairs() * blockBytes, step: blockBytes}
 	if s.Chunk > 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// Base A takes its primes from just below 2^30, and base B from just below ceilingOfB, since kernels/product.cuh
+// Base A takes its primes from just below 2^30, and base B from just below ceilingOfB, since kernels/tensor/product.cuh
 // needs 4p + 2^18 ≤ 2^32 there. Each range holds 3,000, and a base with those that divide its modulus takes under 600.
 const (
 	primeRange = 1 << 16

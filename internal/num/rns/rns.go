@@ -1,5 +1,5 @@
 // Package rns builds the tables of the Tensor strategy's residue number system.
-// kernels/rns.cuh defines the representation and kernels/product.cuh the arithmetic.
+// kernels/tensor/rns.cuh defines the representation and kernels/tensor/product.cuh the arithmetic.
 //
 // Write S for 2^32, s for -1/MB modulo a prime of A, and t for S/MA modulo a prime of B.
 // A holds x·s, and B holds x·t.
@@ -109,7 +109,7 @@ func build(tables []byte, size Size, primes []prime, modulus, quotient func(prim
 			residueOfOne = t(p)
 		}
 		unit := p.pow(p.word(), uint64(size.Bits/32+1))
-		third := unit // kernels/rns.cuh's Prime has one of three things here
+		third := unit // kernels/tensor/rns.cuh's Prime has one of three things here
 		if size.Square && i < k {
 			third = quotient(p)
 		} else if size.Square {

@@ -8,7 +8,7 @@ import (
 
 const limbBits = kernels.RhoLimbBits
 
-// RecordSize returns the bytes of the struct Walk in kernels/rho.cu.
+// RecordSize returns the bytes of the struct Walk in kernels/operations/rho.cu.
 func RecordSize(limbs int) int { return 16 + 4*4*limbs }
 
 // Encode writes that struct for a walk that has reached WholeBlocks. The kernel's R

@@ -25,7 +25,7 @@ const (
 // greatest common divisor with n is taken in search of a factor.
 // If a single difference is a multiple of n, the walk begins again with another c.
 //
-// kernels/rho.cu takes the same path, so a walk may pass between the CPU and a GPU,
+// kernels/operations/rho.cu takes the same path, so a walk may pass between the CPU and a GPU,
 // and ends in the same way wherever it runs.
 type Walk struct {
 	modulus

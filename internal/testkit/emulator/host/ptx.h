@@ -1,4 +1,4 @@
-// The twin of kernels/ptx.cuh, which says what each of these does.
+// The twin of kernels/common/ptx.cuh, which says what each of these does.
 #define MONTGPU_PTX_CUH
 
 #include "builtins.h"

@@ -3,7 +3,7 @@
 // No branch or address depends on a number.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // An accumulator and its odd modulus N, of W words. R is 2^32W.
 template <int W, int Lanes>

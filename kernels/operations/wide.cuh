@@ -2,7 +2,7 @@
 //
 // Build flag: THREADS.
 #pragma once
-#include "words.cuh"
+#include "../common/words.cuh"
 
 using Word = uint64_t;
 using Wide = unsigned __int128;

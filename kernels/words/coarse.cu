@@ -6,7 +6,7 @@
 //
 // Build flags: BITS, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
 // No branch or address depends on an item's numbers, a public exponent's digits aside.
-#include "schedule.cuh"
+#include "../common/schedule.cuh"
 
 constexpr int W = BITS / 32, B = 16, TILES = W / B;
 static_assert(W % B == 0);

@@ -4,7 +4,7 @@
 //
 // Build flags: BITS, LANES, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
 // No branch or address depends on a number, a public exponent's digits aside.
-#include "lanes.cuh"
+#include "../words/lanes.cuh"
 
 constexpr int WORDS = BITS / 32;
 

@@ -6,7 +6,7 @@
 // of overlapping rows of a, times a Toeplitz matrix of b with 16 columns.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // An operand lies 16-byte aligned in shared memory, with this many zero words on
 // either side, so that chunks may run off its ends.

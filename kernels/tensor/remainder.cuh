@@ -1,7 +1,7 @@
 // Long division by one thread, in variable time. It serves set-up only.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // u[0..length) -= q*n[0..length). Returns what is to be borrowed from the word above.
 // No branch or address depends on the numbers.

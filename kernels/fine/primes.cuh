@@ -1,13 +1,13 @@
-// The primes of fine_rns.cu, and arithmetic modulo one of them.
+// The primes of on_residues.cu, and arithmetic modulo one of them.
 // Which primes a block has is as secret as its modulus, so nothing here divides or branches on a value.
 //
 // Build flag: BITS.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // A base has K primes, each less than 2^14 below 2^30, so its product is above 2^(30K - 1).
-// That is at least 16K * 2^BITS, which is the room that fine_rns.cu asks for.
+// That is at least 16K * 2^BITS, which is the room that on_residues.cu asks for.
 constexpr int W = BITS / 32, K = (BITS + 13 + 29) / 30;
 constexpr uint32_t CEILING = 1 << 30, FLOOR = CEILING - (1 << 14);
 static_assert(16 * K <= 1 << 12);

@@ -8,7 +8,7 @@
 // Build flags: those of accumulator.cuh. A block has 8 bytes of shared memory more for each of the K primes.
 #pragma once
 
-#include "accumulator.cuh"
+#include "../tensor/accumulator.cuh"
 
 static_assert(FOLDED && !SQUARE && !SPILL);
 static_assert(30 * K - 1 - BITS >= 5 + 32 + 18, "C is below 2^18");

@@ -2,7 +2,7 @@
 // compared. Memory starts with the modulus of all tasks.
 //
 // Build flags: BITS, LANES, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
-#include "lanes.cuh"
+#include "../words/lanes.cuh"
 #include "tasks.cuh"
 
 class Squarings : LaneAccumulator<BITS / 32, LANES> {

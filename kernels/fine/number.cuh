@@ -1,10 +1,10 @@
-// Positional numbers in one warp, by which fine_rns.cu enters and leaves its residues.
+// Positional numbers in one warp, by which on_residues.cu enters and leaves its residues.
 // No branch or address depends on a number, nor on the modulus's length.
 //
-// Build flags: those of fine_primes.cuh.
+// Build flags: those of primes.cuh.
 #pragma once
 
-#include "fine_primes.cuh"
+#include "primes.cuh"
 
 // A number modulo 2^(32 * WORDS), which is at least a word longer than a modulus. A lane has RUN words in a row.
 struct Number {

@@ -3,7 +3,7 @@
 // Build flags: BITS, LANES, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
 #pragma once
 
-#include "lanes.cuh"
+#include "../words/lanes.cuh"
 
 class Field : LaneAccumulator<BITS / 32, LANES> {
  public:

@@ -3,7 +3,7 @@
 // A warp has an item, of any size. It takes variable time.
 //
 // Build flags: THREADS, and SLOTS, the numbers of scratch that an item has.
-#include "words.cuh"
+#include "../common/words.cuh"
 
 static DEVICE int lane() { return threadIdx.x % 32; }
 

@@ -14,7 +14,7 @@
 // So no launch runs for long, and a task's result never depends on the schedule.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // The values are those of package sched.
 enum Schedule { STATIC, STRIDED, QUEUE, ROUNDS };

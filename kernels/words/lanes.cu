@@ -4,7 +4,7 @@
 // Build flags: BITS, LANES, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
 // No branch or address depends on an item's numbers, a public exponent's digits aside.
 #include "lanes.cuh"
-#include "schedule.cuh"
+#include "../common/schedule.cuh"
 
 class Lanes : public LaneAccumulator<BITS / 32, LANES> {
  public:

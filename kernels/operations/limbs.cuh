@@ -2,7 +2,7 @@
 // The whole warp must make every call together, with the same number of lanes to a number.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // A lane holds 1024 bits of an operand, and has 26 to spare.
 constexpr int LIMB_BITS = 30, LIMBS = 35;

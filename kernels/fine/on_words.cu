@@ -1,5 +1,5 @@
 // Montgomery multiplication on words by a whole thread block: the Fine strategy above 4096 bits,
-// and below for products and short exponents, which would not pay for fine_rns.cu's tables.
+// and below for products and short exponents, which would not pay for on_residues.cu's tables.
 //
 // Word-serial Montgomery has a dependent step for each word. This has three at any
 // length, each a product that the warps share and then a pass of carries:
@@ -12,7 +12,7 @@
 // Build flags: BITS, GROUP, SPLITS, WARPS, SHARED, and HELD: whether the warps keep -1/N and N in registers.
 // It takes variable time: a multiplication is first tried with short carries only.
 #include "carry.cuh"
-#include "schedule.cuh"
+#include "../common/schedule.cuh"
 #include "toeplitz.cuh"
 
 constexpr int W = BITS / 32;

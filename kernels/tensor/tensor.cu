@@ -6,7 +6,7 @@
 //
 // Build flags: those of accumulator.cuh.
 #include "accumulator.cuh"
-#include "schedule.cuh"
+#include "../common/schedule.cuh"
 
 constexpr int VALUE = SQUARE ? 2 * SLOT : SLOT;  // words in an entry of an item's table
 

@@ -5,10 +5,10 @@
 // bytes of value t/2 times entries 2g and 2g+1, and swaps one with its neighbour to own entry 2g + t%2.
 // The warp's entry 0 has a row of ones, and so adds the digits up. The other 15 belong to primes.
 //
-// Build flags: those of fine_primes.cuh.
+// Build flags: those of primes.cuh.
 #pragma once
 
-#include "fine_primes.cuh"
+#include "primes.cuh"
 
 constexpr int PER_WARP = 15, WARPS = (K + PER_WARP - 1) / PER_WARP, THREADS = 32 * WARPS;
 // A chunk is 16 digits. A step of mma takes two, and an odd one at the end takes half a step.

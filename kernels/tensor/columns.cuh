@@ -2,7 +2,7 @@
 // l, l + 32, ... of a number, and the warp takes them 32 at a time from the lowest up. No branch or address depends on a number.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 DEVICE int lane() { return threadIdx.x % 32; }
 

@@ -15,8 +15,8 @@
 // one multiplication and needs no table. No branch or address depends on the base, the exponent or the modulus.
 //
 // Build flags: BITS, BLOCKS, SHARED, and PARKED: how many steps of the second matrix stay in shared memory.
-#include "fine_extension.cuh"
-#include "fine_number.cuh"
+#include "extension.cuh"
+#include "number.cuh"
 
 // The block's shared memory. package kernels computes its size.
 struct Workspace {

@@ -1,7 +1,7 @@
 // Carrying for Fine on words: from words that overflow by a few bits to a number.
 #pragma once
 
-#include "words.cuh"
+#include "../common/words.cuh"
 
 // A warp carries a segment of 31 words. Its lane 0 repeats the word below them, to learn what that passes on.
 constexpr int SEGMENT = 31;
