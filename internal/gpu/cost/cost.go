@@ -1,0 +1,119 @@
+// Package cost has every fitted constant of the GPU's cost model, and nothing else.
+//
+// All were fitted to an H100. Times are in clocks of one multiprocessor unless they have a unit, so the model scales
+// them by a card's clock, multiprocessors and tensor cores. Package mult then corrects them by the pace that it measures.
+//
+// The multipliers' figures are least-squares fits, over a family's sizes, to what this prints beside the model's:
+//
+//	go test -run '^$' -bench Multiplication ./internal/gpu
+//
+// A latency is the time of one multiplication on an idle multiprocessor. A share is the time for which one takes up
+// the whole of a busy multiprocessor. Each later section names the command whose times it was fitted to.
+package cost
+
+import "time"
+
+// Curve is a polynomial in a size, from its constant term up.
+type Curve [3]float64
+
+// At returns the curve's value for a size.
+func (c Curve) At(size int) float64 {
+	x := float64(size)
+	return c[0] + x*(c[1]+x*c[2])
+}
+
+// Coarse and Warp, by a number's words of 32 bits.
+var (
+	// In one thread's registers.
+	ThreadLatency = Curve{300, 0, 12.3}
+	ThreadShare   = Curve{1, 0, 0.067}
+	// In one thread's local memory.
+	LocalLatency = Curve{0, 0, 13.5}
+	LocalShare   = Curve{0, 0, 0.083}
+	// In several lanes. They divide LanesProducts among them, and each adds LaneShare.
+	LanesLatency  = Curve{500, 20}
+	LanesProducts = Curve{0, 0, 12}
+	LanesShare    = Curve{2, 0, 0.066}
+	LaneShare     = Curve{0, 0.13}
+)
+
+// TableReadBits, over a number's bits, is what reading an entry of a table costs, as a share of a multiplication.
+const TableReadBits = 80
+
+// Fine on words, by a number's words. The square terms of Fine's curves are the tensor cores'.
+var (
+	FineWordsLatency = Curve{1250, 0, 0.032}
+	FineWordsShare   = Curve{150, 8.5}
+)
+
+// TwoBlocksCut is what the host takes to cut an exponent in two.
+const TwoBlocksCut = 2 * time.Microsecond
+
+// Fine on residues, by the primes in a base.
+var (
+	// FineLatency is by those primes times the warps of the busiest scheduler. Its linear term is the tensor cores'.
+	FineLatency = Curve{430, 3.1}
+	FineShare   = Curve{60, 3.2, 0.06}
+	// FineSetUp is the multiplications that take as long as a block's tables and conversions.
+	FineSetUp = Curve{50, 1}
+)
+
+// Tensor's share for folded matrices, by the primes in a base, and by where the matrices lie.
+var (
+	TensorResident = Curve{0, 0.45, 0.0067}
+	TensorRing     = Curve{0, 0, 0.0133}
+	TensorCopied   = Curve{0, 0, 0.0155}
+	// TensorScan is how many times as long as public exponents secret ones take, up to TensorSlowestScan.
+	TensorScan = Curve{1.2, 0.0045}
+)
+
+// Factors of Tensor's share.
+const (
+	TensorSquare      = 2.25
+	TensorGeneral     = 1.3
+	TensorSlowestScan = 1.55
+	// TensorAlone is how many times its share the smallest block takes with a multiprocessor to itself.
+	TensorAlone = 1.375
+	// TensorCoreShare is how much of a multiplication on residues is the tensor cores' on Hopper. The rest is the integer pipe's.
+	TensorCoreShare = 0.65
+)
+
+// TensorRates has, by compute capability, the byte products that a multiprocessor's tensor cores make
+// in a clock. They are not fitted, but from NVIDIA's data sheets.
+var TensorRates = map[int]float64{80: 2048, 86: 1024, 87: 2048, 89: 1024, 90: 4096, 103: 4096.0 / 13, 120: 1024}
+
+// Conversions to and from Tensor's residues, in nanoseconds, by the primes in a base: `montbench ops`, for ModMul.
+// A chunk waits for the first of each pair, and an item takes up a multiprocessor for the second.
+var (
+	ConvertChunk = Curve{17500, 200}
+	ConvertItem  = Curve{100, 5, 0.16}
+	// What moduli that differ add.
+	PrepareChunk = Curve{0, 0, 60}
+	PrepareItem  = Curve{0, 0, 0.95}
+	// FitSystem is what the host takes to fit the matrices to a new modulus.
+	FitSystem = Curve{0, 0, 400}
+)
+
+// ConvertSquare is how many times ConvertItem a pair takes.
+const ConvertSquare = 2.6
+
+// The host and the driver: `montbench ops`, on one short item and on large batches of ModMul.
+const (
+	// Launch is what one takes however little it does, and Chunk likewise, with its copies.
+	Launch = 9 * time.Microsecond
+	Chunk  = 35 * time.Microsecond
+	// HostRate is how many bytes a second are packed, copied and unpacked.
+	HostRate = 20e9
+	// Where the host and the card overlap, the quicker still adds PipelineEnds, and Contention of its time.
+	PipelineEnds = time.Millisecond
+	Contention   = 0.125
+)
+
+// Setting up: the first call of a process, with CUDA_CACHE_DISABLE=1 and without.
+const (
+	Context = 500 * time.Millisecond
+	// What the driver takes over a module's PTX with nothing in its cache, and over one that is there.
+	Compile        = 100 * time.Millisecond
+	CompilePerByte = 5 * time.Microsecond
+	Reload         = 10 * time.Millisecond
+)
