@@ -3,12 +3,9 @@ package keyfile
 import (
 	"bytes"
 	"crypto/rsa"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/big"
-
-	"github.com/go-jose/go-jose/v4"
 )
 
 // parseJWK reads a key, or a set of one key.
@@ -32,64 +29,56 @@ func parseJWK(text []byte) (Key, error) {
 	case head.Type != "RSA":
 		return Key{}, notRSA(fmt.Sprintf("%.10q", head.Type))
 	}
-	text, err := normalizeJWK(text)
-	if err != nil {
-		return Key{}, err
-	}
-	var jwk jose.JSONWebKey
-	if err := jwk.UnmarshalJSON(text); err != nil {
-		return Key{}, fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	switch key := jwk.Key.(type) {
-	case *rsa.PrivateKey:
-		return withPrivate(key), nil
-	case *rsa.PublicKey:
-		return Key{Public: key}, nil
-	}
-	return Key{}, ErrNotRSA
+	return parseRSAJWK(text)
 }
 
-// normalizeJWK returns an RSA key as package jose needs it: with its numbers in
-// the URL alphabet and unpadded, and a private key with its primes.
-func normalizeJWK(text []byte) ([]byte, error) {
+// parseRSAJWK takes numbers in either alphabet of base64, padded or not. The values
+// for the CRT are worked out again, and so are the primes if the key lacks them.
+func parseRSAJWK(text []byte) (Key, error) {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(text, &members) != nil {
-		return nil, ErrDamaged
+		return Key{}, ErrDamaged
 	}
 	numbers := map[string]*big.Int{}
-	for _, name := range []string{"n", "e", "d", "p", "q", "dp", "dq", "qi"} {
+	for _, name := range []string{"n", "e", "d", "p", "q"} {
 		var value string
-		if json.Unmarshal(members[name], &value) != nil || value == "" {
+		if members[name] != nil && json.Unmarshal(members[name], &value) != nil {
+			return Key{}, fmt.Errorf("%w: its %q is not a string", ErrDamaged, name)
+		}
+		if value == "" {
 			continue
 		}
 		decoded := fromBase64([]byte(value))
 		if decoded == nil {
-			return nil, fmt.Errorf("%w: its %q is not base64", ErrDamaged, name)
+			return Key{}, fmt.Errorf("%w: its %q is not base64", ErrDamaged, name)
 		}
 		numbers[name] = new(big.Int).SetBytes(decoded)
 	}
-	n, e, d := numbers["n"], numbers["e"], numbers["d"]
+	n, e, d, p, q := numbers["n"], numbers["e"], numbers["d"], numbers["p"], numbers["q"]
 	switch {
-	case n == nil || e == nil || n.Sign() == 0:
-		return nil, fmt.Errorf(`%w: it lacks "n" or "e"`, ErrDamaged)
+	case n == nil || e == nil || n.Sign() == 0 || e.Sign() == 0:
+		return Key{}, fmt.Errorf(`%w: it lacks "n" or "e"`, ErrDamaged)
 	case isLargeExponent(e.Bytes()):
-		return nil, errLargeExponent
-	case d != nil && bytes.Contains(members["oth"], []byte("{")):
-		return nil, unsupported{"a JWK with more than two primes", "the same key is read from PEM"}
-	case d != nil && (numbers["p"] == nil || numbers["q"] == nil):
-		p, q := findPrimes(n, e, d)
-		if p == nil {
-			return nil, unsupported{`a JWK without "p" and "q" whose "d" does not give two primes`, `check "n", "e" and "d", or export the key with its primes`}
-		}
-		numbers = map[string]*big.Int{"n": n, "e": e, "d": d, "p": p, "q": q}
-		for _, name := range []string{"dp", "dq", "qi"} {
-			delete(members, name)
-		}
+		return Key{}, errLargeExponent
 	}
-	for name, number := range numbers {
-		members[name] = fmt.Appendf(nil, "%q", base64.RawURLEncoding.EncodeToString(number.Bytes()))
+	public := rsa.PublicKey{N: n, E: int(e.Int64())}
+	switch {
+	case d == nil:
+		return Key{Public: &public}, nil
+	case bytes.Contains(members["oth"], []byte("{")):
+		return Key{}, unsupported{"a JWK with more than two primes", "the same key is read from PEM"}
+	case p == nil || q == nil:
+		p, q = findPrimes(n, e, d)
 	}
-	return json.Marshal(members)
+	if p == nil {
+		return Key{}, unsupported{`a JWK without "p" and "q" whose "d" does not give two primes`, `check "n", "e" and "d", or export the key with its primes`}
+	}
+	key := &rsa.PrivateKey{PublicKey: public, D: d, Primes: []*big.Int{p, q}}
+	key.Precompute()
+	if key.Validate() != nil {
+		return Key{}, fmt.Errorf("%w: its numbers do not belong together", ErrDamaged)
+	}
+	return withPrivate(key), nil
 }
 
 // findPrimes returns n's two factors, or nil, by appendix C.2 of NIST SP 800-56B.

@@ -19,7 +19,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/text/encoding/unicode"
@@ -42,18 +41,19 @@ func theKey(t testing.TB) *rsa.PrivateKey {
 	return key
 }
 
-func jwk(t testing.TB, key jose.JSONWebKey) []byte {
+// jwk returns the key with every member of RFC 7518.
+func jwk(t testing.TB) []byte {
 	t.Helper()
-	text, err := key.MarshalJSON()
-	require.NoError(t, err)
-	return text
+	k := theKey(t)
+	return jwkOf(base64.RawURLEncoding, k.N, big.NewInt(int64(k.E)), k.D, k.Primes[0], k.Primes[1], k.Precomputed.Dp, k.Precomputed.Dq, k.Precomputed.Qinv)
 }
 
-// jwkOf writes as many of n, e, d, p and q as it is given.
+// jwkOf writes as many of a key's members as it is given.
 func jwkOf(encoding *base64.Encoding, numbers ...*big.Int) []byte {
-	text := []byte(`{"kty": "RSA"`)
+	names := []string{"n", "e", "d", "p", "q", "dp", "dq", "qi"}
+	text := []byte(`{"kty": "RSA", "use": "sig"`)
 	for i, number := range numbers {
-		text = fmt.Appendf(text, `, "%c": %q`, "nedpq"[i], encoding.EncodeToString(number.Bytes()))
+		text = fmt.Appendf(text, `, %q: %q`, names[i], encoding.EncodeToString(number.Bytes()))
 	}
 	return append(text, '}')
 }
@@ -78,7 +78,7 @@ func requirePublic(t *testing.T, file, passphrase []byte) {
 }
 
 func TestPrivateKeysAsPeopleKeepThem(t *testing.T) {
-	text, asJWK := fixture(t, "pkcs8.pem"), jwk(t, jose.JSONWebKey{Key: theKey(t)})
+	text, asJWK := fixture(t, "pkcs8.pem"), jwk(t)
 	key := theKey(t)
 	handmadeJWK := func(encoding *base64.Encoding, d *big.Int, primes ...*big.Int) []byte {
 		return jwkOf(encoding, append([]*big.Int{key.N, big.NewInt(int64(key.E)), d}, primes...)...)
@@ -141,7 +141,7 @@ func TestEncryptedKeys(t *testing.T) {
 }
 
 func TestPublicKeys(t *testing.T) {
-	files := [][]byte{jwk(t, jose.JSONWebKey{Key: &theKey(t).PublicKey})}
+	files := [][]byte{jwkOf(base64.RawURLEncoding, theKey(t).N, big.NewInt(int64(theKey(t).E)))}
 	for _, name := range []string{".pem", "-pkcs1.der", "-certificate.pem", "-certificate.der", "-negative-serial.pem", "-openssh"} {
 		files = append(files, fixture(t, "public"+name))
 	}
@@ -157,7 +157,7 @@ func TestPublicKeys(t *testing.T) {
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
-	text, der, asJWK := fixture(t, "pkcs8.pem"), fixture(t, "pkcs1.der"), jwk(t, jose.JSONWebKey{Key: theKey(t)})
+	text, der, asJWK := fixture(t, "pkcs8.pem"), fixture(t, "pkcs1.der"), jwk(t)
 	flipped := bytes.Clone(der)
 	flipped[50] ^= 1
 	n, three := theKey(t).N, big.NewInt(3)
@@ -178,7 +178,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{fixture(t, "other-ed448.pem"), ErrNotRSA, "Ed448"},
 		{fixture(t, "other-ed25519"), ErrNotRSA, "ed25519"},
 		{fixture(t, "other-ed25519.pub"), ErrNotRSA, "ed25519"},
-		{jwk(t, jose.JSONWebKey{Key: sesame}), ErrNotRSA, "oct"},
+		{[]byte(`{"kty": "oct", "k": "c2VzYW1l"}`), ErrNotRSA, "oct"},
 		{fixture(t, "other-exponent.pem"), ErrUnsupported, "exponent"},
 		{jwkOf(base64.RawURLEncoding, n, new(big.Int).SetBit(three, 64, 1)), ErrUnsupported, "exponent"},
 		{jwkOf(base64.RawURLEncoding, n, three, three), ErrUnsupported, "does not give two primes"},
@@ -197,6 +197,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{slices.Concat(fixture(t, "public.pem"), text[:400]), ErrDamaged, "END line"},
 		{der[:400], ErrDamaged, "cut short"},
 		{flipped, ErrDamaged, "do not belong together"},
+		{jwkOf(base64.RawURLEncoding, n, three, three, three, three), ErrDamaged, "do not belong together"},
+		{[]byte(`{"kty": "RSA", "n": "Dw", "e": "Aw", "d": 3}`), ErrDamaged, `"d" is not a string`},
 		{asJWK[:400], ErrDamaged, "JSON"},
 		{replace(asJWK, `"n"`, `"other"`), ErrDamaged, "lacks"},
 	} {
@@ -275,7 +277,7 @@ func FuzzParse(f *testing.F) {
 			f.Add(block.Bytes)
 		}
 	}
-	f.Add(jwk(f, jose.JSONWebKey{Key: theKey(f)}))
+	f.Add(jwk(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, file := range [][]byte{data, pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: data})} {
 			before := bytes.Clone(file)
