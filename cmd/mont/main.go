@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/montgpu/montgpu/internal/arenas"
+	"github.com/montgpu/montgpu/internal/version"
 )
 
 func main() { os.Exit(run()) }
@@ -27,6 +28,7 @@ func newRoot() *cobra.Command {
 		newGCDCommand(),
 		newJacobiCommand(),
 	)
+	root.Version = version.String()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
 	return root

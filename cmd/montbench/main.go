@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/montgpu/montgpu/internal/arenas"
+	"github.com/montgpu/montgpu/internal/version"
 )
 
 const rootName = "montbench"
@@ -29,6 +30,7 @@ func newRoot() *cobra.Command {
 	for _, suite := range suites {
 		root.AddCommand(suite())
 	}
+	root.Version = version.String()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
 	return root
