@@ -37,14 +37,14 @@ linters:
         runtime:
           files: ["**/internal/engine/*.go", "**/internal/gpu/card/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/montgpu/montgpu/cuda, github.com/montgpu/montgpu/internal/device, github.com/montgpu/montgpu/internal/parallel]
+          allow: [github.com/montgpu/montgpu/cuda, github.com/montgpu/montgpu/internal/device, github.com/montgpu/montgpu/internal/parallel, github.com/montgpu/montgpu/internal/round]
           deny:
             - {pkg: github.com/montgpu/montgpu, desc: "engine names no operation, and card knows no arithmetic"}
             - {pkg: math/big, desc: "engine names no operation, and card knows no arithmetic"}
         bindings:
           files: ["**/{cuda,opencl,kernels}/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/montgpu/montgpu/kernels/internal]
+          allow: [github.com/montgpu/montgpu/kernels/internal, github.com/montgpu/montgpu/internal/round]
           deny:
             - {pkg: github.com/montgpu/montgpu, desc: bindings and kernels are the lowest layer}
   exclusions:

@@ -104,11 +104,9 @@ func (f Func) Batch(ctx context.Context, x, y, m []*big.Int) ([]*big.Int, error)
 	// Ranges are short enough to balance the cores, and long enough that cheap
 	// items do not contend for the next index.
 	grain := min(1+n/1024, 64)
-	err := parallel.For(ctx, n, grain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				results[i] = f(x[i%len(x)], y[i%len(y)], m[i%len(m)])
-			}
+	err := parallel.For(ctx, n, grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			results[i] = f(x[i%len(x)], y[i%len(y)], m[i%len(m)])
 		}
 	})
 	if err != nil {

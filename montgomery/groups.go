@@ -38,13 +38,11 @@ func (g Groups) resolve(ctx context.Context, n int) (resident.Groups, error) {
 func (g Groups) checkLabels(ctx context.Context) error {
 	const grain = 1 << 16
 	errs := make([]error, 1+len(g.Labels)/grain)
-	err := parallel.For(ctx, len(g.Labels), grain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i, label := range g.Labels[lo:hi] {
-				if label < -1 || label >= g.Count {
-					errs[lo/grain] = fmt.Errorf("%w: label %d is %d, and there are %d groups", ErrInvalid, lo+i, label, g.Count)
-					return
-				}
+	err := parallel.For(ctx, len(g.Labels), grain, func(lo, hi int) {
+		for i, label := range g.Labels[lo:hi] {
+			if label < -1 || label >= g.Count {
+				errs[lo/grain] = fmt.Errorf("%w: label %d is %d, and there are %d groups", ErrInvalid, lo+i, label, g.Count)
+				return
 			}
 		}
 	})

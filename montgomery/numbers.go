@@ -32,12 +32,10 @@ func Integers[T Integer](x ...T) Numbers {
 	const width, grain = 8, 1 << 14
 	magnitudes := make([]byte, width*len(x))
 	negative := make([]bool, len(x))
-	_ = parallel.For(context.Background(), len(x), grain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				negative[i] = x[i] < 0
-				binary.BigEndian.PutUint64(magnitudes[width*i:], uint64(max(x[i], 0))-uint64(min(x[i], 0)))
-			}
+	_ = parallel.For(context.Background(), len(x), grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			negative[i] = x[i] < 0
+			binary.BigEndian.PutUint64(magnitudes[width*i:], uint64(max(x[i], 0))-uint64(min(x[i], 0)))
 		}
 	})
 	return Numbers{column: batch.Column{Data: magnitudes, Width: width}, packed: true, negative: negative}

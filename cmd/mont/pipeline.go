@@ -160,13 +160,11 @@ func (p pipeline[In, Out]) gather(ctx context.Context, s *session, source lineSo
 
 func (p pipeline[In, Out]) parseBatch(ctx context.Context, _ *session, b *batch[In, Out]) error {
 	all := make([]In, len(b.lines))
-	err := parallel.For(ctx, len(all), grain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				if line := &b.lines[i]; line.Err == nil {
-					all[i], line.Err = p.parse(line.Text)
-					line.Text = nil
-				}
+	err := parallel.For(ctx, len(all), grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if line := &b.lines[i]; line.Err == nil {
+				all[i], line.Err = p.parse(line.Text)
+				line.Text = nil
 			}
 		}
 	})
@@ -213,7 +211,7 @@ func (p pipeline[In, Out]) computeBatch(ctx context.Context, s *session, b *batc
 
 func (p pipeline[In, Out]) writeBatch(ctx context.Context, s *session, b *batch[In, Out]) error {
 	pieces := make([][]byte, (len(b.lines)+grain-1)/grain)
-	err := parallel.For(ctx, len(b.lines), grain, func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, len(b.lines), grain, func() func(lo, hi int) {
 		var text []byte
 		return func(lo, hi int) {
 			text = text[:0]

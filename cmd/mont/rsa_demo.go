@@ -181,9 +181,7 @@ func (d *rsaDemo) prepare(ctx context.Context) (err error) {
 
 func onAllCores(ctx context.Context, inputs [][]byte, f func([]byte) ([]byte, error)) ([][]byte, error) {
 	results, errs := make([][]byte, len(inputs)), make([]error, len(inputs))
-	err := parallel.For(ctx, len(inputs), 1, func() func(lo, hi int) {
-		return func(i, _ int) { results[i], errs[i] = f(inputs[i]) }
-	})
+	err := parallel.For(ctx, len(inputs), 1, func(i, _ int) { results[i], errs[i] = f(inputs[i]) })
 	return results, errors.Join(append(errs, err)...)
 }
 

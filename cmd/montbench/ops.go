@@ -192,11 +192,9 @@ func (r *opsRun) prepare(ctx context.Context, op operation) (err error) {
 // items returns n results by a library, on all cores.
 func (w opsWork) items(ctx context.Context, library bigref.Oracle, shift, n int, index func(int) int) ([]*big.Int, error) {
 	results := make([]*big.Int, n)
-	return results, parallel.For(ctx, n, min(1+n/1024, 64), func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for k := lo; k < hi; k++ {
-				results[k] = w.item(library, shift, index(k))
-			}
+	return results, parallel.For(ctx, n, min(1+n/1024, 64), func(lo, hi int) {
+		for k := lo; k < hi; k++ {
+			results[k] = w.item(library, shift, index(k))
 		}
 	})
 }

@@ -100,10 +100,8 @@ type opsColumn struct{ montgomery.Packed }
 func (in *opsInput) column(seed byte, bits int) opsColumn {
 	width := bits / 8
 	c := opsColumn{montgomery.Packed{Data: make([]byte, (in.n+1)*width), Width: width}}
-	_ = parallel.For(context.Background(), in.n+1, 4096, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			_, _ = rand.NewChaCha8([32]byte{seed, byte(lo >> 12), byte(lo >> 20)}).Read(c.Data[lo*width : hi*width])
-		}
+	_ = parallel.For(context.Background(), in.n+1, 4096, func(lo, hi int) {
+		_, _ = rand.NewChaCha8([32]byte{seed, byte(lo >> 12), byte(lo >> 20)}).Read(c.Data[lo*width : hi*width])
 	})
 	return c
 }
@@ -118,11 +116,9 @@ func (c opsColumn) ints() []*big.Int { return tabulate(c.Len(), c.at) }
 
 func tabulate(n int, f func(i int) *big.Int) []*big.Int {
 	numbers := make([]*big.Int, n)
-	_ = parallel.For(context.Background(), n, 256, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				numbers[i] = f(i)
-			}
+	_ = parallel.For(context.Background(), n, 256, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			numbers[i] = f(i)
 		}
 	})
 	return numbers
@@ -282,12 +278,10 @@ func longProduct(in *opsInput) (w opsWork, x, y []*big.Int) {
 	in.m = unfactored(in.bits)
 	g, oracle := bigref.NewGenerator(1).Uniform(in.bits-1), bigref.Best()
 	x, y = make([]*big.Int, in.n), in.column(1, opsExponentBits).ints()
-	_ = parallel.For(context.Background(), in.n, run, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			x[lo] = oracle.ModExp(g, big.NewInt(int64(lo+1)), in.m)
-			for i := lo + 1; i < hi; i++ {
-				x[i] = oracle.ModMul(x[i-1], g, in.m)
-			}
+	_ = parallel.For(context.Background(), in.n, run, func(lo, hi int) {
+		x[lo] = oracle.ModExp(g, big.NewInt(int64(lo+1)), in.m)
+		for i := lo + 1; i < hi; i++ {
+			x[i] = oracle.ModMul(x[i-1], g, in.m)
 		}
 	})
 	w.item = func(library bigref.Oracle, shift, i int) *big.Int { return library.ModExp(x[i], y[shift+i], in.m) }

@@ -130,7 +130,7 @@ func (w *primeWork) byBaseline(ctx context.Context, count int) (name string, tri
 func onAllCores[R any](count int, f func(i int) (R, error)) func(context.Context) ([]R, error) {
 	return func(ctx context.Context) ([]R, error) {
 		results, errs := make([]R, count), make([]error, count)
-		err := parallel.For(ctx, count, 1, func() func(lo, hi int) { return func(i, _ int) { results[i], errs[i] = f(i) } })
+		err := parallel.For(ctx, count, 1, func(i, _ int) { results[i], errs[i] = f(i) })
 		return results, errors.Join(err, errors.Join(errs...))
 	}
 }

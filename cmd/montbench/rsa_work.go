@@ -74,9 +74,7 @@ func (w *rsaWork) check(plaintexts [][]byte, count int) error {
 // byCryptoRSA decrypts on all cores.
 func (w *rsaWork) byCryptoRSA(ctx context.Context, ciphertexts [][]byte) ([][]byte, error) {
 	plaintexts, errs := make([][]byte, len(ciphertexts)), make([]error, len(ciphertexts))
-	err := parallel.For(ctx, len(ciphertexts), 1, func() func(lo, hi int) {
-		return func(i, _ int) { plaintexts[i], errs[i] = w.key.Decrypt(nil, ciphertexts[i], &rsaOAEP) }
-	})
+	err := parallel.For(ctx, len(ciphertexts), 1, func(i, _ int) { plaintexts[i], errs[i] = w.key.Decrypt(nil, ciphertexts[i], &rsaOAEP) })
 	return plaintexts, errors.Join(append(errs, err)...)
 }
 

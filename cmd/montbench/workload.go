@@ -47,17 +47,15 @@ func (w *workload) generate(ctx context.Context) error {
 	}
 	for operand, bits := range lengths {
 		p := newPacked(counts[operand], (bits+7)/8)
-		err := parallel.For(ctx, p.Len(), generationGrain, func() func(lo, hi int) {
-			return func(lo, hi int) {
-				seed := [32]byte{8: byte(operand)}
-				binary.LittleEndian.PutUint64(seed[:], uint64(lo))
-				_, _ = rand.NewChaCha8(seed).Read(p.Data[lo*p.Width : hi*p.Width])
-				for i, top := lo, byte(1)<<((bits-1)%8); i < hi; i++ {
-					z := p.At(i)
-					z[0] = z[0]&(top-1) | top
-					if operand == 2 {
-						z[len(z)-1] |= 1
-					}
+		err := parallel.For(ctx, p.Len(), generationGrain, func(lo, hi int) {
+			seed := [32]byte{8: byte(operand)}
+			binary.LittleEndian.PutUint64(seed[:], uint64(lo))
+			_, _ = rand.NewChaCha8(seed).Read(p.Data[lo*p.Width : hi*p.Width])
+			for i, top := lo, byte(1)<<((bits-1)%8); i < hi; i++ {
+				z := p.At(i)
+				z[0] = z[0]&(top-1) | top
+				if operand == 2 {
+					z[len(z)-1] |= 1
 				}
 			}
 		})
@@ -110,11 +108,9 @@ func (w *workload) makeInts(ctx context.Context) error {
 			continue
 		}
 		ints := make([]*big.Int, p.Len())
-		err := parallel.For(ctx, len(ints), generationGrain, func() func(lo, hi int) {
-			return func(lo, hi int) {
-				for i := lo; i < hi; i++ {
-					ints[i] = number(p, i)
-				}
+		err := parallel.For(ctx, len(ints), generationGrain, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				ints[i] = number(p, i)
 			}
 		})
 		if err != nil {

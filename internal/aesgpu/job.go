@@ -83,5 +83,5 @@ func (j *Job) RunOnHost(ctx context.Context, block cipher.Block) error {
 			cipher.NewCTR(block, iv[:]).XORKeyStream(dst, src)
 		}
 	}
-	return parallel.For(ctx, len(j.Src), HostPiece, func() func(lo, hi int) { return piece })
+	return parallel.For(ctx, len(j.Src), HostPiece, piece)
 }

@@ -167,7 +167,7 @@ func (p *pipeline) copyStaging(finished, next int) {
 		copy(staging[lo:hi], src[min(lo, len(src)):])
 	}
 	// The context never ends, so there is no error.
-	_ = parallel.For(context.Background(), max(len(dst), len(src)), HostPiece, func() func(lo, hi int) { return piece })
+	_ = parallel.For(context.Background(), max(len(dst), len(src)), HostPiece, piece)
 }
 
 // groupsPerUnit is the most work-groups that a launch has for each compute unit.

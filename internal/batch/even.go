@@ -15,14 +15,12 @@ func (g *Group) MostTwos() int {
 		return g.Job.M.twos(0)
 	}
 	most := make([]int, 1+g.Count/splitGrain)
-	_ = parallel.For(context.Background(), g.Count, splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			twos := 0
-			for _, i := range g.Items[lo:hi] {
-				twos = max(twos, g.Job.M.twos(i))
-			}
-			most[lo/splitGrain] = twos
+	_ = parallel.For(context.Background(), g.Count, splitGrain, func(lo, hi int) {
+		twos := 0
+		for _, i := range g.Items[lo:hi] {
+			twos = max(twos, g.Job.M.twos(i))
 		}
+		most[lo/splitGrain] = twos
 	})
 	return slices.Max(most)
 }

@@ -23,7 +23,7 @@ func Invert(ctx context.Context, x, m []*big.Int) ([]*big.Int, error) {
 		slices.SortFunc(order, compare)
 	}
 	inverses := make([]*big.Int, len(x))
-	err := parallel.For(ctx, len(x), min(8+len(x)/runtime.GOMAXPROCS(0), maxInverseRun), func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, len(x), min(8+len(x)/runtime.GOMAXPROCS(0), maxInverseRun), func() func(lo, hi int) {
 		t := &productTree{ctx: ctx, x: x, inverses: inverses}
 		return func(lo, hi int) {
 			for end := lo; lo < hi; lo = end {
@@ -63,16 +63,14 @@ func (j *Job) invertBases(ctx context.Context, limits Limits) error {
 
 func (j *Job) negativeItems(ctx context.Context, limits Limits) ([]int, error) {
 	parts := make([][]int, 1+j.Len()/splitGrain)
-	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			items := make([]int, 0, hi-lo)
-			for i := lo; i < hi; i++ {
-				if _, _, err := j.measure(i, limits); err == nil && j.Y.negative(i) {
-					items = append(items, i)
-				}
+	err := parallel.For(ctx, j.Len(), splitGrain, func(lo, hi int) {
+		items := make([]int, 0, hi-lo)
+		for i := lo; i < hi; i++ {
+			if _, _, err := j.measure(i, limits); err == nil && j.Y.negative(i) {
+				items = append(items, i)
 			}
-			parts[lo/splitGrain] = items
 		}
+		parts[lo/splitGrain] = items
 	})
 	return slices.Concat(parts...), err
 }

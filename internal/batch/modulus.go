@@ -35,12 +35,10 @@ func (c *Column) share(ctx context.Context) error {
 		return nil
 	}
 	var differ atomic.Bool
-	err := parallel.For(ctx, n, splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi && !differ.Load(); i++ {
-				if !c.equalsFirst(i) {
-					differ.Store(true)
-				}
+	err := parallel.For(ctx, n, splitGrain, func(lo, hi int) {
+		for i := lo; i < hi && !differ.Load(); i++ {
+			if !c.equalsFirst(i) {
+				differ.Store(true)
 			}
 		}
 	})

@@ -58,9 +58,7 @@ func (j *Job) Split(ctx context.Context, limits Limits) (Split, error) {
 		}
 	}
 	parts := make([]Split, (j.Len()+splitGrain-1)/splitGrain)
-	err := parallel.For(ctx, j.Len(), splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) { parts[lo/splitGrain] = j.splitPart(all, lo, hi, limits) }
-	})
+	err := parallel.For(ctx, j.Len(), splitGrain, func(lo, hi int) { parts[lo/splitGrain] = j.splitPart(all, lo, hi, limits) })
 	if err != nil {
 		return Split{}, err
 	}

@@ -17,11 +17,9 @@ func (g *Group) Band(bits, bands int) int { return (g.ExpBits - bits) * bands / 
 // Bands sorts a ModExp group into bands, and returns those that have items.
 func (g *Group) Bands(ctx context.Context, bands int) ([]*Group, error) {
 	lengths := make([]int32, g.Count)
-	err := parallel.For(ctx, g.Count, splitGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for k := lo; k < hi; k++ {
-				lengths[k] = int32(g.Job.ExponentBits(g.Items[k]))
-			}
+	err := parallel.For(ctx, g.Count, splitGrain, func(lo, hi int) {
+		for k := lo; k < hi; k++ {
+			lengths[k] = int32(g.Job.ExponentBits(g.Items[k]))
 		}
 	})
 	parts := make([]*Group, bands)

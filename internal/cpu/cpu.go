@@ -12,6 +12,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 const (
@@ -148,14 +149,14 @@ type offer struct {
 
 func (k *kernel) offer(s batch.Shape) offer {
 	start, pass := k.cost(s)
-	passes := ceilDiv(s.Count, k.lanes)
+	passes := round.DivUp(s.Count, k.lanes)
 	together := int(grainTime/pass) + 1
-	grains := ceilDiv(passes, together)
+	grains := round.DivUp(passes, together)
 	goroutines := 1
 	if grains > 1 {
 		goroutines = min(grains, runtime.GOMAXPROCS(0))
 	}
-	passesEach := min(passes, ceilDiv(grains, goroutines)*together)
+	passesEach := min(passes, round.DivUp(grains, goroutines)*together)
 	return offer{kernel: k, grain: together * k.lanes, goroutines: goroutines, time: start + pass*float64(passesEach)}
 }
 
@@ -209,7 +210,7 @@ func (o offer) share(ctx context.Context, g *batch.Group) error {
 			w.Wipe()
 		}
 	}()
-	return parallel.For(ctx, g.Count, o.grain, func() func(lo, hi int) {
+	return parallel.ForWorkers(ctx, g.Count, o.grain, func() func(lo, hi int) {
 		w := o.newWorker(ctx, g)
 		if g.Op == batch.ModExpSecret {
 			mu.Lock()
@@ -227,5 +228,3 @@ func (o offer) share(ctx context.Context, g *batch.Group) error {
 		}
 	})
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

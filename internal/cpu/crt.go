@@ -71,7 +71,7 @@ func recombine(ctx context.Context, m *nat.LinearMap, numbers batch.Column, resi
 
 // eachItem runs step on all cores, and lends it so many words, which are then wiped.
 func eachItem(ctx context.Context, count, room int, step func(i int, words []uint64)) error {
-	return parallel.For(ctx, count, mapGrain, func() func(lo, hi int) {
+	return parallel.ForWorkers(ctx, count, mapGrain, func() func(lo, hi int) {
 		words := make([]uint64, room)
 		return func(lo, hi int) {
 			defer clear(words)

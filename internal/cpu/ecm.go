@@ -33,7 +33,7 @@ func (b *Backend) CurvesTime(job *ecm.Job, curves int) time.Duration {
 func (b *Backend) Curves(ctx context.Context, job *ecm.Job, items []int) (left []int, err error) {
 	k, newMachine := b.curveKernel()
 	return job.InBatches(items, k.lanes*runtime.GOMAXPROCS(0), func(items []int, results []ecm.Result) error {
-		return parallel.For(ctx, len(items), k.lanes, func() func(lo, hi int) {
+		return parallel.ForWorkers(ctx, len(items), k.lanes, func() func(lo, hi int) {
 			c := newCurves(job, newMachine)
 			return func(lo, hi int) { c.run(ctx, job.FirstSigma+uint32(items[lo]), results[lo:hi]) }
 		})

@@ -34,7 +34,7 @@ type multiplier struct {
 func (s *stream) multiplying(n, steps int, m resident.Span, f func(*multiplier)) error {
 	words := s.size.Words
 	passes := int(grainTime/(float64(max(steps, 1))*float64(2*words*words+100))) + 1
-	return parallel.For(s.ctx, n, passes*s.lanes, func() func(lo, hi int) {
+	return parallel.ForWorkers(s.ctx, n, passes*s.lanes, func() func(lo, hi int) {
 		w := s.newMultiplier(n)
 		return func(lo, hi int) {
 			for w.first = lo; w.first < hi; w.first += w.used {

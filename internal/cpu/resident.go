@@ -96,7 +96,7 @@ func (s *stream) End(failure error) error {
 func (s *stream) Write(z resident.Span, v resident.Visitor) error { return s.Read(z, v) }
 
 func (s *stream) Read(x resident.Span, v resident.Visitor) error {
-	return parallel.For(s.ctx, x.Len, int(grainTime)/(4*x.Width+20)+1, func() func(lo, hi int) {
+	return parallel.ForWorkers(s.ctx, x.Len, int(grainTime)/(4*x.Width+20)+1, func() func(lo, hi int) {
 		visit := v()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // Two hardware threads may share a core. Virtual machines often hide that, and what it costs
@@ -15,7 +17,7 @@ import (
 func busyThreads(goroutines int) int { return min(goroutines, runtime.GOMAXPROCS(0), runtime.NumCPU()) }
 
 // secondThreads returns how many of the busy threads may find their core taken.
-func secondThreads(busy, all int) int { return max(busy-ceilDiv(all, 2), 0) }
+func secondThreads(busy, all int) int { return max(busy-round.DivUp(all, 2), 0) }
 
 // lossOf returns the part of a core that each second thread loses, if the busy ones do the work of so many cores.
 func lossOf(busy, second int, cores float64) float64 {

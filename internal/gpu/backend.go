@@ -51,5 +51,3 @@ func (b *Backend) Close() error {
 	}
 	return errors.Join(errs...)
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -11,6 +11,7 @@ import (
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/num/ecm"
 	"github.com/montgpu/montgpu/internal/num/rns"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -62,7 +63,7 @@ func (b *Backend) curveOffer(job *ecm.Job, count int, family []*kernels.Kernel) 
 		return job.InBatches(items, wave, func(items []int, results []ecm.Result) error {
 			request.Items = items
 			request.Work = func(_ context.Context, i int) (card.Work, error) {
-				return works[i].into(results, items[0], ceilDiv(len(items)*works[i].wave(), wave)), nil
+				return works[i].into(results, items[0], round.DivUp(len(items)*works[i].wave(), wave)), nil
 			}
 			_, err := card.Run(ctx, request)
 			return err
@@ -123,8 +124,8 @@ func (k *curveKernel) wave() int { return k.ladder.Blocks * k.fullBlock() }
 // spread returns the grid that spreads some curves over the card, and how many it has room for.
 func (k *curveKernel) spread(curves int) (g card.Grid, padded int) {
 	step := k.blockStep()
-	block := min(step*ceilDiv(curves, step*k.Card.Multiprocessors), k.fullBlock())
-	g = card.Grid{Blocks: ceilDiv(curves, block), Threads: k.Threads * block / k.fullBlock()}
+	block := min(step*round.DivUp(curves, step*k.Card.Multiprocessors), k.fullBlock())
+	g = card.Grid{Blocks: round.DivUp(curves, block), Threads: k.Threads * block / k.fullBlock()}
 	return g, g.Blocks * block
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -38,7 +39,7 @@ func (b *Backend) EvenOffers(g *batch.Group, strategy batch.Strategy) []engine.O
 func runEven(ctx context.Context, cards []assignment, g *batch.Group, twos int) (left []int, err error) {
 	problem := mult.Problem{Shape: g.Shape, MinModBits: max(1, g.MinModBits-twos)}
 	if g.OneModulus {
-		problem.Modulus = batch.Pack(ceilDiv(g.ModBits, 8), g.OddPart())
+		problem.Modulus = batch.Pack(round.DivUp(g.ModBits, 8), g.OddPart())
 	}
 	r := request(cards, g.Items, card.Public, func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
 		join, err := readyJoin(ctx, k.Card)

@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -31,7 +32,7 @@ func readyJoin(ctx context.Context, c *card.Card) (card.Kernel, error) {
 
 // cost predicts the time of n items, from the products that the kernel takes and the clocks of each.
 func (j joiner) cost(n int) time.Duration {
-	words := float64(ceilDiv(j.twos, 32))
+	words := float64(round.DivUp(j.twos, 32))
 	products := 8.0
 	if j.shape.Op == batch.ModExp {
 		squared := 1 + words/256
@@ -46,7 +47,7 @@ func (j joiner) place(l *card.Layout, o mult.Operands) *joinChunk {
 		Operands: o,
 		joiner:   j,
 		k:        mult.Input(l, o.Count, 4, o.M.Shared),
-		scratch:  l.Scratch(4 * o.Count * kernels.EvenSlots * ceilDiv(j.twos, 32)),
+		scratch:  l.Scratch(4 * o.Count * kernels.EvenSlots * round.DivUp(j.twos, 32)),
 	}
 }
 
@@ -76,11 +77,11 @@ func (c *joinChunk) takeOutTwos() (allOne bool) {
 // enqueue takes Z from the results modulo the odd parts to the whole ones.
 func (c *joinChunk) enqueue(q *card.Queue) {
 	turn := schedulers * c.card.Multiprocessors
-	q.Cut(ceilDiv(c.Count, turn), c.cost(turn), func(first, end int) {
+	q.Cut(round.DivUp(c.Count, turn), c.cost(turn), func(first, end int) {
 		first, end = first*turn, min(end*turn, c.Count)
 		q.Launch(c.kernel, c.kernel.Covering(warpLanes*(end-first)), c.cost(end-first),
 			c.Z.Arg(), c.X.Arg(), c.Y.Arg(), c.M.Arg(), c.k.Arg(), c.scratch.Arg(),
-			uint64(first), uint64(end), uint64(c.M.Width/4), uint64(c.Y.Width/4), uint64(ceilDiv(c.twos, 32)),
+			uint64(first), uint64(end), uint64(c.M.Width/4), uint64(c.Y.Width/4), uint64(round.DivUp(c.twos, 32)),
 			card.Flag(c.X.Shared), card.Flag(c.Y.Shared), card.Flag(c.M.Shared), card.Flag(c.shape.Op == batch.ModExp))
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -77,7 +78,7 @@ func newGCDWork(c *card.Card, g *batch.Group) *gcdWork {
 	return &gcdWork{
 		card:  c,
 		group: g,
-		width: widthStep * ceilDiv(g.ModBits, 8*widthStep),
+		width: widthStep * round.DivUp(g.ModBits, 8*widthStep),
 		lanes: 1 << bits.Len(uint(g.ModBits-1)/kernels.GCDLaneBits),
 	}
 }
@@ -90,14 +91,14 @@ const (
 
 // onSchedulers returns the time of some warps that take so many clocks each, shared among a card's schedulers.
 func onSchedulers(c *card.Card, warps int, clocks float64) time.Duration {
-	turns := ceilDiv(warps, schedulers*c.Multiprocessors)
+	turns := round.DivUp(warps, schedulers*c.Multiprocessors)
 	return time.Duration(float64(turns) * clocks / float64(c.ClockKHz) * float64(time.Millisecond))
 }
 
 // cost predicts the kernel's time for n items. Random numbers take a round for every 14 bits.
 func (w *gcdWork) cost(n int) time.Duration {
 	rounds := 4 + w.group.ModBits/14
-	return onSchedulers(w.card, ceilDiv(n*w.lanes, warpLanes), float64(rounds)*roundClocks[w.group.Op])
+	return onSchedulers(w.card, round.DivUp(n*w.lanes, warpLanes), float64(rounds)*roundClocks[w.group.Op])
 }
 
 func (w *gcdWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {

@@ -13,6 +13,7 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // candidates returns the strategies that a configured one allows. Warp serves every shape
@@ -106,8 +107,8 @@ func partOn(k *mult.Kernel, s batch.Shape) part {
 	// Very long exponents fill the staging before the items fill the card, and then run in turns.
 	turns := 1
 	if !s.OneExponent && s.ExpBits > batch.MaxOperandBits {
-		turns = ceilDiv(s.Count, max(1, card.BulkStreams*maxStaging/k.ExponentWidth(s)))
-		s.Count = ceilDiv(s.Count, turns)
+		turns = round.DivUp(s.Count, max(1, card.BulkStreams*maxStaging/k.ExponentWidth(s)))
+		s.Count = round.DivUp(s.Count, turns)
 	}
 	return part{
 		card:     k.Card,

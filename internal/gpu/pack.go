@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // packBytes is how much of a chunk one core packs or unpacks at a time.
@@ -31,7 +32,7 @@ func pack(ctx context.Context, g *batch.Group, operands ...operand) error {
 	for _, o := range operands {
 		widest = max(widest, o.to.Width)
 	}
-	return parallel.For(ctx, g.Count, ceilDiv(packBytes, 2*widest), func() func(lo, hi int) {
+	return parallel.ForWorkers(ctx, g.Count, round.DivUp(packBytes, 2*widest), func() func(lo, hi int) {
 		access := g.Access()
 		return func(lo, hi int) {
 			for _, o := range operands {
@@ -58,7 +59,7 @@ func (o operand) pack(g *batch.Group, access *batch.Access, lo, hi int) {
 func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []int) {
 	var mu sync.Mutex
 	staging, width := results.Bytes(), results.Width
-	_ = parallel.For(context.Background(), g.Count, ceilDiv(packBytes, width), func() func(lo, hi int) {
+	_ = parallel.ForWorkers(context.Background(), g.Count, round.DivUp(packBytes, width), func() func(lo, hi int) {
 		access := g.Access()
 		return func(lo, hi int) {
 			slots := staging[lo*width : hi*width]

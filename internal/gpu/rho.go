@@ -7,6 +7,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/num/small"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/internal/sched"
 	"github.com/montgpu/montgpu/kernels"
 )
@@ -17,7 +18,7 @@ type walks struct {
 	limbs int
 }
 
-func limbsOf(k *kernels.TaskKernel) int { return ceilDiv(k.Bits, kernels.RhoLimbBits) }
+func limbsOf(k *kernels.TaskKernel) int { return round.DivUp(k.Bits, kernels.RhoLimbBits) }
 
 var rhoFamily = &taskFamily{
 	cost: func(k *kernels.TaskKernel) sched.Model {

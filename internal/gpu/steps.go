@@ -7,6 +7,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // A step is small if it is predicted to take no longer than this, or copies no more than that.
@@ -73,9 +74,9 @@ func (s *steps) launch(k card.Kernel, n, multiplications int, args ...uint64) er
 	if err := s.begin(n > wave || timeOf(n) > smallStepTime); err != nil {
 		return err
 	}
-	s.q.Cut(ceilDiv(n, wave), timeOf(wave), func(firstWave, endWave int) {
+	s.q.Cut(round.DivUp(n, wave), timeOf(wave), func(firstWave, endWave int) {
 		first, end := firstWave*wave, min(endWave*wave, n)
-		grid := card.Grid{Blocks: ceilDiv(end-first, s.kernel.Items), Threads: k.Threads}
+		grid := card.Grid{Blocks: round.DivUp(end-first, s.kernel.Items), Threads: k.Threads}
 		s.q.Launch(k, grid, timeOf(end-first), append(args[:len(args):len(args)], uint64(first), uint64(end))...)
 	})
 	return s.q.Err()

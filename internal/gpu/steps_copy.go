@@ -8,6 +8,7 @@ import (
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // transferBytes is the most that is copied at once, while the host works on as much again.
@@ -61,7 +62,7 @@ func (s *steps) Overlap() {
 
 // allocScratch returns device memory that lasts until the stream ends.
 func (s *steps) allocScratch(bytes int) (cuda.Ptr, error) {
-	block, err := s.Alloc(s.ctx, ceilDiv(bytes, wordBytes), s.secrecy != card.Public)
+	block, err := s.Alloc(s.ctx, round.DivUp(bytes, wordBytes), s.secrecy != card.Public)
 	if err != nil {
 		return 0, err
 	}
@@ -80,15 +81,13 @@ func send[T resident.List | uint32 | byte](s *steps, items []T) (cuda.Ptr, error
 		return 0, err
 	}
 	return to, s.upload(to, len(data), 1, func(staging []byte, first int) error {
-		return parallel.For(s.ctx, len(staging), 4*packBytes, func() func(lo, hi int) {
-			return func(lo, hi int) { copy(staging[lo:hi], data[first+lo:]) }
-		})
+		return parallel.For(s.ctx, len(staging), 4*packBytes, func(lo, hi int) { copy(staging[lo:hi], data[first+lo:]) })
 	})
 }
 
 // visit shows a visitor the numbers in the staging, which are those from `first` on.
 func (s *steps) visit(staging []byte, width, first int, v resident.Visitor) error {
-	return parallel.For(s.ctx, len(staging)/width, ceilDiv(packBytes, width), func() func(lo, hi int) {
+	return parallel.ForWorkers(s.ctx, len(staging)/width, round.DivUp(packBytes, width), func() func(lo, hi int) {
 		visit := v()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {

@@ -56,12 +56,10 @@ type taskChunk struct {
 // eachRecord shows f every record, with its position in the chunk and its offset in the region.
 func (c *taskChunk) eachRecord(ctx context.Context, f func(i, offset int, record []byte)) error {
 	staging, size := c.records.Bytes(), c.set.recordSize()
-	return parallel.For(ctx, len(c.items), taskGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				offset := len(c.shared) + i*size
-				f(i, offset, staging[offset:][:size])
-			}
+	return parallel.For(ctx, len(c.items), taskGrain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			offset := len(c.shared) + i*size
+			f(i, offset, staging[offset:][:size])
 		}
 	})
 }

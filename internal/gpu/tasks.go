@@ -8,6 +8,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/internal/sched"
 	"github.com/montgpu/montgpu/kernels"
 )
@@ -86,7 +87,7 @@ func (b *Backend) taskOffer(t tasks, n, steps int) engine.Offer {
 func (t tasks) run(ctx context.Context, cards []*card.Card, items []int) (left []int, err error) {
 	outcome, err := card.Run(ctx, card.Request{Items: items, Cards: cards, Work: func(ctx context.Context, i int) (card.Work, error) {
 		loaded, err := t.ready(ctx, cards[i])
-		return t.workOn(cards[i], loaded, ceilDiv(len(items), len(cards))), err
+		return t.workOn(cards[i], loaded, round.DivUp(len(items), len(cards))), err
 	}})
 	return outcome.Left, err
 }

@@ -81,14 +81,12 @@ func (e *Engine) walkOffers(c *walkClass) []engine.Offer {
 func (c *walkClass) onCPU(goal func(*small.Walk) uint64) engine.Offer {
 	return engine.Offer{Backend: engine.CPU, Run: func(ctx context.Context, items []int) ([]int, error) {
 		grain := 1 + int(4*small.Block/goal(c.walks[0]))
-		err := parallel.For(ctx, len(items), grain, func() func(lo, hi int) {
-			return func(lo, hi int) {
-				for _, i := range items[lo:hi] {
-					w := c.walks[i]
-					w.Advance(ctx, goal(w))
-					if w.Done() {
-						c.stopped(1)
-					}
+		err := parallel.For(ctx, len(items), grain, func(lo, hi int) {
+			for _, i := range items[lo:hi] {
+				w := c.walks[i]
+				w.Advance(ctx, goal(w))
+				if w.Done() {
+					c.stopped(1)
 				}
 			}
 		})

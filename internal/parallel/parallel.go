@@ -1,22 +1,28 @@
-// Package parallel spreads a loop over the machine's cores.
+// Package parallel spreads work over the machine's cores, and brings a panic there back to the caller.
 package parallel
 
 import (
 	"context"
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"github.com/montgpu/montgpu/internal/round"
 )
 
-// For covers [0, n) with ranges of at most grain indices, on up to GOMAXPROCS
-// goroutines, the caller's among them. Each goroutine calls worker once and
-// passes its ranges to the function that it gets, which may so own scratch space.
+// For covers [0, n) with ranges of at most grain indices, on up to GOMAXPROCS goroutines, the caller's among them.
 //
-// For returns when every goroutine has ended. It returns the context's error if
-// the context is done by then, in which case ranges may have been left out.
-func For(ctx context.Context, n, grain int, worker func() func(lo, hi int)) error {
+// It returns when every goroutine has ended. It returns the context's error if the context is done by then,
+// in which case ranges may have been left out. A panic on any of the goroutines goes on in the caller's.
+func For(ctx context.Context, n, grain int, body func(lo, hi int)) error {
+	return ForWorkers(ctx, n, grain, func() func(lo, hi int) { return body })
+}
+
+// ForWorkers is [For] with state, such as scratch space. Each goroutine
+// calls worker once, and passes its ranges to the function that it gets.
+func ForWorkers(ctx context.Context, n, grain int, worker func() func(lo, hi int)) error {
 	if n <= grain {
-		if body := worker(); n > 0 && ctx.Err() == nil {
+		body := worker()
+		if n > 0 && ctx.Err() == nil {
 			body(0, n)
 		}
 		return ctx.Err()
@@ -32,11 +38,11 @@ func For(ctx context.Context, n, grain int, worker func() func(lo, hi int)) erro
 			body(lo, min(lo+grain, n))
 		}
 	}
-	var others sync.WaitGroup
-	for range min((n+grain-1)/grain, runtime.GOMAXPROCS(0)) - 1 {
+	var others Group
+	defer others.Wait()
+	for range min(round.DivUp(n, grain), runtime.GOMAXPROCS(0)) - 1 {
 		others.Go(work)
 	}
 	work()
-	others.Wait()
 	return ctx.Err()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/reuse"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 const (
@@ -26,17 +27,17 @@ type buckets struct{ window int }
 // multiplications that all n then take. The window is 0 if none fits the room.
 func planBuckets(size Size, n, bits int) (length, window int, cost float64) {
 	for w := 2; w <= maxBucketWindow; w++ {
-		places := ceilDiv(bits, w)
+		places := round.DivUp(bits, w)
 		// A term needs its base, maybe its inverse, and at each place an entry of the index and a share of a piece.
 		free := int64(size.Room) - (2*int64(places)<<w+int64(bits))*int64(size.bytes())
 		fit := int(min(int64(n), free/int64((1+inverseScratch)*size.bytes()+places*(4+size.bytes()/maxPiece))))
 		if fit <= maxTerms {
 			continue
 		}
-		rounds := ceilDiv(n, fit)
+		rounds := round.DivUp(n, fit)
 		c := float64(n)*float64(places+1) + float64(rounds)*(2.5*float64(places<<w)+float64(bucketDepth*size.Workers))
 		if window == 0 || c < cost {
-			length, window, cost = ceilDiv(n, rounds), w, c
+			length, window, cost = round.DivUp(n, rounds), w, c
 		}
 	}
 	return length, window, cost
@@ -61,7 +62,7 @@ func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error
 	defer sortings.Put(s)
 	defer planning.Wait()
 	planning.Go(func() { s.sort(ctx, p.Y, p.bits, b.window) })
-	planning.Go(func() { lines = newGrid(ceilDiv(p.bits, b.window), b.window) })
+	planning.Go(func() { lines = newGrid(round.DivUp(p.bits, b.window), b.window) })
 
 	var perBit []*big.Int
 	_, err := run(ctx, machine, false, func(w *work) Span {
@@ -88,27 +89,23 @@ func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error
 func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
 	// So many exponents stay in a core's cache while each place is read.
 	const grain = 256
-	n, places := len(y), ceilDiv(expBits, window)
+	n, places := len(y), round.DivUp(expBits, window)
 	s.lists, s.index, s.digits = reuse.Resized(s.lists, places<<window), reuse.Resized(s.index, places*n), reuse.Resized(s.digits, places*n)
-	_ = parallel.For(ctx, n, grain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for place := range places {
-				for i, exponent := range y[lo:hi] {
-					s.digits[place*n+lo+i] = uint16(nat.BitsAt(exponent.Bits(), place*window, window))
-				}
+	_ = parallel.For(ctx, n, grain, func(lo, hi int) {
+		for place := range places {
+			for i, exponent := range y[lo:hi] {
+				s.digits[place*n+lo+i] = uint16(nat.BitsAt(exponent.Bits(), place*window, window))
 			}
 		}
 	})
-	_ = parallel.For(ctx, places, 1, func() func(lo, hi int) {
-		return func(place, _ int) {
-			own, digits, start := s.lists[place<<window:][:1<<window], s.digits[place*n:][:n], uint32(place*n)
-			placeBuckets(own, start, digits)
-			for i, d := range digits {
-				s.index[own[d].Start+own[d].Count] = uint32(i)
-				own[d].Count++
-			}
-			own[0].Count = 0
+	_ = parallel.For(ctx, places, 1, func(place, _ int) {
+		own, digits, start := s.lists[place<<window:][:1<<window], s.digits[place*n:][:n], uint32(place*n)
+		placeBuckets(own, start, digits)
+		for i, d := range digits {
+			s.index[own[d].Start+own[d].Count] = uint32(i)
+			own[d].Count++
 		}
+		own[0].Count = 0
 	})
 }
 

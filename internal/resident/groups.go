@@ -7,6 +7,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/reuse"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // Groups sorts items into Count groups, once for each of Columns columns. Item i has the label
@@ -43,15 +44,13 @@ func (r *Ring) ProductByGroup(ctx context.Context, x *Value, g Groups) (*Value, 
 func (g Groups) sort(ctx context.Context, s *sorting) error {
 	const leastBand = 1 << 15
 	n, groups := len(g.Labels)/g.Columns, g.Columns*g.Count
-	band := ceilDiv(max(leastBand, groups), g.Columns)
+	band := round.DivUp(max(leastBand, groups), g.Columns)
 	// next has a counter for each band and group.
-	next := make([][]uint32, ceilDiv(n, band))
-	err := parallel.For(ctx, n, band, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			counts := make([]uint32, groups)
-			g.eachMember(lo, hi, func(_, group int) { counts[group]++ })
-			next[lo/band] = counts
-		}
+	next := make([][]uint32, round.DivUp(n, band))
+	err := parallel.For(ctx, n, band, func(lo, hi int) {
+		counts := make([]uint32, groups)
+		g.eachMember(lo, hi, func(_, group int) { counts[group]++ })
+		next[lo/band] = counts
 	})
 	if err != nil {
 		return err
@@ -67,14 +66,12 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		s.lists[group] = List{Start: start, Count: end - start}
 	}
 	s.index = reuse.Resized(s.index, int(end))
-	return parallel.For(ctx, n, band, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			own, index := next[lo/band], s.index
-			g.eachMember(lo, hi, func(item, group int) {
-				index[own[group]] = uint32(item)
-				own[group]++
-			})
-		}
+	return parallel.For(ctx, n, band, func(lo, hi int) {
+		own, index := next[lo/band], s.index
+		g.eachMember(lo, hi, func(item, group int) {
+			index[own[group]] = uint32(item)
+			own[group]++
+		})
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 var errSecretInverse = fmt.Errorf("an inverse: %w", ErrSecret)
@@ -35,8 +36,8 @@ func (w *work) invertItems(z Span, items []int, m *big.Int) []int {
 // invert returns 1/x, and in order the items that have no inverse.
 func (w *work) invert(x Span, m *big.Int) (z Span, bad []int) {
 	needed := 0
-	for n := x.Len; n > 1; n = ceilDiv(n, 2) {
-		needed += 2 * ceilDiv(n, 2)
+	for n := x.Len; n > 1; n = round.DivUp(n, 2) {
+		needed += 2 * round.DivUp(n, 2)
 	}
 	z = w.alloc(x.Len)
 	return z, w.invertHalves(z, x, w.alloc(needed), m)
@@ -48,7 +49,7 @@ func (w *work) invert(x Span, m *big.Int) (z Span, bad []int) {
 func (w *work) invertHalves(z, x, scratch Span, m *big.Int) (bad []int) {
 	doubtful := batch.Indices(min(x.Len, 1))
 	if x.Len > 1 {
-		half, pairs := ceilDiv(x.Len, 2), x.Len/2
+		half, pairs := round.DivUp(x.Len, 2), x.Len/2
 		low, high := x.slice(0, pairs), x.slice(half, x.Len)
 		products, inverted := scratch.slice(0, half), scratch.slice(half, 2*half)
 		w.multiply(products.slice(0, pairs), low, high)

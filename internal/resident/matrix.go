@@ -8,6 +8,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 var errSecretMatrix = fmt.Errorf("exponents that name table entries: %w", ErrSecret)
@@ -76,24 +77,22 @@ func (r *Ring) MultiExp(ctx context.Context, x *Value, y Numbers, rows int) (*Va
 // measure finds the longest exponent within the limit, the signs, and the rows that have a bad one.
 func (m *matrix) measure(ctx context.Context, limit int) error {
 	m.signs = make([]uint8, m.Len())
-	parts := make([]matrix, ceilDiv(m.Len(), numbersGrain))
-	err := parallel.For(ctx, m.Len(), numbersGrain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			var part matrix
-			for i := lo; i < hi; i++ {
-				switch bits := m.bitLen(i); {
-				case m.missing(i):
-					part.failures = append(part.failures, batch.Failure{Index: i / m.columns, Err: batch.ErrNil})
-				case bits > limit:
-					tooLong := fmt.Errorf("an exponent has %d bits, %w of %d", bits, batch.ErrTooLarge, limit)
-					part.failures = append(part.failures, batch.Failure{Index: i / m.columns, Err: tooLong})
-				default:
-					part.bits = max(part.bits, bits)
-					m.signs[i] = bit(m.negative(i))
-				}
+	parts := make([]matrix, round.DivUp(m.Len(), numbersGrain))
+	err := parallel.For(ctx, m.Len(), numbersGrain, func(lo, hi int) {
+		var part matrix
+		for i := lo; i < hi; i++ {
+			switch bits := m.bitLen(i); {
+			case m.missing(i):
+				part.failures = append(part.failures, batch.Failure{Index: i / m.columns, Err: batch.ErrNil})
+			case bits > limit:
+				tooLong := fmt.Errorf("an exponent has %d bits, %w of %d", bits, batch.ErrTooLarge, limit)
+				part.failures = append(part.failures, batch.Failure{Index: i / m.columns, Err: tooLong})
+			default:
+				part.bits = max(part.bits, bits)
+				m.signs[i] = bit(m.negative(i))
 			}
-			parts[lo/numbersGrain] = part
 		}
+		parts[lo/numbersGrain] = part
 	})
 	m.bits = 1
 	m.signed = slices.Contains(m.signs, 1)
@@ -144,7 +143,7 @@ func planTiles(size Size, m *matrix) tiling {
 	best := tiling{rows: 1, columns: 1, window: 1}
 	least := math.Inf(1)
 	for window := 1; window <= maxBucketWindow; window++ {
-		places := ceilDiv(m.bits, window)
+		places := round.DivUp(m.bits, window)
 		for _, buckets := range []bool{false, true} {
 			// These count numbers, each of which takes room and about one multiplication.
 			perRow, perColumn := places+m.bits, 2<<window
@@ -163,7 +162,7 @@ func planTiles(size Size, m *matrix) tiling {
 			// The squarings follow one another, however few the rows.
 			idle := (m.bits + bucketDepth) * size.Workers
 			perTile := t.rows*(perRow+t.columns*places) + t.columns*perColumn + idle
-			cost := float64(perTile) * float64(ceilDiv(m.rows, t.rows)) * float64(ceilDiv(max(1, m.columns), t.columns))
+			cost := float64(perTile) * float64(round.DivUp(m.rows, t.rows)) * float64(round.DivUp(max(1, m.columns), t.columns))
 			if cost < least {
 				best, least = t, cost
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 const (
@@ -74,13 +75,11 @@ func NewMultiExp(ctx context.Context, products Products, limits batch.Limits, pr
 	n := products.Len
 	e := &MultiExp{products: make([]part, n), progress: progress, Odd: make([]int, 0, n), odd: make([]*part, 0, n)}
 	all := make([]lengths, n)
-	err := parallel.For(ctx, n, measureGrain/maxTerms, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				p := products.At(i)
-				all[i] = measure(ctx, p, limits)
-				e.products[i] = part{Product: p, owner: i, bits: all[i].longest}
-			}
+	err := parallel.For(ctx, n, measureGrain/maxTerms, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			p := products.At(i)
+			all[i] = measure(ctx, p, limits)
+			e.products[i] = part{Product: p, owner: i, bits: all[i].longest}
 		}
 	})
 	if err != nil {
@@ -128,10 +127,8 @@ func measure(ctx context.Context, p Product, limits batch.Limits) (l lengths) {
 		l.shortest, l.longest, l.err = batch.MeasureProduct(p.X, p.Y, p.M, limits)
 		return l
 	}
-	runs := make([]lengths, ceilDiv(len(p.X), measureGrain))
-	l.shortest, l.err = batch.MaxLongExponentBits, parallel.For(ctx, len(p.X), measureGrain, func() func(lo, hi int) {
-		return func(lo, hi int) { runs[lo/measureGrain] = measure(ctx, Product{p.X[lo:hi], p.Y[lo:hi], p.M}, limits) }
-	})
+	runs := make([]lengths, round.DivUp(len(p.X), measureGrain))
+	l.shortest, l.err = batch.MaxLongExponentBits, parallel.For(ctx, len(p.X), measureGrain, func(lo, hi int) { runs[lo/measureGrain] = measure(ctx, Product{p.X[lo:hi], p.Y[lo:hi], p.M}, limits) })
 	for _, r := range runs {
 		l = lengths{min(l.shortest, r.shortest), max(l.longest, r.longest), cmp.Or(l.err, r.err)}
 	}
@@ -177,16 +174,14 @@ func (e *MultiExp) report(done int) {
 func (e *MultiExp) Results(ctx context.Context) ([]*big.Int, error) {
 	pieces := e.finished
 	results := make([]*big.Int, len(e.products))
-	err := parallel.For(ctx, len(results), 1+len(results)/256, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			at, _ := slices.BinarySearchFunc(pieces, lo, func(p *part, owner int) int { return p.owner - owner })
-			for ; at < len(pieces) && pieces[at].owner < hi && ctx.Err() == nil; at++ {
-				p := pieces[at]
-				if z := results[p.owner]; z == nil {
-					results[p.owner] = p.result
-				} else if p.result != nil {
-					z.Mod(z.Mul(z, p.result), p.M)
-				}
+	err := parallel.For(ctx, len(results), 1+len(results)/256, func(lo, hi int) {
+		at, _ := slices.BinarySearchFunc(pieces, lo, func(p *part, owner int) int { return p.owner - owner })
+		for ; at < len(pieces) && pieces[at].owner < hi && ctx.Err() == nil; at++ {
+			p := pieces[at]
+			if z := results[p.owner]; z == nil {
+				results[p.owner] = p.result
+			} else if p.result != nil {
+				z.Mod(z.Mul(z, p.result), p.M)
 			}
 		}
 	})

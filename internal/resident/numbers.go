@@ -124,7 +124,7 @@ func (r *Ring) LoadInRange(ctx context.Context, x Numbers) (*Value, error) {
 	outside := make([]bool, x.Len())
 	m := make([]uint64, nat.WordsFor(max(x.Width, r.packed.Width)))
 	nat.LoadWords(m, r.packed.Data)
-	err := parallel.For(ctx, x.Len(), numbersGrain, func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, x.Len(), numbersGrain, func() func(lo, hi int) {
 		words := make([]uint64, len(m))
 		return func(lo, hi int) {
 			defer clear(words)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // plan cuts the parts of a multi-exponentiation into pieces, and puts like pieces into batches.
@@ -65,7 +66,7 @@ func newPlan(ctx context.Context, machines Machines, parts []*part, room int) (*
 			}
 			*c = p.share(all, room)
 		}
-		length, bucketWindow := cut(c.size, run[0], ceilDiv(terms, p.processors))
+		length, bucketWindow := cut(c.size, run[0], round.DivUp(terms, p.processors))
 		k.bucketWindow = bucketWindow
 		if length >= len(run[0].X) {
 			k.terms = len(run[0].X)
@@ -125,7 +126,7 @@ func (p *plan) addBatches(c class, k kind, pieces []*part) {
 	b, together := pieceBatch{method: buckets{k.bucketWindow}, machines: c.machines}, 1
 	if k.bucketWindow == 0 {
 		b.method, together = newStraus(c.size, pieces)
-		together = min(together, ceilDiv(len(pieces), p.processors))
+		together = min(together, round.DivUp(len(pieces), p.processors))
 	}
 	for b.pieces = range slices.Chunk(pieces, together) {
 		p.batches = append(p.batches, b)

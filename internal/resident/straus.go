@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 const (
@@ -36,7 +37,7 @@ func newStraus(size Size, pieces []*part) (s straus, together int) {
 	}
 	// The quicker multiplier would wait for the host, unless there are batches enough to overlap the two.
 	if size.Wave > 0 {
-		together = min(together, size.Wave*ceilDiv(len(pieces), ConcurrentBatches*size.Wave))
+		together = min(together, size.Wave*round.DivUp(len(pieces), ConcurrentBatches*size.Wave))
 	}
 	if wave := cmp.Or(size.Wave, size.Workers); together > wave {
 		together -= together % wave
@@ -47,7 +48,7 @@ func newStraus(size Size, pieces []*part) (s straus, together int) {
 // strausWindow returns the best digit size, and the multiplications that a product then takes.
 func strausWindow(bits, terms, widest int) (best int, cost float64) {
 	for window := 1; window <= widest; window++ {
-		if c := float64(bits + terms*(1<<window+ceilDiv(bits, window))); window == 1 || c < cost {
+		if c := float64(bits + terms*(1<<window+round.DivUp(bits, window))); window == 1 || c < cost {
 			best, cost = window, c
 		}
 	}
@@ -108,20 +109,18 @@ type place struct {
 func survey(ctx context.Context, pieces []*part) ([]place, error) {
 	var mu sync.Mutex
 	places := make([]place, len(pieces[0].X))
-	return places, parallel.For(ctx, len(pieces), measureGrain/maxTerms, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			var found [maxTerms]place
-			for _, p := range pieces[lo:hi] {
-				for at, x := range p.X {
-					found[at].bits = max(found[at].bits, p.Y[at].BitLen())
-					found[at].basesDiffer = found[at].basesDiffer || x.Cmp(pieces[0].X[at]) != 0
-				}
+	return places, parallel.For(ctx, len(pieces), measureGrain/maxTerms, func(lo, hi int) {
+		var found [maxTerms]place
+		for _, p := range pieces[lo:hi] {
+			for at, x := range p.X {
+				found[at].bits = max(found[at].bits, p.Y[at].BitLen())
+				found[at].basesDiffer = found[at].basesDiffer || x.Cmp(pieces[0].X[at]) != 0
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			for at, known := range places {
-				places[at] = place{max(1, known.bits, found[at].bits), known.basesDiffer || found[at].basesDiffer}
-			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for at, known := range places {
+			places[at] = place{max(1, known.bits, found[at].bits), known.basesDiffer || found[at].basesDiffer}
 		}
 	})
 }
@@ -130,7 +129,7 @@ func survey(ctx context.Context, pieces []*part) ([]place, error) {
 func (s straus) separatePowers(w *work, t terms, bits int) (z Span, bad []int) {
 	p := Powers{Columns: t.len(), Terms: len(t.places), Table: w.alloc(t.len())}
 	p.Window, _ = strausWindow(bits, p.Terms, s.window)
-	p.Digits = ceilDiv(bits, p.Window)
+	p.Digits = round.DivUp(bits, p.Window)
 	bad = w.enterBases(p.Table, t)
 	p.Y = w.exponents(t, bits)
 	z = w.alloc(len(t.pieces))
@@ -144,9 +143,9 @@ func (s straus) sharedWindow(w *work, n int, p place) (best int) {
 	if p.basesDiffer || w.modulus == nil || n < w.Workers {
 		return 0
 	}
-	least := n * (1<<s.window + ceilDiv(p.bits, s.window))
+	least := n * (1<<s.window + round.DivUp(p.bits, s.window))
 	for _, window := range tableWindows {
-		columns := ceilDiv(p.bits, window)
+		columns := round.DivUp(p.bits, window)
 		if cost := columns * (entryCost<<window + n); cost < least && columns<<window <= n<<s.window {
 			best, least = window, cost
 		}
@@ -156,7 +155,7 @@ func (s straus) sharedWindow(w *work, n int, p place) (best int) {
 
 // sharedPowers returns the powers of one term whose base the pieces share, and those that lack an inverse.
 func (w *work) sharedPowers(term terms, bits, window int) (z Span, bad []int) {
-	columns := ceilDiv(bits, window)
+	columns := round.DivUp(bits, window)
 	table := w.fixedTable(columns, window, false, func(base []big.Word) { fill(base, new(big.Int).Mod(term.base(0), w.modulus)) })
 	z = w.alloc(term.len())
 	w.powers(z, Powers{Table: table, Columns: columns, Y: w.exponents(term, bits), Window: window, Digits: columns, Terms: 1, FixedWindow: window})

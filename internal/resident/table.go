@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 const (
@@ -33,10 +34,10 @@ func (r *Ring) NewTable(ctx context.Context, base Numbers, exponentBits int, max
 		maxBytes = int64(min(defaultTableBytes, 4*size.Room))
 	}
 	window, columns := 0, exponentBits+1
-	entries := func(window int) int64 { return int64(ceilDiv(exponentBits, window)) << window }
+	entries := func(window int) int64 { return int64(round.DivUp(exponentBits, window)) << window }
 	for _, wider := range tableWindows {
-		if entries(wider) <= min(maxBytes/int64(size.bytes()), MaxLen) && ceilDiv(exponentBits, wider) < columns {
-			window, columns = wider, ceilDiv(exponentBits, wider)
+		if entries(wider) <= min(maxBytes/int64(size.bytes()), MaxLen) && round.DivUp(exponentBits, wider) < columns {
+			window, columns = wider, round.DivUp(exponentBits, wider)
 		}
 	}
 	if window == 0 {
@@ -85,7 +86,7 @@ func (r *Ring) ExpFixed(ctx context.Context, table *Value, y Numbers) (*Value, e
 	}
 	return r.raise(ctx, y.Len(), table.Secret, tooLong, y, table.exponentBits, func(w *work, z Span, g *batch.Group) {
 		bits := min(g.ExpBits, table.exponentBits)
-		p.Y, p.Digits = w.allocExponents(z.Len, bits), max(1, ceilDiv(bits, p.Window))
+		p.Y, p.Digits = w.allocExponents(z.Len, bits), max(1, round.DivUp(bits, p.Window))
 		w.write(p.Y, func() func(int, []big.Word) {
 			access := g.Access()
 			return func(k int, exponent []big.Word) { access.Y(exponent, k) }

@@ -6,6 +6,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/reuse"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // tile is `height` rows of a matrix from `top` on, and `width` columns from `left` on.
@@ -18,7 +19,7 @@ type tile struct {
 	top, left, height, width int
 }
 
-func (t tile) places() int { return ceilDiv(t.matrix.bits, t.tiling.window) }
+func (t tile) places() int { return round.DivUp(t.matrix.bits, t.tiling.window) }
 
 func (t tile) bases() int {
 	if t.matrix.signed {
@@ -68,7 +69,7 @@ func (t tile) sort(ctx context.Context, s *sorting) error {
 	}
 	s.lists = reuse.Resized(s.lists, lines*perLine)
 	s.index = reuse.Resized(s.index, lines*t.width)
-	return parallel.For(ctx, lines, ceilDiv(numbersGrain, t.width+perLine), func() func(lo, hi int) {
+	return parallel.ForWorkers(ctx, lines, round.DivUp(numbersGrain, t.width+perLine), func() func(lo, hi int) {
 		digits := make([]uint16, t.width)
 		return func(lo, hi int) {
 			for line := lo; line < hi; line++ {

@@ -191,5 +191,3 @@ func Storing(out batch.Column, words int) Visitor {
 }
 
 func powerOfTwo(e int) *big.Int { return new(big.Int).SetBit(new(big.Int), e, 1) }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -93,7 +93,7 @@ func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][
 	src := montgomery.Packed{Data: space.data[:size], Width: k.Size()}
 	dst := montgomery.Packed{Data: space.data[size:], Width: k.Size()}
 
-	err := parallel.For(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
 		encode := s.encoder()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {
@@ -110,7 +110,7 @@ func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][
 	if err := op(ctx, dst, src, errs); err != nil {
 		return err
 	}
-	return parallel.For(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
+	return parallel.ForWorkers(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
 		decode := s.decoder()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {

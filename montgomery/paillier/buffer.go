@@ -26,9 +26,7 @@ func borrowSecret(count, width int) (p montgomery.Packed, wipe func()) {
 	}
 	p = montgomery.Packed{Data: (*buffer)[:count*width], Width: width}
 	return p, func() {
-		_ = parallel.For(context.Background(), len(p.Data), bytesAtOnce, func() func(lo, hi int) {
-			return func(lo, hi int) { clear(p.Data[lo:hi]) }
-		})
+		_ = parallel.For(context.Background(), len(p.Data), bytesAtOnce, func(lo, hi int) { clear(p.Data[lo:hi]) })
 		wiped.Put(buffer)
 	}
 }

@@ -66,7 +66,7 @@ func decrypt[T float64 | int64 | uint64 | *big.Int](ctx context.Context, k *Priv
 	var bad failures
 	tooLarge := fmt.Errorf("%w: the value does not fit %s", ErrOverflow, name)
 	values := make([]T, plaintexts.Len()*layout.Slots)
-	err = parallel.For(ctx, plaintexts.Len(), grain, func() func(lo, hi int) {
+	err = parallel.ForWorkers(ctx, plaintexts.Len(), grain, func() func(lo, hi int) {
 		c := layout.NewCodec(plaintexts.Width)
 		return func(lo, hi int) {
 			defer c.Wipe()

@@ -63,9 +63,7 @@ func (k *PublicKey) randomize(do *montgomery.Steps, z, x *montgomery.Vector, ran
 // readRandom fills dst. Only the system's source is known to be safe for all cores at once.
 func readRandom(ctx context.Context, random io.Reader, dst []byte) error {
 	if random == nil || random == rand.Reader {
-		return parallel.For(ctx, len(dst), bytesAtOnce, func() func(lo, hi int) {
-			return func(lo, hi int) { rand.Read(dst[lo:hi]) }
-		})
+		return parallel.For(ctx, len(dst), bytesAtOnce, func(lo, hi int) { rand.Read(dst[lo:hi]) })
 	}
 	if _, err := io.ReadFull(random, dst); err != nil {
 		return fmt.Errorf("reading randomness: %w", err)

@@ -165,7 +165,7 @@ func (p Plain) encoding(k *PublicKey) (Encoding, error) {
 // convert shows `use` the numbers of each plaintext, on all cores. It lists the bad ones in a BatchError.
 func (p Plain) convert(ctx context.Context, layout *fixed.Layout, use func(item int, c *fixed.Codec)) error {
 	var bad failures
-	err := parallel.For(ctx, p.count/layout.Slots, grain, func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, p.count/layout.Slots, grain, func() func(lo, hi int) {
 		c := layout.NewCodec(layout.Bytes())
 		return func(lo, hi int) {
 			defer c.Wipe()

@@ -69,11 +69,9 @@ func (c *call) checkLength(bits, limit int) error {
 
 // each calls f for every index below n, on all cores.
 func each(ctx context.Context, n, grain int, f func(i int)) error {
-	return parallel.For(ctx, n, grain, func() func(lo, hi int) {
-		return func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				f(i)
-			}
+	return parallel.For(ctx, n, grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			f(i)
 		}
 	})
 }

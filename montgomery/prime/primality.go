@@ -128,7 +128,7 @@ func (c *call) test(ctx context.Context, numbers []*big.Int, stages []stage, dec
 // randomRounds gives each number, which is odd and above 4, a round with a base that is uniform in [2, n-2].
 func (c *call) randomRounds(ctx context.Context, numbers []*big.Int) ([]bool, error) {
 	bases := make([]*big.Int, len(numbers))
-	err := parallel.For(ctx, len(numbers), 64, func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, len(numbers), 64, func() func(lo, hi int) {
 		var count big.Int
 		var bytes []byte
 		return func(lo, hi int) {

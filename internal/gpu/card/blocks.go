@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // Block is device memory that lasts from one call to the next. Blocks share the card's limit
@@ -75,7 +76,7 @@ func (b *blocks) awaitAbandoned() {
 
 // Alloc returns a block with any contents: the smallest spare that wastes under a fifth of itself, or a new one.
 func (c *Card) Alloc(ctx context.Context, size int, secret bool) (block Block, err error) {
-	size = ceilDiv(size, alignment) * alignment
+	size = round.DivUp(size, alignment) * alignment
 	block, found := c.blocks.takeSpare(size, size+size/4)
 	if !found {
 		block, err = c.newBlock(ctx, size)

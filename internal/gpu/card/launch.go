@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // launchTime is how long a queue should run, by the model, before it looks at its context. That
@@ -19,7 +20,7 @@ type Grid struct{ Blocks, Threads int }
 
 // Covering returns the grid of whole blocks that has at least so many threads.
 func (k Kernel) Covering(threads int) Grid {
-	return Grid{Blocks: ceilDiv(threads, k.Threads), Threads: k.Threads}
+	return Grid{Blocks: round.DivUp(threads, k.Threads), Threads: k.Threads}
 }
 
 // Launch queues a kernel that is predicted to take so long. If the queue would then hold more
@@ -40,9 +41,9 @@ func StepsPerLaunch(step time.Duration) int { return max(1, int(launchTime/max(1
 // Cut has `launch` queue some steps of a predicted time each, in the fewest equal parts that are
 // short enough. It stops at the queue's first error.
 func (q *Queue) Cut(steps int, step time.Duration, launch func(first, end int)) {
-	parts := ceilDiv(steps, StepsPerLaunch(step))
+	parts := round.DivUp(steps, StepsPerLaunch(step))
 	for first := 0; first < steps && q.err == nil; parts-- {
-		end := first + ceilDiv(steps-first, parts)
+		end := first + round.DivUp(steps-first, parts)
 		launch(first, end)
 		first = end
 	}
@@ -83,8 +84,6 @@ func (q *Queue) side(i int) *Queue {
 	}
 	return q.sides[i]
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // Flag returns a kernel's argument for a bool.
 func Flag(b bool) uint64 {

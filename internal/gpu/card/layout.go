@@ -1,6 +1,10 @@
 package card
 
-import "github.com/montgpu/montgpu/cuda"
+import (
+	"github.com/montgpu/montgpu/cuda"
+
+	"github.com/montgpu/montgpu/internal/round"
+)
 
 // alignment is that of every region and block.
 const alignment = 256
@@ -43,7 +47,7 @@ func (l *Layout) Scratch(bytes int) Region { return l.place(scratch, bytes) }
 
 func (l *Layout) place(z zone, bytes int) Region {
 	r := Region{layout: l, zone: z, offset: l.sizes[z], size: bytes}
-	l.sizes[z] += ceilDiv(bytes, alignment) * alignment
+	l.sizes[z] += round.DivUp(bytes, alignment) * alignment
 	return r
 }
 

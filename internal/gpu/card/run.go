@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // Work is what an operation does to items on one card. Items are numbers whose meaning is its own.
@@ -129,7 +130,7 @@ func (r *run) serve(ctx context.Context, index int) error {
 		cause := fmt.Errorf("an item needs %d bytes, and the memory limit leaves %d bytes for a chunk", first.DeviceBytes(), s.pool.room)
 		return &device.Fault{Device: c.Ordinal, Kind: device.ErrOutOfMemory, Cause: cause}
 	}
-	chunks := ceilDiv(len(r.Items), len(first.Items))
+	chunks := round.DivUp(len(r.Items), len(first.Items))
 	if express := c.pools.express; chunks == 1 && express.streams() > 0 && first.DeviceBytes() <= express.room {
 		s.pool = express
 	}

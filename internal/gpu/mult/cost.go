@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // The cost model. Its constants are fitted to an H100, and it scales them by a
@@ -33,7 +34,7 @@ type scan struct {
 
 // blockItems returns how many of n items a block takes: as few as spread them over the card.
 func (k *Kernel) blockItems(n int) int {
-	return min(k.blockStep*ceilDiv(max(n, 1), k.blockStep*k.Card.Multiprocessors), k.Items)
+	return min(k.blockStep*round.DivUp(max(n, 1), k.blockStep*k.Card.Multiprocessors), k.Items)
 }
 
 // Shortfall returns how many more items a last chunk of n should take from the one before. Blocks of half the
@@ -51,7 +52,7 @@ func (k *Kernel) Multiplication(n int) time.Duration {
 	if step == 0 {
 		step = k.blockItems(n)
 	}
-	busiest := step * ceilDiv(n, step*k.Card.Multiprocessors)
+	busiest := step * round.DivUp(n, step*k.Card.Multiprocessors)
 	clocks := k.speed.Latency
 	if busiest > 1 {
 		clocks = max(clocks, k.speed.Share*float64(busiest))
@@ -88,7 +89,7 @@ func (k *Kernel) ladderMultiplications(s batch.Shape) int {
 		s.ExpBits = int(k.fixedScan.slowdown * float64(s.ExpBits))
 	}
 	window := k.window(s)
-	return 1<<window + (ceilDiv(s.ExpBits, window)-1)*(window+1)
+	return 1<<window + (round.DivUp(s.ExpBits, window)-1)*(window+1)
 }
 
 // window returns the size of a digit that needs the least work, or 0 for ModMul.
@@ -105,7 +106,7 @@ func (k *Kernel) window(s batch.Shape) int {
 	}
 	cost := func(window int) float64 {
 		entries := float64(int(1) << window)
-		return entries + float64(ceilDiv(s.ExpBits, window)-1)*(float64(window)+1+read*entries)
+		return entries + float64(round.DivUp(s.ExpBits, window)-1)*(float64(window)+1+read*entries)
 	}
 	best := 1
 	for window := 2; window <= WidestWindow; window++ {

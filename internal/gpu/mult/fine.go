@@ -6,6 +6,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -50,7 +51,7 @@ func (k *Kernel) TwoBlocks(s batch.Shape) (cut int) {
 // lowDigits returns how many of an exponent's digits make both blocks' work equal.
 func (k *Kernel) lowDigits(s batch.Shape) int {
 	window := k.window(s)
-	return ceilDiv(s.ExpBits, window) * (window + 1) / (window + 2)
+	return round.DivUp(s.ExpBits, window) * (window + 1) / (window + 2)
 }
 
 // twoBlocksSave returns what two blocks an item would save, after the cost of the product.

@@ -6,13 +6,14 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
 // fineOnResidues describes kernels/fine/on_residues.cu, which serves every shape of its size in constant time.
 func fineOnResidues(d cuda.Device, k *kernels.Kernel) traits {
 	primes := float64(k.Residues)
-	busiest := float64(ceilDiv(k.Threads, 4*32)) // of the four schedulers, in warps
+	busiest := float64(round.DivUp(k.Threads, 4*32)) // of the four schedulers, in warps
 	speed := Speed{
 		Latency: 430 + 3.1*busiest*primes*tensorSlowdown(d),
 		Share:   60 + 3.2*primes + 0.06*primes*primes*tensorSlowdown(d),

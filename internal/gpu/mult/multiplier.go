@@ -116,5 +116,3 @@ func (c Column) stride() uint64 {
 func Words(number []byte) []big.Word {
 	return unsafe.Slice((*big.Word)(unsafe.Pointer(&number[0])), len(number)*8/bits.UintSize)
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -12,6 +12,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -65,7 +66,7 @@ func (k PowersKernel) Plan(count int, p resident.Powers, room int) (PowersPlan, 
 	plans := []PowersPlan{plan}
 	for window := 1; window <= WidestWindow && p.FixedWindow == 0; window++ {
 		plan.Window = window
-		plan.Digits = ceilDiv(p.Digits*p.Window, window)
+		plan.Digits = round.DivUp(p.Digits*p.Window, window)
 		plans = append(plans, plan)
 	}
 	plans = slices.DeleteFunc(plans, func(p PowersPlan) bool { return p.ScratchBytes() > room || p.steps() > math.MaxInt32/2 })

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -100,7 +101,7 @@ func (r *powersRun) fill(n int) {
 func (r *powersRun) multiply(n, steps int, y Column, window int) {
 	k := r.tensor
 	rows, stepTime := k.blockItems(n), k.Multiplication(n)
-	grid := card.Grid{Blocks: ceilDiv(n, rows), Threads: k.Threads * rows / k.Items}
+	grid := card.Grid{Blocks: round.DivUp(n, rows), Threads: k.Threads * rows / k.Items}
 	r.q.Cut(steps, stepTime, func(first, end int) {
 		r.q.Launch(r.run, grid, time.Duration(end-first)*stepTime,
 			r.results.Arg(), r.entries.Arg(), y.Arg(), r.candidates.Arg(), r.operands.Scratch.Arg(), r.operands.System.Arg(),

@@ -7,6 +7,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/num/rns"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
@@ -101,7 +102,7 @@ func (m onResidues) Place(l *card.Layout, o Operands, widest int) Ladder {
 		ladder.powers = l.Scratch(2 * o.M.Width * o.Count)
 	}
 	if !m.kernel.Folded {
-		ladder.constants = l.Scratch(slot * constantsRun * ceilDiv(padded, constantsRun))
+		ladder.constants = l.Scratch(slot * constantsRun * round.DivUp(padded, constantsRun))
 	}
 	ladder.table = l.Scratch(slot * padded * m.slots())
 	return ladder
@@ -143,8 +144,8 @@ func (l *residueLadder) Enter(q *card.Queue) {
 		factors = o.Y.Region
 	}
 	// A thread that encodes several items of one modulus works out its constants once.
-	run := min(8, ceilDiv(o.Count, 1024))
-	l.convert(q, l.encode, 2*l.size.K*ceilDiv(o.Count, run),
+	run := min(8, round.DivUp(o.Count, 1024))
+	l.convert(q, l.encode, 2*l.size.K*round.DivUp(o.Count, run),
 		l.table.Arg(), l.constants.Arg(), o.X.Arg(), factors.Arg(), o.M.Arg(), l.powers.Arg(), l.tables.Arg(),
 		uint64(o.Count), o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.slots()), uint64(l.size.Rows()), uint64(run))
 }

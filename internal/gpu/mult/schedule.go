@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // schedule is a problem on a kernel that follows kernels/common/schedule.cuh, and counts its steps as that file does.
@@ -33,7 +34,7 @@ func (s schedule) digits() int {
 	if s.window == 0 {
 		return 0
 	}
-	return max(1, ceilDiv(s.ExpBits, s.window))
+	return max(1, round.DivUp(s.ExpBits, s.window))
 }
 
 func (s schedule) steps() int { return max(2, s.slots()-2+s.digits()) }
@@ -45,14 +46,14 @@ func (s schedule) stepTime(n int) time.Duration {
 // padded returns n items with as many more as fill out the last block, whatever its size.
 func (s schedule) padded(n int) int {
 	step := s.kernel.blockStep
-	return step*ceilDiv(n, step) + s.kernel.Items - step
+	return step*round.DivUp(n, step) + s.kernel.Items - step
 }
 
 // follow launches all the steps. `table` has the items' slots, and `constants` what the kernel's form needs.
 func (s schedule) follow(q *card.Queue, o Operands, table, constants card.Region) {
 	k, stepTime := s.kernel, s.stepTime(o.Count)
 	items := k.blockItems(o.Count)
-	grid := card.Grid{Blocks: ceilDiv(o.Count, items), Threads: k.Threads * items / k.Items}
+	grid := card.Grid{Blocks: round.DivUp(o.Count, items), Threads: k.Threads * items / k.Items}
 	q.Cut(s.steps(), stepTime, func(first, end int) {
 		q.Launch(k.run, grid, time.Duration(end-first)*stepTime,
 			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), table.Arg(), constants.Arg(),

@@ -68,5 +68,5 @@ func leastCommonMultiple(ctx context.Context, bound int64) (*big.Int, error) {
 }
 
 func each(ctx context.Context, n int, f func(i int)) error {
-	return parallel.For(ctx, n, 1, func() func(lo, hi int) { return func(i, _ int) { f(i) } })
+	return parallel.For(ctx, n, 1, func(i, _ int) { f(i) })
 }
