@@ -37,7 +37,7 @@ linters:
         runtime:
           files: ["**/internal/engine/*.go", "**/internal/gpu/card/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/montgpu/montgpu/cuda, github.com/montgpu/montgpu/internal/device, github.com/montgpu/montgpu/internal/parallel, github.com/montgpu/montgpu/internal/round]
+          allow: [github.com/montgpu/montgpu/cuda, github.com/montgpu/montgpu/internal/device, github.com/montgpu/montgpu/internal/memory, github.com/montgpu/montgpu/internal/parallel, github.com/montgpu/montgpu/internal/round]
           deny:
             - {pkg: github.com/montgpu/montgpu, desc: "engine names no operation, and card knows no arithmetic"}
             - {pkg: math/big, desc: "engine names no operation, and card knows no arithmetic"}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/montgpu/montgpu/internal/arenas"
+	_ "github.com/montgpu/montgpu/internal/memory/arenas"
 	"github.com/montgpu/montgpu/internal/version"
 )
 

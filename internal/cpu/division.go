@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
-	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 // divisionWorker divides after each product. That serves any public modulus and needs no
@@ -60,10 +60,10 @@ var dividers = sync.Pool{New: func() any { return new(divider) }}
 
 func (d *divider) resize(words, exponentWords int) {
 	for _, number := range []*[]big.Word{&d.m, &d.x, &d.z} {
-		*number = reuse.Resized(*number, words)
+		*number = memory.Resized(*number, words)
 	}
-	d.y = reuse.Resized(d.y, exponentWords)
-	d.product = reuse.Resized(d.product, 2*words+1)
+	d.y = memory.Resized(d.y, exponentWords)
+	d.product = memory.Resized(d.product, 2*words+1)
 	d.product[2*words] = 0
 }
 

@@ -4,8 +4,8 @@ import (
 	"math/big"
 	"math/bits"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
-	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 // A divisor divides by a public N of k words, in the base B of a word. It takes variable time.
@@ -25,7 +25,7 @@ type divisor struct {
 func (d *divisor) set(n []big.Word) {
 	d.n = new(big.Int).SetBits(n).Bits()
 	top := len(d.n) - 1
-	d.complement = reuse.Resized(d.complement, len(d.n))
+	d.complement = memory.Resized(d.complement, len(d.n))
 	carry := uint(1)
 	for i, w := range d.n {
 		var word uint

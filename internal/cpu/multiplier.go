@@ -5,10 +5,10 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
-	"github.com/montgpu/montgpu/internal/reuse"
 )
 
 // The registers of a multiplier.
@@ -100,7 +100,7 @@ func (w *multiplier) entry(p *resident.Powers, exponent, bit int) []big.Word {
 	if !p.Secret {
 		return p.Table.At(column + int(digit)*step)
 	}
-	w.picked = reuse.Resized(w.picked, p.Table.Width)
+	w.picked = memory.Resized(w.picked, p.Table.Width)
 	for row := range 1 << p.Window {
 		nat.Assign(w.picked, p.Table.At(column+row*step), nat.ZeroMask(big.Word(row)^digit))
 	}

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/reuse"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -51,7 +51,7 @@ type sorting struct {
 }
 
 // sortings spares a long product the page faults of new memory, which take longer than the sort.
-var sortings reuse.Spares[sorting]
+var sortings memory.Spares[sorting]
 
 func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error {
 	var (
@@ -90,7 +90,7 @@ func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
 	// So many exponents stay in a core's cache while each place is read.
 	const grain = 256
 	n, places := len(y), round.DivUp(expBits, window)
-	s.lists, s.index, s.digits = reuse.Resized(s.lists, places<<window), reuse.Resized(s.index, places*n), reuse.Resized(s.digits, places*n)
+	s.lists, s.index, s.digits = memory.Resized(s.lists, places<<window), memory.Resized(s.index, places*n), memory.Resized(s.digits, places*n)
 	_ = parallel.For(ctx, n, grain, func(lo, hi int) {
 		for place := range places {
 			for i, exponent := range y[lo:hi] {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/reuse"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -56,7 +56,7 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		return err
 	}
 
-	s.lists = reuse.Resized(s.lists, groups)
+	s.lists = memory.Resized(s.lists, groups)
 	var end uint32
 	for group := range s.lists {
 		start := end
@@ -65,7 +65,7 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		}
 		s.lists[group] = List{Start: start, Count: end - start}
 	}
-	s.index = reuse.Resized(s.index, int(end))
+	s.index = memory.Resized(s.index, int(end))
 	return parallel.For(ctx, n, band, func(lo, hi int) {
 		own, index := next[lo/band], s.index
 		g.eachMember(lo, hi, func(item, group int) {

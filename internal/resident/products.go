@@ -1,6 +1,6 @@
 package resident
 
-import "github.com/montgpu/montgpu/internal/reuse"
+import "github.com/montgpu/montgpu/internal/memory"
 
 // A list is cut into pieces within these lengths: short enough to give every worker two.
 const minPiece, maxPiece = 4, 64
@@ -18,7 +18,7 @@ func (w *work) products(x Span, lists []List, index []uint32) Span {
 	s := sortings.Get()
 	defer sortings.Put(s)
 	most := len(lists) + total/int(piece)
-	s.lists = reuse.Resized(s.lists, 2*most)
+	s.lists = memory.Resized(s.lists, 2*most)
 	var (
 		pieces = s.lists[:0]
 		long   []List

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/reuse"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -67,8 +67,8 @@ func (t tile) sort(ctx context.Context, s *sorting) error {
 	if t.tiling.buckets {
 		perLine <<= window
 	}
-	s.lists = reuse.Resized(s.lists, lines*perLine)
-	s.index = reuse.Resized(s.index, lines*t.width)
+	s.lists = memory.Resized(s.lists, lines*perLine)
+	s.index = memory.Resized(s.index, lines*t.width)
 	return parallel.ForWorkers(ctx, lines, round.DivUp(numbersGrain, t.width+perLine), func() func(lo, hi int) {
 		digits := make([]uint16, t.width)
 		return func(lo, hi int) {

@@ -3,8 +3,8 @@ package paillier
 import (
 	"context"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/reuse"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -16,7 +16,7 @@ func newPacked(count, width int) montgomery.Packed {
 }
 
 // wiped holds buffers that are all zero. One core takes longer to clear a new one than all take to fill it.
-var wiped reuse.Spares[[]byte]
+var wiped memory.Spares[[]byte]
 
 // borrowSecret returns zeros for secrets to overwrite, and the function that wipes them and gives them back.
 func borrowSecret(count, width int) (p montgomery.Packed, wipe func()) {

@@ -1,6 +1,4 @@
-// Package reuse keeps large buffers from one call to the next. The page faults of
-// new memory can take longer than the work that it is for.
-package reuse
+package memory
 
 import (
 	"slices"

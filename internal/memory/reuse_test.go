@@ -1,4 +1,4 @@
-package reuse
+package memory
 
 import (
 	"runtime"
