@@ -11,9 +11,6 @@ import (
 // since nothing can interrupt it.
 const maxExpTime = 300e6
 
-// Above foldingBits, Karatsuba's method makes powerInParts faster than big.Int.Exp.
-const foldingBits = 3584
-
 // bigWorker runs public items on math/big, whatever their moduli.
 type bigWorker struct {
 	access  *batch.Access
@@ -30,7 +27,13 @@ func newBigWorker(ctx context.Context, g *batch.Group) worker {
 
 // stepsSuit reports whether big.Int.Exp would be slower than powerInParts, or too long.
 func stepsSuit(modBits, expBits int) bool {
-	return modBits > foldingBits && expBits >= 16 || tooLongForExp(modBits, expBits)
+	foldingWins := modBits > foldingBits && expBits >= foldingExpBits
+	return foldingWins || tooLongForExp(modBits, expBits)
+}
+
+// needsInterruptibleLoop reports whether a power would take powerInParts only because big.Int.Exp cannot be interrupted.
+func needsInterruptibleLoop(s batch.Shape) bool {
+	return s.ModBits <= foldingBits && tooLongForExp(s.ModBits, s.ExpBits)
 }
 
 func tooLongForExp(modBits, expBits int) bool {

@@ -1,122 +1,145 @@
 package cpu
 
-import (
-	"math"
-	"math/big"
-	"math/bits"
+// This file has every fitted cost of the back end, and model.go the formulas that use them.
+//
+// Times are nanoseconds on the reference processor, an AMD Zen 4 core. Each is fitted to the shortest of many runs,
+// at lengths from 256 to 32768 bits. Those of words and of AVX2 were taken on other AMD cores, and scaled by math/big's time there.
+// The first command times the machines' operations. The second holds whole runs against the model, and the other costs are fitted to that.
+//
+//	go test ./internal/cpu -run '^$' -bench Machine
+//	go test ./internal/cpu -run '^$' -bench Estimate -cpu 1
 
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/cpu/mont"
-	"github.com/montgpu/montgpu/internal/cpu/simd"
-	"github.com/montgpu/montgpu/internal/num/nat"
+// A polynomial is a time that grows with the length of the numbers.
+type polynomial struct{ square, linear, constant float64 }
+
+func (p polynomial) at(length int) float64 {
+	n := float64(length)
+	return p.square*n*n + p.linear*n + p.constant
+}
+
+// machineFit has the times of a machine's operations, by the number of its limbs.
+type machineFit struct {
+	mul, sqr polynomial
+	// entry is what a scan takes for each entry of its table, and convert takes an item into a lane and out.
+	entry, convert polynomial
+}
+
+var (
+	wordsFit = machineFit{
+		mul:     polynomial{square: 0.85, linear: 2, constant: 18},
+		sqr:     polynomial{square: 0.64, linear: 4, constant: 15},
+		entry:   polynomial{linear: 0.4, constant: 1},
+		convert: polynomial{linear: 5},
+	}
+	ifmaCoarseFit = machineFit{
+		mul:     polynomial{square: 1.19, constant: 8},
+		sqr:     polynomial{square: 0.89, linear: 0.6, constant: 10},
+		entry:   polynomial{linear: 0.6},
+		convert: polynomial{linear: 5.6},
+	}
+	ifmaFineFit = machineFit{
+		mul:     polynomial{square: 0.16, linear: 3, constant: 30},
+		sqr:     polynomial{square: 0.118, linear: 3, constant: 35},
+		entry:   polynomial{linear: 0.08, constant: 1},
+		convert: polynomial{linear: 5.6},
+	}
+	avx2CoarseFit = machineFit{
+		mul:     polynomial{square: 0.33, linear: 2, constant: 20},
+		sqr:     polynomial{square: 0.245, linear: 2, constant: 20},
+		entry:   polynomial{linear: 0.33},
+		convert: polynomial{linear: 4.5},
+	}
 )
 
-// machineCosts describes a [mont.Machine] of one size. Costs are nanoseconds on the
-// reference processor, an AMD Zen 4 core. They are fitted to what BenchmarkPlan and BenchmarkMachine
-// measure: those of words and AVX2 on Zen 3, scaled by math/big's time there.
-type machineCosts struct {
-	mont.Costs
-	rBits int
-	// convert is the time to take an item into a lane and out, and prepare that of Prepare.
-	convert, prepare float64
+// What a worker on a machine spends beside the products of its items.
+const (
+	machineStartTime = 700
+	// allocatedBitTime is for each bit of its registers.
+	allocatedBitTime = 1.0 / 32
+	// itemTime finds an item's operands and its result's place.
+	itemTime = 50
+	// finePrepareTime is what a fine machine takes to invert its modulus, beyond the time of one product.
+	finePrepareTime = 300
+	// modulusWordTime loads a word of a modulus.
+	modulusWordTime = 4
+)
+
+// Pairs take the time of so many of their machine's products.
+const (
+	pairMulProducts     = 2.5
+	pairConvertProducts = 2
+	pairPrepareProducts = 8
+)
+
+// divisionFit is the time of the division that starts Montgomery's form.
+type divisionFit struct {
+	// step finds a word of the quotient, by the words of the modulus. Setting up takes `start`, and so many steps more.
+	step       polynomial
+	start      float64
+	extraSteps int
 }
 
-func wordsCosts(modBits int) machineCosts {
-	words := nat.Padded(batch.Words(modBits))
-	n := float64(words)
-	costs := mont.Costs{Mul: 0.85*n*n + 2*n + 18, Sqr: 0.64*n*n + 4*n + 15, Entry: 0.4*n + 1}
-	return machineCosts{Costs: costs, rBits: words * bits.UintSize, convert: 5 * n}
-}
+var (
+	publicDivisionFit = divisionFit{step: polynomial{linear: 0.6, constant: 22}, start: 60}
+	secretDivisionFit = divisionFit{step: polynomial{linear: 3, constant: 10}, start: 200, extraSteps: 8}
+)
 
-func ifmaCosts(l simd.Layout) machineCosts {
-	n := float64(l.Limbs)
-	costs := mont.Costs{Mul: 1.19*n*n + 8, Sqr: 0.89*n*n + 0.6*n + 10, Entry: 0.6 * n}
-	return machineCosts{Costs: costs, rBits: l.RBits(), convert: 5.6 * n}
-}
+// The algorithms that need no machine, by the words of the modulus.
+var (
+	// dividedProductTime is a product and its remainder by long division.
+	dividedProductTime = polynomial{square: 1.08, linear: 22, constant: 20}
+	// bigProductTime is the same in math/big, up to karatsubaWords.
+	bigProductTime = polynomial{square: 1.2, linear: 32, constant: 10}
+	// bigMontgomeryTime is a product inside big.Int.Exp.
+	bigMontgomeryTime = polynomial{square: 1.04, linear: 6, constant: 20}
+	gcdTime           = polynomial{square: 4, linear: 350, constant: 200}
+)
 
-func avx2Costs(l simd.Layout) machineCosts {
-	n := float64(l.Limbs)
-	costs := mont.Costs{Mul: 0.33*n*n + 2*n + 20, Sqr: 0.245*n*n + 2*n + 20, Entry: 0.33 * n}
-	return machineCosts{Costs: costs, rBits: l.RBits(), convert: 4.5 * n}
-}
+const (
+	workerStartTime = 300
+	// A squaring by long division, and a bit of an exponent in powerInParts, take so many products.
+	dividedSquareProducts = 0.88
+	steppedBitProducts    = 0.85
+	// Above karatsubaWords the time of a product in math/big grows with the power 1.75 of its length.
+	karatsubaWords = 64
+	// big.Int.Exp has one method for exponents of a word, and one for longer ones. Each takes a time to start, and products for each bit.
+	bigShortExpTime, bigShortExpBitProducts = 100, 1.2
+	bigLongExpTime, bigLongExpBitProducts   = 1000, 1.25
+	bigLongExpTableProducts                 = 20
+	// An inverse and a Jacobi symbol take as long as so many GCDs.
+	inverseGCDs, jacobiGCDs = 2, 2
+	// sharedInverseTime is what an item that shares an inversion takes, beyond its three products.
+	sharedInverseTime = 200
+)
 
-func fineCosts(modBits int) machineCosts {
-	l := simd.Fine(modBits)
-	n := float64(l.Limbs)
-	costs := mont.Costs{Mul: 0.16*n*n + 3*n + 30, Sqr: 0.118*n*n + 3*n + 35, Entry: 0.08*n + 1}
-	return machineCosts{Costs: costs, rBits: l.RBits(), convert: 5.6 * n, prepare: costs.Mul + 300}
-}
+// Where one method overtakes another.
+const (
+	// Above foldingBits, Karatsuba's method makes powerInParts faster than big.Int.Exp, for exponents from foldingExpBits.
+	foldingBits, foldingExpBits = 3584, 16
+	// lastFoldWords is the excess over the modulus at which dividing is cheaper than folding.
+	lastFoldWords = 2
+	// From wordsRivalBits, a vector's product takes as long as one or two on words with IFMA, and as two or three with AVX2.
+	// `-bench Lone/./vector` measures that.
+	wordsRivalBits                     = 1024
+	ifmaItemsOnWords, avx2ItemsOnWords = 1, 2
+)
 
-// ofPairs returns the costs modulo the square of the machine's modulus.
-func (c machineCosts) ofPairs() machineCosts {
-	return machineCosts{
-		Costs:   mont.Costs{Mul: 2.5 * c.Mul, Sqr: c.Sqr + c.Mul, Entry: 2 * c.Entry},
-		rBits:   2 * c.rBits,
-		convert: 2*c.convert + 2*c.Mul,
-		prepare: 8 * c.Mul,
-	}
-}
+// Sharing work between cores. `-bench Threads` measures it.
+const (
+	// grainTime is the least work that is worth waking a core for.
+	grainTime = 40e3
+	// minThreadsTime is the least for which it is worth measuring what hyperthreads lose.
+	minThreadsTime = 400e3
+)
 
-// forShape returns the time to start a worker, and that of a pass with an item in each lane.
-func (c machineCosts) forShape(s batch.Shape, lanes int) (start, pass float64) {
-	window, arithmetic := mont.Schedule(s, lanes, c.Costs)
-	words := float64(batch.Words(s.ModBits))
-	used := float64(min(lanes, s.Count))
-	allocation := 700 + float64(mont.Registers(window)*lanes*c.rBits)/32
-	conversion := used * (50 + c.convert)
+// Steps on resident numbers, by their words. These only size a core's share, so they are rough.
+var (
+	residentProductTime = polynomial{square: 2, constant: 100}
+	residentCopyTime    = polynomial{linear: 4, constant: 20}
+)
 
-	seedBits, squarings := mont.Seed(c.rBits, s.SecretModulus())
-	quotientWords := float64(batch.Words(c.rBits+seedBits)) - words + 1
-	division := 60 + quotientWords*(0.6*words+22)
-	if s.SecretModulus() {
-		division = 200 + (quotientWords+8)*(3*words+10)
-	}
-	moduli := used*(division+4*words) + c.prepare + float64(squarings)*c.Sqr
-
-	if s.OneModulus {
-		return allocation + moduli, arithmetic + conversion
-	}
-	return allocation, moduli + arithmetic + conversion
-}
-
-// divisionCost takes half of an exponent's bits to be set.
-func divisionCost(s batch.Shape) (start, pass float64) {
-	n := float64(nat.Padded(batch.Words(s.ModBits)))
-	product := 1.08*n*n + 22*n + 20
-	if s.Op == batch.ModMul {
-		return 300, 20 + product
-	}
-	squarings, products := float64(max(s.ExpBits-1, 0)), float64(s.ExpBits)/2
-	return 300, 50 + (0.88*squarings+products)*product
-}
-
-func bigCost(s batch.Shape) (start, pass float64) {
-	switch {
-	case s.Op == batch.ModMul:
-		return 300, 50 + bigMulModTime(s.ModBits)
-	case stepsSuit(s.ModBits, s.ExpBits):
-		return 300, 0.85 * float64(s.ExpBits+2) * bigMulModTime(s.ModBits)
-	}
-	return 300, bigExpTime(s.ModBits, s.ExpBits)
-}
-
-func bigMulModTime(modBits int) float64 {
-	n := float64(batch.Words(modBits))
-	return 10 + 32*n + 1.2*n*n*min(1, math.Sqrt(math.Sqrt(64/n)))
-}
-
-// bigExpTime follows big.Int.Exp, which divides after each bit of a one-word
-// exponent, and otherwise takes five Montgomery products for four bits.
-func bigExpTime(modBits, expBits int) float64 {
-	if expBits <= bits.UintSize {
-		return 100 + 1.2*float64(expBits)*bigMulModTime(modBits)
-	}
-	n := float64(batch.Words(modBits))
-	return 1000 + (1.25*float64(batch.Words(expBits)*bits.UintSize)+20)*(1.04*n*n+6*n+20)
-}
-
-var bigSpeed = speedOf(bigMulModTime(2048), func() func() {
-	m := new(big.Int).Exp(big.NewInt(3), big.NewInt(1292), nil) // 2048 bits with no pattern
-	x, w := new(big.Int).Rsh(m, 1), new(bigWorker)
-	return func() { w.mod(&w.z, w.product.Mul(x, m), m) }
-})
+// Elliptic curves.
+const (
+	// A round takes about as long as so many bits of an exponent.
+	curveRoundBits = 2
+)

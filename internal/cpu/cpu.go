@@ -5,6 +5,7 @@ package cpu
 import (
 	"context"
 	"fmt"
+	"iter"
 	"runtime"
 	"sync"
 	"time"
@@ -15,21 +16,13 @@ import (
 	"github.com/montgpu/montgpu/internal/round"
 )
 
-const (
-	// grainTime is the least work, in nanoseconds, that is worth waking a core for.
-	grainTime = 40e3
-	// minThreadsTime is the least for which it is worth measuring what hyperthreads lose.
-	minThreadsTime = 400e3
-)
-
-// errNoFine is made once, since the engine asks for Fine's plan in every call.
 var errNoFine = fmt.Errorf("%w: on a CPU the %s strategy needs AVX-512 IFMA", batch.ErrUnsupported, batch.Fine)
 
 // Backend runs groups on all cores. It is safe for concurrent use.
 // The zero value has the portable kernels alone.
 type Backend struct {
-	vectors *vectorKernels
-	fine    *kernel
+	vectors *vectorAlgorithms
+	fine    *algorithm
 	// vectorsOnly leaves the portable kernels nothing but even moduli.
 	vectorsOnly bool
 }
@@ -43,8 +36,8 @@ func New() *Backend {
 	return b
 }
 
-// Plan is how the CPU would run a group.
-type Plan struct {
+// An Estimate says how the CPU would run a group, and how long that would take.
+type Estimate struct {
 	// Strategy is never Auto.
 	Strategy batch.Strategy
 	// Kernel names the code that would run, for people.
@@ -52,28 +45,45 @@ type Plan struct {
 	// Time is the predicted duration of the run.
 	Time time.Duration
 
-	kernel *kernel
+	algorithm *algorithm
 }
 
-// Run computes a group of the planned shape, or a part of one. It fails only when ctx is done.
-func (p Plan) Run(ctx context.Context, g *batch.Group) error {
-	return p.kernel.offer(g.Shape).run(ctx, g)
+// Run computes a group of the estimated shape, or a part of one. It fails only when ctx is done.
+func (e Estimate) Run(ctx context.Context, g *batch.Group) error {
+	return e.algorithm.offer(g.Shape).run(ctx, g)
 }
 
-// Plan says how the back end would run a group of odd moduli, and how long that
-// would take. A strategy that cannot serve gives [batch.ErrUnsupported].
-func (b *Backend) Plan(s batch.Shape, strategy batch.Strategy) (Plan, error) {
+// Estimate is for a group of odd moduli. A strategy that cannot serve gives [batch.ErrUnsupported].
+func (b *Backend) Estimate(s batch.Shape, strategy batch.Strategy) (Estimate, error) {
 	o, err := b.choose(s, strategy)
 	if err != nil {
-		return Plan{}, err
+		return Estimate{}, err
 	}
-	return o.plan(), nil
+	return o.estimate(), nil
 }
 
-// PlanEven is Plan for a group of even moduli.
-func PlanEven(s batch.Shape) Plan { return dividing(s).plan() }
+// Estimates yields one for each strategy that can serve a group of odd moduli. The first is Auto's.
+func (b *Backend) Estimates(s batch.Shape) iter.Seq[Estimate] {
+	return func(yield func(Estimate) bool) {
+		first := b.coarse(s)
+		if b.fine == nil {
+			yield(first.estimate())
+			return
+		}
+		second := b.fine.offer(s)
+		if second.time < first.time {
+			first, second = second, first
+		}
+		if yield(first.estimate()) {
+			yield(second.estimate())
+		}
+	}
+}
 
-// Run plans a group and computes it. A group of even moduli is served whatever the strategy.
+// EstimateEven is [Backend.Estimate] for a group of even moduli.
+func EstimateEven(s batch.Shape) Estimate { return dividing(s).estimate() }
+
+// Run computes a group. A group of even moduli is served whatever the strategy.
 // With a strategy that can serve, Run fails only when ctx is done.
 func (b *Backend) Run(ctx context.Context, g *batch.Group, strategy batch.Strategy) error {
 	if g.Even {
@@ -96,22 +106,21 @@ func (b *Backend) choose(s batch.Shape, strategy batch.Strategy) (offer, error) 
 		return offer{}, errNoFine
 	case strategy == batch.Fine:
 		return b.fine.offer(s), nil
+	case strategy == batch.Coarse || b.fine == nil:
+		return b.coarse(s), nil
+	}
+	return faster(b.coarse(s), b.fine.offer(s)), nil
+}
+
+// coarse returns the best offer that gives each item a lane of a vector, or a core.
+func (b *Backend) coarse(s batch.Shape) offer {
+	switch {
 	case b.vectors == nil:
-		return portable(s), nil
+		return portable(s)
+	case b.vectorsOnly:
+		return b.vectors.coarseOffer(s)
 	}
-	coarse := b.vectors.offer(s)
-	best := coarse
-	if b.fine != nil {
-		best = faster(best, b.fine.offer(s))
-	}
-	// An item to a core is coarse too, and is taken where it beats every vector kernel.
-	if !b.vectorsOnly {
-		best = faster(best, portable(s))
-	}
-	if strategy == batch.Coarse && best.strategy != batch.Coarse {
-		return coarse, nil
-	}
-	return best, nil
+	return faster(b.vectors.coarseOffer(s), portable(s))
 }
 
 // portable returns the best offer that gives each item a core's ordinary multiplier.
@@ -121,8 +130,8 @@ func portable(s batch.Shape) offer {
 		return dividing(s)
 	case s.Op == batch.ModExpSecret:
 		return portableMont.offer(s)
-	// Without assembly of its own, the Montgomery kernel beats only math/big's interruptible loop.
-	case nat.HasADX() || s.ModBits <= foldingBits && tooLongForExp(s.ModBits, s.ExpBits):
+	case nat.HasAssembly() || needsInterruptibleLoop(s):
+		// Without assembly, the Montgomery kernel beats only that loop.
 		return faster(dividing(s), portableMont.offer(s))
 	}
 	return mathBig.offer(s)
@@ -130,15 +139,15 @@ func portable(s batch.Shape) offer {
 
 // dividing returns the best offer that serves any public modulus.
 func dividing(s batch.Shape) offer {
-	if !nat.HasADX() {
+	if !nat.HasAssembly() {
 		return mathBig.offer(s)
 	}
 	return faster(mathBig.offer(s), longDivision.offer(s))
 }
 
-// An offer is a kernel's way to run a shape.
+// An offer is an algorithm's way to run a shape.
 type offer struct {
-	*kernel
+	*algorithm
 	// grain is how many items a core takes at a time.
 	grain int
 	// goroutines is how many share the work.
@@ -147,17 +156,17 @@ type offer struct {
 	time float64
 }
 
-func (k *kernel) offer(s batch.Shape) offer {
-	start, pass := k.cost(s)
-	passes := round.DivUp(s.Count, k.lanes)
-	together := int(grainTime/pass) + 1
+func (a *algorithm) offer(s batch.Shape) offer {
+	start, pass := a.cost(s)
+	passes := round.DivUp(s.Count, a.lanes)
+	together := grainOf(pass)
 	grains := round.DivUp(passes, together)
 	goroutines := 1
 	if grains > 1 {
 		goroutines = min(grains, runtime.GOMAXPROCS(0))
 	}
 	passesEach := min(passes, round.DivUp(grains, goroutines)*together)
-	return offer{kernel: k, grain: together * k.lanes, goroutines: goroutines, time: start + pass*float64(passesEach)}
+	return offer{algorithm: a, grain: together * a.lanes, goroutines: goroutines, time: start + pass*float64(passesEach)}
 }
 
 // predicted returns the offer's nanoseconds on this processor.
@@ -167,14 +176,15 @@ func (o offer) predicted() float64 {
 	}
 	busy := busyThreads(o.goroutines)
 	cores := float64(busy)
-	if second := secondThreads(busy, runtime.NumCPU()); second > 0 && o.time > minThreadsTime {
+	second := secondThreads(busy, runtime.NumCPU())
+	if second > 0 && o.time > minThreadsTime {
 		cores -= float64(second) * o.threadLoss()
 	}
 	return o.time * o.slowness() * float64(o.goroutines) / cores
 }
 
-func (o offer) plan() Plan {
-	return Plan{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.predicted()), kernel: o.kernel}
+func (o offer) estimate() Estimate {
+	return Estimate{Strategy: o.strategy, Kernel: o.name, Time: time.Duration(o.predicted()), algorithm: o.algorithm}
 }
 
 // faster returns the first offer unless the second takes less time.

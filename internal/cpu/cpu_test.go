@@ -20,25 +20,25 @@ var opNames = map[batch.Op]string{batch.ModExp: "exp", batch.ModMul: "mul", batc
 
 // A serving is a kernel with an operation that it serves.
 type serving struct {
-	name   string
-	needs  Multiplier
-	kernel *kernel
-	op     batch.Op
+	name      string
+	needs     Multiplier
+	algorithm *algorithm
+	op        batch.Op
 }
 
 var servings = func() (all []serving) {
-	add := func(name string, needs Multiplier, k *kernel, ops ...batch.Op) {
+	add := func(name string, needs Multiplier, a *algorithm, ops ...batch.Op) {
 		for _, op := range ops {
-			all = append(all, serving{name + "/" + opNames[op], needs, k, op})
+			all = append(all, serving{name + "/" + opNames[op], needs, a, op})
 		}
 	}
 	add("big", Portable, mathBig, batch.ModMul, batch.ModExp)
 	add("division", Portable, longDivision, batch.ModMul, batch.ModExp)
 	add("words", Portable, portableMont, batch.ModExp, batch.ModExpSecret)
-	add("avx2", AVX2, avx2Kernels.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
-	add("avx2-pairs", AVX2, avx2Kernels.pairs, batch.ModExp, batch.ModExpSecret)
-	add("ifma", IFMA, ifmaKernels.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
-	add("ifma-pairs", IFMA, ifmaKernels.pairs, batch.ModExp, batch.ModExpSecret)
+	add("avx2", AVX2, avx2Algorithms.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	add("avx2-pairs", AVX2, avx2Algorithms.pairs, batch.ModExp, batch.ModExpSecret)
+	add("ifma", IFMA, ifmaAlgorithms.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	add("ifma-pairs", IFMA, ifmaAlgorithms.pairs, batch.ModExp, batch.ModExpSecret)
 	add("fine", IFMA, ifmaFine, batch.ModMul, batch.ModExp, batch.ModExpSecret)
 	return all
 }()
@@ -51,8 +51,8 @@ func (m Multiplier) need(t testing.TB) *Backend {
 }
 
 // group is groupOf for a kernel. Pairs get one modulus, the square of the first one's upper half.
-func (k *kernel) group(op batch.Op, x, y, m []*big.Int) *batch.Group {
-	if k != avx2Kernels.pairs && k != ifmaKernels.pairs {
+func (a *algorithm) group(op batch.Op, x, y, m []*big.Int) *batch.Group {
+	if a != avx2Algorithms.pairs && a != ifmaAlgorithms.pairs {
 		return groupOf(op, x, y, m)
 	}
 	root := new(big.Int).Rsh(m[0], uint(m[0].BitLen()+1)/2)
@@ -65,11 +65,11 @@ func squareGroup(op batch.Op, x, y []*big.Int, root *big.Int) *batch.Group {
 	return g
 }
 
-func eachServing(t *testing.T, test func(t *testing.T, k *kernel, op batch.Op)) {
+func eachServing(t *testing.T, test func(t *testing.T, a *algorithm, op batch.Op)) {
 	for _, s := range servings {
 		t.Run(s.name, func(t *testing.T) {
 			s.needs.need(t)
-			test(t, s.kernel, s.op)
+			test(t, s.algorithm, s.op)
 		})
 	}
 }
@@ -148,7 +148,7 @@ func requireResults(t testing.TB, g *batch.Group) {
 
 // Every lane gets moduli of any length below the group's, and bases narrower and wider than they are.
 func TestKernels(t *testing.T) {
-	eachServing(t, func(t *testing.T, k *kernel, op batch.Op) {
+	eachServing(t, func(t *testing.T, a *algorithm, op batch.Op) {
 		rng := rand.New(rand.NewPCG(1, 1))
 		for _, modBits := range []int{8, 56, 64, 72, 192, 256, 264, 416, 512, 520, 832, 1024, 1040, 2048, 2080, 3072, 4096, 8192} {
 			for _, moduli := range []int{1, 19} {
@@ -160,9 +160,9 @@ func TestKernels(t *testing.T) {
 					if op == batch.ModMul {
 						yBits = modBits
 					}
-					g := k.group(op, varied(rng, 19, baseBits), varied(rng, 19, yBits), m)
+					g := a.group(op, varied(rng, 19, baseBits), varied(rng, 19, yBits), m)
 					g.Public = batch.Public{Exponent: rng.IntN(3) == 0, Modulus: rng.IntN(3) == 0}
-					require.NoError(t, k.offer(g.Shape).run(t.Context(), g))
+					require.NoError(t, a.offer(g.Shape).run(t.Context(), g))
 					requireResults(t, g)
 				}
 			}
@@ -208,15 +208,15 @@ func TestSteppedPowerAgreesWithExp(t *testing.T) {
 func TestLongestItemIsCancelled(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	x, y, m := random(rng, 1, batch.MaxModulusBits), random(rng, 1, batch.MaxOperandBits), random(rng, 1, batch.MaxModulusBits)
-	cancelled := func(t *testing.T, k *kernel, g *batch.Group) {
+	cancelled := func(t *testing.T, a *algorithm, g *batch.Group) {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 		defer cancel()
-		require.ErrorIs(t, k.offer(g.Shape).run(ctx, g), context.DeadlineExceeded)
+		require.ErrorIs(t, a.offer(g.Shape).run(ctx, g), context.DeadlineExceeded)
 		require.Equal(t, make([]byte, g.Job.Out.Width), g.Job.Out.Data, "the item ran to its end")
 	}
-	eachServing(t, func(t *testing.T, k *kernel, op batch.Op) {
+	eachServing(t, func(t *testing.T, a *algorithm, op batch.Op) {
 		if op != batch.ModMul {
-			cancelled(t, k, k.group(op, x, y, m))
+			cancelled(t, a, a.group(op, x, y, m))
 		}
 	})
 	for _, twos := range []uint{1, batch.MaxModulusBits / 2, batch.MaxModulusBits - 1} {
@@ -228,8 +228,8 @@ func TestLongestItemIsCancelled(t *testing.T) {
 }
 
 func TestNoAllocationPerItem(t *testing.T) {
-	eachServing(t, func(t *testing.T, k *kernel, op batch.Op) {
-		if k == mathBig && op == batch.ModExp {
+	eachServing(t, func(t *testing.T, a *algorithm, op batch.Op) {
+		if a == mathBig && op == batch.ModExp {
 			t.Skip("big.Int.Exp allocates")
 		}
 		if info, _ := debug.ReadBuildInfo(); op != batch.ModExpSecret && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -237,8 +237,8 @@ func TestNoAllocationPerItem(t *testing.T) {
 		}
 		const count = 256
 		rng := rand.New(rand.NewPCG(4, 4))
-		g := k.group(op, random(rng, count, 1024), random(rng, count, 16), random(rng, count, 512))
-		w := k.newWorker(t.Context(), g)
+		g := a.group(op, random(rng, count, 1024), random(rng, count, 16), random(rng, count, 512))
+		w := a.newWorker(t.Context(), g)
 		require.Less(t, testing.AllocsPerRun(1, func() { w.Run(0, count) }), 8.0)
 	})
 }

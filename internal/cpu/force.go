@@ -38,9 +38,9 @@ func (m Multiplier) backend() (*Backend, error) {
 	b := &Backend{}
 	switch m {
 	case IFMA:
-		b.vectors, b.fine = ifmaKernels, ifmaFine
+		b.vectors, b.fine = ifmaAlgorithms, ifmaFine
 	case AVX2:
-		b.vectors = avx2Kernels
+		b.vectors = avx2Algorithms
 	}
 	if b.vectors != nil && !b.vectors.set.Available() {
 		return nil, fmt.Errorf("the processor has no %s, or the build or GODEBUG turns it off", b.vectors.set.Name)

@@ -10,13 +10,13 @@ import (
 )
 
 // euclid is the kernel of the operations that find a GCD.
-var euclid = &kernel{
+var euclid = &algorithm{
 	name: "Euclid's algorithm", strategy: batch.Coarse, lanes: 1,
 	newWorker: newGCDWorker, cost: gcdCost, speed: bigSpeed,
 }
 
-// PlanGCD is [Backend.Plan] for ModInverse, GCD and Jacobi, which have one kernel.
-func PlanGCD(s batch.Shape) Plan { return euclid.offer(s).plan() }
+// EstimateGCD is [Backend.Estimate] for ModInverse, GCD and Jacobi, which have one kernel.
+func EstimateGCD(s batch.Shape) Estimate { return euclid.offer(s).estimate() }
 
 // RunGCD computes a group of ModInverse, GCD or Jacobi. It fails only when ctx is done.
 func RunGCD(ctx context.Context, g *batch.Group) error {
@@ -50,18 +50,6 @@ func invert(ctx context.Context, g *batch.Group) error {
 	}
 	g.Job.Advance(g.Count)
 	return nil
-}
-
-func gcdCost(s batch.Shape) (start, pass float64) {
-	n := float64(batch.Words(s.ModBits))
-	gcd := 200 + 350*n + 4*n*n
-	switch {
-	case s.Op == batch.GCD:
-		return 300, gcd
-	case s.Op == batch.ModInverse && s.OneModulus:
-		return 2 * gcd, 200 + 3*bigMulModTime(s.ModBits)
-	}
-	return 300, 2 * gcd
 }
 
 // gcdWorker takes each item by itself.

@@ -36,7 +36,7 @@ func TestAStepOfFewItemsRunsOnWords(t *testing.T) {
 				s := &stream{machine: b.Machine(bits, batch.Auto).(*machine)}
 				return s.newMultiplier(items).Lanes()
 			}
-			require.Equal(t, nat.HasADX(), lanes(2048, few) == 1)
+			require.Equal(t, nat.HasAssembly(), lanes(2048, few) == 1)
 			require.Equal(t, b.vectors.set.Lanes, lanes(2048, few+1))
 			require.Equal(t, b.vectors.set.Lanes, lanes(256, 1))
 			b.vectorsOnly = true

@@ -72,9 +72,6 @@ func (w *bigWorker) power(x, y *big.Int, reduce func(z, x *big.Int)) *big.Int {
 	return &z
 }
 
-// lastFoldWords is the excess over the modulus at which dividing is cheaper than folding.
-const lastFoldWords = 2
-
 // A folder reduces by multiplying, which math/big does faster than it divides.
 // A fold replaces high·B + low by high·(B mod m) + low, for a power B of the word
 // size that halves the number's excess over the length of m.

@@ -8,8 +8,8 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// multiplier is the part of a [Machine] that an exponentiation needs.
-type multiplier interface {
+// arithmetic is the part of a [Machine] that an exponentiation needs.
+type arithmetic interface {
 	Lanes() int
 	Mul(z, x, y Reg)
 	Sqr(z, x Reg)
@@ -19,7 +19,7 @@ type multiplier interface {
 
 // ladder raises the number in each lane to an item's exponent, from the left in fixed windows.
 type ladder struct {
-	multiplier multiplier
+	arithmetic arithmetic
 	group      *batch.Group
 	access     *batch.Access
 	window     int
@@ -31,9 +31,9 @@ type ladder struct {
 	digits    Digits
 }
 
-func newLadder(ctx context.Context, g *batch.Group, m multiplier, window int) ladder {
+func newLadder(ctx context.Context, g *batch.Group, m arithmetic, window int) ladder {
 	exponents := make([]big.Word, m.Lanes()*batch.Words(g.ExpBits))
-	return ladder{multiplier: m, group: g, access: g.Access(), window: window, ctx: ctx, exponents: exponents}
+	return ladder{arithmetic: m, group: g, access: g.Access(), window: window, ctx: ctx, exponents: exponents}
 }
 
 func (l *ladder) exponent(lane int) []big.Word {
@@ -44,7 +44,7 @@ func (l *ladder) exponent(lane int) []big.Word {
 // power raises the bases in table+1 to the exponents of the items from first on. It leaves
 // the powers in result, out of Montgomery form, and reports false if it was cancelled.
 func (l *ladder) power(first int) bool {
-	m := l.multiplier
+	m := l.arithmetic
 	for lane := range l.used {
 		l.access.Y(l.exponent(lane), first+lane)
 	}
@@ -98,9 +98,9 @@ func (l *ladder) readDigits(at int) {
 
 func (l *ladder) lookUp(z Reg) {
 	if l.group.SecretExponent() {
-		l.multiplier.Scan(z, table, 1<<l.window, &l.digits)
+		l.arithmetic.Scan(z, table, 1<<l.window, &l.digits)
 	} else {
-		l.multiplier.Pick(z, table, &l.digits)
+		l.arithmetic.Pick(z, table, &l.digits)
 	}
 }
 

@@ -9,8 +9,12 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// A seed of fewer bits than this saves less in division than it costs in squaring.
-const minSeedBits = 128
+const (
+	// A seed of fewer bits than this saves less in division than it costs in squaring.
+	minSeedBits = 128
+	// A public modulus takes fewer squarings, since math/big divides several times as fast as a [nat.Divisor].
+	maxPublicSquarings = 3
+)
 
 // Worker runs items of a group of odd moduli on one machine, with no allocation
 // per item. It belongs to one goroutine.
@@ -110,7 +114,7 @@ func (w *Worker) load(first int) {
 func Seed(rBits int, secret bool) (seedBits, squarings int) {
 	squarings = min(bits.TrailingZeros(uint(rBits)), bits.Len(uint(rBits/minSeedBits/2)))
 	if !secret {
-		squarings = min(squarings, 3) // math/big divides several times as fast as a divisor
+		squarings = min(squarings, maxPublicSquarings)
 	}
 	return rBits >> squarings, squarings
 }

@@ -42,19 +42,19 @@ func (s *InstructionSet) NewRing(modBits, registers int) mont.RingMachine {
 	return s.newCoarse(s.Coarse(modBits), registers)
 }
 
-func (s *InstructionSet) newCoarse(l Layout, registers int) *coarse {
+func (s *InstructionSet) newCoarse(r Radix, registers int) *coarse {
 	m := &coarse{
 		routines: s.routines,
 		lanes:    s.Lanes,
-		limbs:    l.Limbs,
-		blocks:   l.Limbs / blockVectors,
-		limbBits: uint(l.LimbBits),
+		limbs:    r.Limbs,
+		blocks:   r.Limbs / blockVectors,
+		limbBits: uint(r.LimbBits),
 		shortAt:  -1,
 	}
-	if l.Short {
-		m.shortAt = 8 * s.Lanes * (l.Limbs - blockVectors)
+	if r.Short {
+		m.shortAt = 8 * s.Lanes * (r.Limbs - blockVectors)
 	}
-	row := l.Limbs * s.Lanes
+	row := r.Limbs * s.Lanes
 	m.memory = aligned(constantVectors*s.Lanes + (2+registers)*row)
 	m.constants = m.memory[:constantVectors*s.Lanes]
 	rows := m.memory[len(m.constants):]

@@ -27,12 +27,12 @@ func (s *InstructionSet) need(t testing.TB) {
 
 func power2(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
-func (l Layout) mask() uint64 { return 1<<l.LimbBits - 1 }
+func (r Radix) mask() uint64 { return 1<<r.LimbBits - 1 }
 
 // hard returns a number below 2^bits whose limbs come in runs of the values at
 // which carries start, travel and stop.
-func (l Layout) hard(rng *rand.Rand, bits int) *big.Int {
-	limbs, mask := make([]uint64, bits/l.LimbBits+1), l.mask()
+func (r Radix) hard(rng *rand.Rand, bits int) *big.Int {
+	limbs, mask := make([]uint64, bits/r.LimbBits+1), r.mask()
 	longest := 1 + rng.IntN(2*len(limbs))>>rng.IntN(8)
 	for rest := limbs; len(rest) > 0; {
 		values := [...]uint64{0, mask, mask, 1, mask - 1, mask>>1 + 1, mask >> 1}
@@ -45,27 +45,27 @@ func (l Layout) hard(rng *rand.Rand, bits int) *big.Int {
 		}
 		rest = rest[run:]
 	}
-	x := l.number(limbs, 1)
+	x := r.number(limbs, 1)
 	return x.Mod(x, power2(bits))
 }
 
 // number and setNumber convert without split and join, and number insists that no limb is too long.
-func (l Layout) number(limbs []uint64, stride int) *big.Int {
+func (r Radix) number(limbs []uint64, stride int) *big.Int {
 	x := new(big.Int)
 	for i := (len(limbs) - 1) / stride * stride; i >= 0; i -= stride {
-		if limbs[i] > l.mask() {
+		if limbs[i] > r.mask() {
 			return big.NewInt(-1)
 		}
-		x.Lsh(x, uint(l.LimbBits)).Or(x, new(big.Int).SetUint64(limbs[i]))
+		x.Lsh(x, uint(r.LimbBits)).Or(x, new(big.Int).SetUint64(limbs[i]))
 	}
 	return x
 }
 
-func (l Layout) setNumber(limbs []uint64, stride int, x *big.Int) {
+func (r Radix) setNumber(limbs []uint64, stride int, x *big.Int) {
 	x = new(big.Int).Set(x)
 	for i := 0; i < len(limbs); i += stride {
-		limbs[i] = x.Uint64() & l.mask()
-		x.Rsh(x, uint(l.LimbBits))
+		limbs[i] = x.Uint64() & r.mask()
+		x.Rsh(x, uint(r.LimbBits))
 	}
 }
 
@@ -84,23 +84,23 @@ type rowMachine interface {
 // subject is a machine whose limbs a test can reach.
 type subject struct {
 	rowMachine
-	layout Layout
+	radix Radix
 }
 
 func (m subject) get(r mont.Reg, lane int) *big.Int {
-	return m.layout.number(m.row(r)[lane:], m.Lanes())
+	return m.radix.number(m.row(r)[lane:], m.Lanes())
 }
 
 func (m subject) set(r mont.Reg, lane int, x *big.Int) {
-	m.layout.setNumber(m.row(r)[lane:], m.Lanes(), x)
+	m.radix.setNumber(m.row(r)[lane:], m.Lanes(), x)
 }
 
 // A kind is one of the package's constructors.
 type kind struct {
-	name   string
-	set    *InstructionSet
-	layout func(modBits int) Layout
-	make   func(modBits, registers int) mont.Machine
+	name  string
+	set   *InstructionSet
+	radix func(modBits int) Radix
+	make  func(modBits, registers int) mont.Machine
 }
 
 func pairsOn(name string, s *InstructionSet) kind {
@@ -118,7 +118,7 @@ func eachMachine(t *testing.T, kinds []kind, registers int, test func(t *testing
 			k.set.need(t)
 			for _, bits := range sizes {
 				t.Run(fmt.Sprint(bits), func(t *testing.T) {
-					m := subject{k.make(bits, registers).(rowMachine), k.layout(bits)}
+					m := subject{k.make(bits, registers).(rowMachine), k.radix(bits)}
 					test(t, rand.New(rand.NewPCG(1, uint64(bits))), m, bits)
 				})
 			}

@@ -50,39 +50,39 @@ type routines struct {
 // Available reports whether the set's machines can run.
 func (s *InstructionSet) Available() bool { return s.routines != nil }
 
-// A Layout is the length of a machine's numbers, and that of their limbs.
-type Layout struct {
+// A Radix is a machine's R: how many limbs its numbers have, and how long each is.
+type Radix struct {
 	Limbs, LimbBits int
 	// Short says that numbers below 16·2^W leave all but two limbs of the top block
 	// zero. The coarse routines then skip most products of the others.
 	Short bool
 }
 
-// RBits returns the length of the numbers in bits.
-func (l Layout) RBits() int { return l.Limbs * l.LimbBits }
+// Bits returns the length of R in bits.
+func (r Radix) Bits() int { return r.Limbs * r.LimbBits }
 
-// Coarse returns the layout of [InstructionSet.NewCoarse], whose columns sum x·y and q·N.
-func (s *InstructionSet) Coarse(modBits int) Layout { return s.layout(modBits, 2) }
+// Coarse returns the radix of [InstructionSet.NewCoarse], whose columns sum x·y and q·N.
+func (s *InstructionSet) Coarse(modBits int) Radix { return s.radix(modBits, 2) }
 
-// Pairs returns the layout of [InstructionSet.NewPairs], whose columns sum one product more.
-func (s *InstructionSet) Pairs(modBits int) Layout { return s.layout(modBits, 3) }
+// Pairs returns the radix of [InstructionSet.NewPairs], whose columns sum one product more.
+func (s *InstructionSet) Pairs(modBits int) Radix { return s.radix(modBits, 3) }
 
-// Fine returns the layout of [NewFine].
-func Fine(modBits int) Layout { return newLayout(modBits, ifmaLimbBits, ifmaLanes) }
+// Fine returns the radix of [NewFine].
+func Fine(modBits int) Radix { return newRadix(modBits, ifmaLimbBits, ifmaLanes) }
 
-// layout takes the longest limbs for which a column's sums fit.
-func (s *InstructionSet) layout(modBits, productsPerLimb int) Layout {
+// radix takes the longest limbs for which a column's sums fit.
+func (s *InstructionSet) radix(modBits, productsPerLimb int) Radix {
 	for limbBits := s.limbBits(productsPerLimb * blockVectors); ; limbBits-- {
-		l := newLayout(modBits, limbBits, blockVectors)
-		if limbBits <= s.limbBits(productsPerLimb*l.Limbs) {
-			return l
+		r := newRadix(modBits, limbBits, blockVectors)
+		if limbBits <= s.limbBits(productsPerLimb*r.Limbs) {
+			return r
 		}
 	}
 }
 
-func newLayout(modBits, limbBits, multiple int) Layout {
+func newRadix(modBits, limbBits, multiple int) Radix {
 	rBits := batch.Words(modBits)*bits.UintSize + spareBits
 	needed := (rBits + limbBits - 1) / limbBits
 	limbs := (needed + multiple - 1) / multiple * multiple
-	return Layout{Limbs: limbs, LimbBits: limbBits, Short: needed <= limbs-blockVectors+shortVectors}
+	return Radix{Limbs: limbs, LimbBits: limbBits, Short: needed <= limbs-blockVectors+shortVectors}
 }

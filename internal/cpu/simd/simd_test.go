@@ -3,7 +3,6 @@
 package simd
 
 import (
-	"fmt"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -31,7 +30,7 @@ func TestProductsAreExact(t *testing.T) {
 		for round := range 1 + 30_000/bits/m.Lanes() {
 			var products, squares [mont.MaxLanes]*big.Int
 			for lane := range m.Lanes() {
-				n, x, y := m.layout.hard(rng, bits), m.layout.hard(rng, bits+1), m.layout.hard(rng, bits+1)
+				n, x, y := m.radix.hard(rng, bits), m.radix.hard(rng, bits+1), m.radix.hard(rng, bits+1)
 				n.SetBit(n, 0, 1)
 				// Hard operands seldom give a hard result, so every other round starts from the result.
 				if round%2 == 1 {
@@ -68,7 +67,7 @@ func TestCrossProductsAreExact(t *testing.T) {
 				if lane == 0 {
 					return new(big.Int).Sub(power2(bits), big.NewInt(1))
 				}
-				return m.layout.hard(rng, bits)
+				return m.radix.hard(rng, bits)
 			}
 			n := number(bits)
 			m.SetModulus(lane, n.SetBit(n, 0, 1).Bits())
@@ -95,17 +94,17 @@ func TestCrossProductsAreExact(t *testing.T) {
 
 // A column sums a term or two for each product of limbs, a carry and a limb of q.
 func TestNoAccumulatorOverflows(t *testing.T) {
-	check := func(s *InstructionSet, l Layout, productsPerLimb, bits int) {
-		largest := new(big.Int).SetUint64(l.mask())
+	check := func(s *InstructionSet, r Radix, productsPerLimb, bits int) {
+		largest := new(big.Int).SetUint64(r.mask())
 		if s == IFMA {
 			largest.Lsh(largest, 1)
 		} else {
 			largest.Mul(largest, largest)
 		}
-		sum := times(largest, big.NewInt(int64(productsPerLimb*l.Limbs)))
-		sum.Add(sum, power2(64-l.LimbBits)).Add(sum, power2(l.LimbBits))
+		sum := times(largest, big.NewInt(int64(productsPerLimb*r.Limbs)))
+		sum.Add(sum, power2(64-r.LimbBits)).Add(sum, power2(r.LimbBits))
 		require.LessOrEqual(t, sum.BitLen(), 64, "%s at %d bits", s.Name, bits)
-		require.GreaterOrEqual(t, l.RBits(), bits+spareBits)
+		require.GreaterOrEqual(t, r.Bits(), bits+spareBits)
 	}
 	for _, s := range []*InstructionSet{IFMA, AVX2} {
 		for bits := 64; bits <= batch.MaxModulusBits; bits += 64 {
@@ -120,9 +119,9 @@ func TestLoadReduceStore(t *testing.T) {
 		for round := range 4 + 10_000/bits {
 			var want [mont.MaxLanes]*big.Int
 			for lane := range m.Lanes() {
-				n := m.layout.hard(rng, bits)
+				n := m.radix.hard(rng, bits)
 				n.SetBit(n, 0, 1)
-				x := []*big.Int{new(big.Int), big.NewInt(-1), m.layout.hard(rng, bits)}[(round+lane)%3]
+				x := []*big.Int{new(big.Int), big.NewInt(-1), m.radix.hard(rng, bits)}[(round+lane)%3]
 				want[lane] = new(big.Int).Mod(x, n)
 				m.SetModulus(lane, n.Bits())
 				m.Load(1, lane, n.Bits())
@@ -145,7 +144,7 @@ func TestTables(t *testing.T) {
 	const entries = 4
 	eachMachine(t, kinds, entries+2, func(t *testing.T, rng *rand.Rand, m subject, bits int) {
 		for i := range entries * m.Lanes() {
-			m.set(mont.Reg(2+i%entries), i/entries, m.layout.hard(rng, bits))
+			m.set(mont.Reg(2+i%entries), i/entries, m.radix.hard(rng, bits))
 		}
 		for round := range entries {
 			var digits mont.Digits
@@ -165,27 +164,4 @@ func TestTables(t *testing.T) {
 			require.Zero(t, slices.Max(m.row(r)))
 		}
 	})
-}
-
-func BenchmarkMachine(b *testing.B) {
-	for _, k := range kinds {
-		for _, bits := range []int{256, 512, 1024, 2048, 4096, 8192, 32768} {
-			m := k.make(bits, 17)
-			for _, op := range []struct {
-				name string
-				run  func()
-			}{
-				{"mul", func() { m.Mul(0, 0, 1) }},
-				{"sqr", func() { m.Sqr(0, 0) }},
-				{"scan16", func() { m.Scan(0, 1, 16, new(mont.Digits)) }},
-			} {
-				b.Run(fmt.Sprint(k.name, "/", op.name, "/", bits), func(b *testing.B) {
-					k.set.need(b)
-					for b.Loop() {
-						op.run()
-					}
-				})
-			}
-		}
-	}
 }

@@ -10,17 +10,17 @@ import (
 
 //go:generate go run -C ../../cpu/gen . -out ../../num/nat/adx_amd64.s -stubs ../../num/nat/adx_amd64.go -pkg nat
 
-// HasADX reports whether the products run in assembly.
-func HasADX() bool { return cpu.X86.HasADX && cpu.X86.HasBMI2 }
+// HasAssembly reports whether the products run in assembly.
+func HasAssembly() bool { return cpu.X86.HasADX && cpu.X86.HasBMI2 }
 
-func inBlocks(x []big.Word) bool { return len(x)%blockWords == 0 && HasADX() }
+func inBlocks(x []big.Word) bool { return len(x)%blockWords == 0 && HasAssembly() }
 
 // first returns the address of x, which must have so many words.
 func first(x []big.Word, words int) *uint { return (*uint)(&x[:words][0]) }
 
 // AddMul adds x·y to as many words of z as x has, and returns the carry.
 func AddMul(z, x []big.Word, y big.Word) big.Word {
-	if len(x) == 0 || !HasADX() {
+	if len(x) == 0 || !HasAssembly() {
 		return addMulGo(z, x, y)
 	}
 	return big.Word(addMulADX(first(z, len(x)), first(x, len(x)), uint(y), len(x)))

@@ -4,8 +4,8 @@ package nat
 
 import "math/big"
 
-// HasADX reports whether the products run in assembly.
-func HasADX() bool { return false }
+// HasAssembly reports whether the products run in assembly.
+func HasAssembly() bool { return false }
 
 // AddMul adds x·y to as many words of z as x has, and returns the carry.
 func AddMul(z, x []big.Word, y big.Word) big.Word { return addMulGo(z, x, y) }

@@ -10,7 +10,7 @@ const blockWords = 4
 
 // Padded returns the length at which numbers of so many words are multiplied fastest.
 func Padded(words int) int {
-	if !HasADX() {
+	if !HasAssembly() {
 		return words
 	}
 	return (words + blockWords - 1) / blockWords * blockWords

@@ -11,7 +11,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-func TestPlan(t *testing.T) {
+func TestEstimate(t *testing.T) {
 	one := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2048}
 	secret := batch.Shape{Op: batch.ModExpSecret, Count: 1, ModBits: 2048, ExpBits: 2048}
 	many := batch.Shape{Op: batch.ModExp, Count: 100_000, ModBits: 2048, ExpBits: 2048}
@@ -22,31 +22,32 @@ func TestPlan(t *testing.T) {
 	product := batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 2048}
 	cube := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2}
 	perCore, divides := mathBig, mathBig
-	if nat.HasADX() {
+	if nat.HasAssembly() {
 		perCore, divides = portableMont, longDivision
 	}
 	for i, c := range []struct {
 		multiplier Multiplier
 		shape      batch.Shape
 		strategy   batch.Strategy
-		want       *kernel
+		want       *algorithm
 	}{
 		{IFMA, one, batch.Auto, ifmaFine},
-		{IFMA, one, batch.Coarse, ifmaKernels.coarse},
+		{IFMA, many, batch.Coarse, ifmaAlgorithms.coarse},
+		{IFMA, secret, batch.Coarse, portableMont},
 		{IFMA, secret, batch.Auto, ifmaFine},
-		{IFMA, many, batch.Auto, ifmaKernels.coarse},
+		{IFMA, many, batch.Auto, ifmaAlgorithms.coarse},
 		{IFMA, many, batch.Fine, ifmaFine},
-		{IFMA, squares, batch.Auto, ifmaKernels.pairs},
-		{IFMA, products, batch.Auto, ifmaKernels.coarse},
+		{IFMA, squares, batch.Auto, ifmaAlgorithms.pairs},
+		{IFMA, products, batch.Auto, ifmaAlgorithms.coarse},
 		{IFMA, tiny, batch.Auto, mathBig},
 		{IFMA, product, batch.Auto, divides},
 		{IFMA, tiny, batch.Fine, ifmaFine},
 		{IFMA, one, batch.Warp, nil},
 		{AVX2, one, batch.Auto, perCore},
 		{AVX2, secret, batch.Coarse, portableMont},
-		{AVX2, many, batch.Auto, avx2Kernels.coarse},
-		{AVX2, squares, batch.Auto, avx2Kernels.pairs},
-		{AVX2, products, batch.Auto, avx2Kernels.coarse},
+		{AVX2, many, batch.Auto, avx2Algorithms.coarse},
+		{AVX2, squares, batch.Auto, avx2Algorithms.pairs},
+		{AVX2, products, batch.Auto, avx2Algorithms.coarse},
 		{AVX2, tiny, batch.Auto, mathBig},
 		{AVX2, product, batch.Auto, divides},
 		{AVX2, cube, batch.Auto, divides},
@@ -60,35 +61,55 @@ func TestPlan(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.multiplier, "/", i), func(t *testing.T) {
 			b := c.multiplier.need(t)
-			plan, err := b.Plan(c.shape, c.strategy)
+			estimate, err := b.Estimate(c.shape, c.strategy)
 			if c.want == nil {
 				require.ErrorIs(t, err, batch.ErrUnsupported)
 				require.ErrorContains(t, err, c.strategy.String())
 				return
 			}
 			require.NoError(t, err)
-			require.Equal(t, c.want.name, plan.Kernel)
-			require.Positive(t, plan.Time)
-			run, err := b.choose(c.shape, plan.Strategy)
+			require.Equal(t, c.want.name, estimate.Kernel)
+			require.Positive(t, estimate.Time)
+			run, err := b.choose(c.shape, estimate.Strategy)
 			require.NoError(t, err)
-			require.Same(t, c.want, run.kernel, "Run would take another kernel than Plan named")
+			require.Same(t, c.want, run.algorithm, "Run would take another kernel than Estimate named")
+		})
+	}
+}
+
+func TestEstimatesHaveEachStrategyWithAutosFirst(t *testing.T) {
+	for _, c := range []struct {
+		multiplier Multiplier
+		count      int
+		want       []batch.Strategy
+	}{
+		{IFMA, 1, []batch.Strategy{batch.Fine, batch.Coarse}},
+		{IFMA, 100_000, []batch.Strategy{batch.Coarse, batch.Fine}},
+		{Portable, 1, []batch.Strategy{batch.Coarse}},
+	} {
+		t.Run(fmt.Sprint(c.multiplier, "/", c.count), func(t *testing.T) {
+			var got []batch.Strategy
+			for e := range c.multiplier.need(t).Estimates(batch.Shape{Op: batch.ModExp, Count: c.count, ModBits: 2048, ExpBits: 2048}) {
+				got = append(got, e.Strategy)
+			}
+			require.Equal(t, c.want, got)
 		})
 	}
 }
 
 func TestEvenModuliTakeLongDivisionForFewProducts(t *testing.T) {
-	for expBits, divides := range map[int]bool{2: nat.HasADX(), 17: nat.HasADX(), 2048: false} {
-		plan := PlanEven(batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: expBits})
-		require.Equal(t, divides, plan.kernel == longDivision, expBits)
+	for expBits, divides := range map[int]bool{2: nat.HasAssembly(), 17: nat.HasAssembly(), 2048: false} {
+		estimate := EstimateEven(batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: expBits})
+		require.Equal(t, divides, estimate.algorithm == longDivision, expBits)
 	}
 }
 
 func TestAForcedMultiplierTakesWhatOthersDoFaster(t *testing.T) {
 	tiny := batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 20}
 	kernelFor := func() string {
-		plan, err := New().Plan(tiny, batch.Coarse)
+		estimate, err := New().Estimate(tiny, batch.Coarse)
 		require.NoError(t, err)
-		return plan.Kernel
+		return estimate.Kernel
 	}
 	for _, m := range []Multiplier{IFMA, AVX2} {
 		t.Run(string(m), func(t *testing.T) {
@@ -113,8 +134,8 @@ func TestHyperthreadsCountForWhatTheyAdd(t *testing.T) {
 
 	all := runtime.NumCPU()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(all))
-	k := &kernel{speed: speed{slowness: func() float64 { return 2 }, threadLoss: func() float64 { return 0.75 }}}
-	require.Equal(t, 2e6, offer{kernel: k, goroutines: 1, time: 1e6}.predicted())
+	a := &algorithm{speed: speed{slowness: func() float64 { return 2 }, threadLoss: func() float64 { return 0.75 }}}
+	require.Equal(t, 2e6, offer{algorithm: a, goroutines: 1, time: 1e6}.predicted())
 	cores := float64(all) - 0.75*float64(all/2)
-	require.InEpsilon(t, 2e6*float64(all)/cores, offer{kernel: k, goroutines: all, time: 1e6}.predicted(), 1e-9)
+	require.InEpsilon(t, 2e6*float64(all)/cores, offer{algorithm: a, goroutines: all, time: 1e6}.predicted(), 1e-9)
 }

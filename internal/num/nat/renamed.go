@@ -1,0 +1,4 @@
+package nat
+
+// HasADX is [HasAssembly].
+func HasADX() bool { return HasAssembly() }
