@@ -34,11 +34,9 @@ var (
 	mathBig      = &algorithm{name: "math/big", strategy: batch.Coarse, lanes: 1, newWorker: newBigWorker, cost: bigCost, speed: bigSpeed}
 	longDivision = &algorithm{name: "long division", strategy: batch.Coarse, lanes: 1, newWorker: newDivisionWorker, cost: divisionCost, speed: portableMont.speed}
 	portableMont = onMachine(algorithm{name: "portable Montgomery", strategy: batch.Coarse, lanes: 1}, mont.NewWords, wordsCosts)
-	ifmaFine     = onMachine(algorithm{name: "AVX-512 IFMA fine", strategy: batch.Fine, lanes: 1}, simd.NewFine,
-		func(modBits int) machineCosts { return ifmaFineFit.at(simd.Fine(modBits)).ofFine() })
 
-	ifmaAlgorithms = newVectorAlgorithms(simd.IFMA, &ifmaCoarseFit)
-	avx2Algorithms = newVectorAlgorithms(simd.AVX2, &avx2CoarseFit)
+	ifmaAlgorithms = newVectorAlgorithms(simd.IFMA, &ifmaCoarseFit, &ifmaFineFit)
+	avx2Algorithms = newVectorAlgorithms(simd.AVX2, &avx2CoarseFit, &avx2FineFit)
 )
 
 // onMachine completes an algorithm with what follows from its machine.
@@ -62,14 +60,13 @@ func onMachine(a algorithm, newMachine func(modBits, registers int) mont.Machine
 	return &a
 }
 
-// vectorAlgorithms have an item in each lane of a vector. That on pairs is for
-// exponentiations modulo a square.
+// vectorAlgorithms are those of one instruction set. That on pairs is coarse too, for exponentiations modulo a square.
 type vectorAlgorithms struct {
-	set           *simd.InstructionSet
-	coarse, pairs *algorithm
+	set                 *simd.InstructionSet
+	coarse, pairs, fine *algorithm
 }
 
-func newVectorAlgorithms(set *simd.InstructionSet, coarseFit *machineFit) *vectorAlgorithms {
+func newVectorAlgorithms(set *simd.InstructionSet, coarseFit, fineFit *machineFit) *vectorAlgorithms {
 	coarse := onMachine(
 		algorithm{name: set.Name + " coarse", strategy: batch.Coarse, lanes: set.Lanes},
 		set.NewCoarse,
@@ -84,7 +81,12 @@ func newVectorAlgorithms(set *simd.InstructionSet, coarseFit *machineFit) *vecto
 		m := set.NewPairs(mont.RootBits(g.ModBits), mont.PairRegisters(window))
 		return mont.NewPairWorker(ctx, g, m, window)
 	}
-	return &vectorAlgorithms{set: set, coarse: coarse, pairs: &pairs}
+
+	fine := onMachine(
+		algorithm{name: set.Name + " fine", strategy: batch.Fine, lanes: 1},
+		set.NewFine,
+		func(modBits int) machineCosts { return fineFit.at(set.Fine(modBits)).ofFine() })
+	return &vectorAlgorithms{set: set, coarse: coarse, pairs: &pairs, fine: fine}
 }
 
 // coarseOffer returns the best offer that has an item in each lane.

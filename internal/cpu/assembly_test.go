@@ -27,7 +27,7 @@ func TestAssemblyHidesItsNumbers(t *testing.T) {
 			}
 		}
 	}
-	require.GreaterOrEqual(t, checked, 22)
+	require.GreaterOrEqual(t, checked, 30)
 	require.ElementsMatch(t, []string{"pickIFMA", "pickAVX2"}, leaking)
 }
 
@@ -126,7 +126,7 @@ func (s secrets) step(op string, operands []string) bool {
 	last := len(operands) - 1
 	var address []string
 	for _, match := range addressRegister.FindAllStringSubmatch(strings.Join(operands, " "), -1) {
-		if match[1] != "FP" {
+		if match[1] != "FP" && match[1] != "SB" {
 			address = append(address, match[1])
 		}
 	}

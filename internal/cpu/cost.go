@@ -49,6 +49,12 @@ var (
 		entry:   polynomial{linear: 0.33},
 		convert: polynomial{linear: 4.5},
 	}
+	avx2FineFit = machineFit{
+		mul:     polynomial{square: 0.091, linear: 1, constant: 25},
+		sqr:     polynomial{square: 0.069, linear: 1.2, constant: 30},
+		entry:   polynomial{linear: 0.06, constant: 1},
+		convert: polynomial{linear: 6},
+	}
 )
 
 // What a worker on a machine spends beside the products of its items.

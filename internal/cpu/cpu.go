@@ -1,5 +1,5 @@
 // Package cpu is the back end that needs no GPU. Its kernels are math/big, long division, a
-// portable Montgomery one, a coarse one on AVX2 or AVX-512 IFMA, and a fine one on IFMA.
+// portable Montgomery one, and a coarse and a fine one on AVX2 or AVX-512 IFMA.
 package cpu
 
 import (
@@ -16,13 +16,12 @@ import (
 	"github.com/montgpu/montgpu/internal/round"
 )
 
-var errNoFine = fmt.Errorf("%w: on a CPU the %s strategy needs AVX-512 IFMA", batch.ErrUnsupported, batch.Fine)
+var errNoFine = fmt.Errorf("%w: on a CPU the %s strategy needs AVX2", batch.ErrUnsupported, batch.Fine)
 
 // Backend runs groups on all cores. It is safe for concurrent use.
 // The zero value has the portable kernels alone.
 type Backend struct {
 	vectors *vectorAlgorithms
-	fine    *algorithm
 	// vectorsOnly leaves the portable kernels nothing but even moduli.
 	vectorsOnly bool
 }
@@ -66,11 +65,11 @@ func (b *Backend) Estimate(s batch.Shape, strategy batch.Strategy) (Estimate, er
 func (b *Backend) Estimates(s batch.Shape) iter.Seq[Estimate] {
 	return func(yield func(Estimate) bool) {
 		first := b.coarse(s)
-		if b.fine == nil {
+		if b.vectors == nil {
 			yield(first.estimate())
 			return
 		}
-		second := b.fine.offer(s)
+		second := b.vectors.fine.offer(s)
 		if second.time < first.time {
 			first, second = second, first
 		}
@@ -102,14 +101,14 @@ func (b *Backend) choose(s batch.Shape, strategy batch.Strategy) (offer, error) 
 	switch {
 	case strategy != batch.Auto && strategy != batch.Coarse && strategy != batch.Fine:
 		return offer{}, fmt.Errorf("%w: a CPU has no %s strategy", batch.ErrUnsupported, strategy)
-	case strategy == batch.Fine && b.fine == nil:
+	case strategy == batch.Fine && b.vectors == nil:
 		return offer{}, errNoFine
 	case strategy == batch.Fine:
-		return b.fine.offer(s), nil
-	case strategy == batch.Coarse || b.fine == nil:
+		return b.vectors.fine.offer(s), nil
+	case strategy == batch.Coarse || b.vectors == nil:
 		return b.coarse(s), nil
 	}
-	return faster(b.coarse(s), b.fine.offer(s)), nil
+	return faster(b.coarse(s), b.vectors.fine.offer(s)), nil
 }
 
 // coarse returns the best offer that gives each item a lane of a vector, or a core.

@@ -39,7 +39,8 @@ var servings = func() (all []serving) {
 	add("avx2-pairs", AVX2, avx2Algorithms.pairs, batch.ModExp, batch.ModExpSecret)
 	add("ifma", IFMA, ifmaAlgorithms.coarse, batch.ModMul, batch.ModExp, batch.ModExpSecret)
 	add("ifma-pairs", IFMA, ifmaAlgorithms.pairs, batch.ModExp, batch.ModExpSecret)
-	add("fine", IFMA, ifmaFine, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	add("avx2-fine", AVX2, avx2Algorithms.fine, batch.ModMul, batch.ModExp, batch.ModExpSecret)
+	add("ifma-fine", IFMA, ifmaAlgorithms.fine, batch.ModMul, batch.ModExp, batch.ModExpSecret)
 	return all
 }()
 

@@ -21,8 +21,10 @@ func open(t testing.TB, strategy montgomery.Strategy) *montgomery.Engine {
 func TestConformance(t *testing.T) {
 	options := conformance.Options{AllClasses: true, Secret: true}
 	cputest.Each(t, func(t *testing.T) { conformance.Run(t, open(t, montgomery.Coarse), options) })
-	t.Run("fine", func(t *testing.T) {
-		cputest.Force(t, cpu.IFMA)
-		conformance.Run(t, open(t, montgomery.Fine), options)
-	})
+	for _, m := range []cpu.Multiplier{cpu.IFMA, cpu.AVX2} {
+		t.Run(string(m)+"-fine", func(t *testing.T) {
+			cputest.Force(t, m)
+			conformance.Run(t, open(t, montgomery.Fine), options)
+		})
+	}
 }

@@ -14,6 +14,7 @@ import (
 func TestEstimate(t *testing.T) {
 	one := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2048}
 	secret := batch.Shape{Op: batch.ModExpSecret, Count: 1, ModBits: 2048, ExpBits: 2048}
+	short := batch.Shape{Op: batch.ModExpSecret, Count: 1, ModBits: 512, ExpBits: 512}
 	many := batch.Shape{Op: batch.ModExp, Count: 100_000, ModBits: 2048, ExpBits: 2048}
 	squares := batch.Shape{Op: batch.ModExpSecret, Count: 100_000, ModBits: 2048, ExpBits: 1024, OneModulus: true, Square: true}
 	products := batch.Shape{Op: batch.ModMul, Count: 100_000, ModBits: 2048, OneModulus: true, Square: true}
@@ -31,19 +32,21 @@ func TestEstimate(t *testing.T) {
 		strategy   batch.Strategy
 		want       *algorithm
 	}{
-		{IFMA, one, batch.Auto, ifmaFine},
+		{IFMA, one, batch.Auto, ifmaAlgorithms.fine},
 		{IFMA, many, batch.Coarse, ifmaAlgorithms.coarse},
 		{IFMA, secret, batch.Coarse, portableMont},
-		{IFMA, secret, batch.Auto, ifmaFine},
+		{IFMA, secret, batch.Auto, ifmaAlgorithms.fine},
 		{IFMA, many, batch.Auto, ifmaAlgorithms.coarse},
-		{IFMA, many, batch.Fine, ifmaFine},
+		{IFMA, many, batch.Fine, ifmaAlgorithms.fine},
 		{IFMA, squares, batch.Auto, ifmaAlgorithms.pairs},
 		{IFMA, products, batch.Auto, ifmaAlgorithms.coarse},
 		{IFMA, tiny, batch.Auto, mathBig},
 		{IFMA, product, batch.Auto, divides},
-		{IFMA, tiny, batch.Fine, ifmaFine},
+		{IFMA, tiny, batch.Fine, ifmaAlgorithms.fine},
 		{IFMA, one, batch.Warp, nil},
-		{AVX2, one, batch.Auto, perCore},
+		{AVX2, one, batch.Auto, avx2Algorithms.fine},
+		{AVX2, secret, batch.Auto, avx2Algorithms.fine},
+		{AVX2, short, batch.Auto, portableMont},
 		{AVX2, secret, batch.Coarse, portableMont},
 		{AVX2, many, batch.Auto, avx2Algorithms.coarse},
 		{AVX2, squares, batch.Auto, avx2Algorithms.pairs},
@@ -51,7 +54,7 @@ func TestEstimate(t *testing.T) {
 		{AVX2, tiny, batch.Auto, mathBig},
 		{AVX2, product, batch.Auto, divides},
 		{AVX2, cube, batch.Auto, divides},
-		{AVX2, many, batch.Fine, nil},
+		{AVX2, many, batch.Fine, avx2Algorithms.fine},
 		{Portable, many, batch.Auto, perCore},
 		{Portable, products, batch.Coarse, divides},
 		{Portable, squares, batch.Auto, portableMont},

@@ -38,7 +38,7 @@ func (m Multiplier) backend() (*Backend, error) {
 	b := &Backend{}
 	switch m {
 	case IFMA:
-		b.vectors, b.fine = ifmaAlgorithms, ifmaFine
+		b.vectors = ifmaAlgorithms
 	case AVX2:
 		b.vectors = avx2Algorithms
 	}

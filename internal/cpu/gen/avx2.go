@@ -21,7 +21,7 @@ var avx2 = &instructionSet{
 // that, by how much depends on their number, so their length is an argument.
 type wholeProducts struct{}
 
-func (wholeProducts) tileSums() int { return 2*blockVectors - 1 }
+func (wholeProducts) tileSums() int { return tileSums }
 
 func (wholeProducts) addRow(acc []VecVirtual, limb VecVirtual, row []VecVirtual) {
 	for j, r := range row {

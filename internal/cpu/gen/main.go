@@ -12,7 +12,7 @@ import (
 )
 
 var routines = map[string][]func(){
-	"simd":  {coarse(ifma), coarse(avx2), fineMul, fineSqr, fineLow, fineHigh},
+	"simd":  {coarse(ifma), coarse(avx2), fine(ifma, fineIFMA{}), fine(avx2, fineAVX2{})},
 	"nat":   {addMulADX, mulADX, sqrADX, divideByRADX},
 	"batch": {reverseAVX2},
 }

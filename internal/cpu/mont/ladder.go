@@ -71,7 +71,7 @@ func (l *ladder) power(first int) bool {
 			m.Mul(result, result, operand)
 		}
 	}
-	// This product is below 1 + N, whatever the length of N.
+	// This product is below 1 + N and the machine's excess, whatever the length of N.
 	m.Mul(result, result, one)
 	return true
 }

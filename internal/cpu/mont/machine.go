@@ -18,8 +18,8 @@ type Digits [MaxLanes]uint64
 // moduli below some 2^W, and has a constant R = 2^RBits ≥ 2^W.
 //
 // Its products are almost reduced: for x and y that were loaded or are products,
-// x·y/R stands for some congruent number below x·y/R + N. N may be far
-// below 2^W, and may be 1.
+// x·y/R stands for some congruent number below x·y/R + N. A machine with
+// R ≥ 16·2^W may exceed that by N/4096. N may be far below 2^W, and may be 1.
 //
 // Except in Pick, no branch or address depends on a number. A destination may
 // be one of the sources. A machine belongs to one goroutine.

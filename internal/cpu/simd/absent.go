@@ -2,10 +2,5 @@
 
 package simd
 
-import "github.com/montgpu/montgpu/internal/cpu/mont"
-
 func ifmaRoutines() *routines { return nil }
 func avx2Routines() *routines { return nil }
-
-// NewFine returns nil: this build has no such machine.
-func NewFine(_, _ int) mont.Machine { return nil }

@@ -1,8 +1,8 @@
 // Package simd has the [mont.Machine]s that multiply with vector instructions.
 //
 // A number is a little-endian row of limbs, each in a 64-bit word. A coarse machine
-// keeps limb i of several numbers in vector i, and runs on [IFMA] or [AVX2]. The fine
-// machine keeps limbs 8i to 8i+7 of one number there, and needs IFMA. All have
+// keeps limb i of several numbers in vector i. A fine machine keeps neighbouring
+// limbs of one number there. Each runs on [IFMA] or [AVX2]. All have
 // R ≥ 16·2^W, so a product of two numbers below 2·2^W is below 2^W + N with no subtraction.
 //
 // No branch in the assembly depends on a number, and no address does but in pick.

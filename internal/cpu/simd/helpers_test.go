@@ -14,8 +14,8 @@ import (
 
 // sizes has both sides of several steps in each machine's length and in that of its limbs, and the limit.
 var sizes = []int{
-	64, 256, 320, 384, 448, 512, 576, 768, 832, 896, 1024, 1536, 2048, 2112, 2368, 2432,
-	3072, 3456, 3520, 4096, 4160, 8192, 9152, 9216, 13760, 13824, 32768,
+	64, 256, 320, 384, 448, 512, 576, 768, 832, 896, 1024, 1088, 1536, 2048, 2112, 2368, 2432,
+	3072, 3264, 3328, 3456, 3520, 4096, 4160, 8192, 9152, 9216, 13376, 13440, 13760, 13824, 32768,
 }
 
 func (s *InstructionSet) need(t testing.TB) {
@@ -28,6 +28,8 @@ func (s *InstructionSet) need(t testing.TB) {
 func power2(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
 func (r Radix) mask() uint64 { return 1<<r.LimbBits - 1 }
+
+func (r Radix) fineExcess() uint64 { return 1 << (64 - 2*r.LimbBits) }
 
 // hard returns a number below 2^bits whose limbs come in runs of the values at
 // which carries start, travel and stop.
@@ -45,18 +47,18 @@ func (r Radix) hard(rng *rand.Rand, bits int) *big.Int {
 		}
 		rest = rest[run:]
 	}
-	x := r.number(limbs, 1)
+	x := r.number(limbs, 1, 0)
 	return x.Mod(x, power2(bits))
 }
 
-// number and setNumber convert without split and join, and number insists that no limb is too long.
-func (r Radix) number(limbs []uint64, stride int) *big.Int {
+// number and setNumber convert without split and join, and number gives -1 if a limb is over the largest by more than `excess`.
+func (r Radix) number(limbs []uint64, stride int, excess uint64) *big.Int {
 	x := new(big.Int)
 	for i := (len(limbs) - 1) / stride * stride; i >= 0; i -= stride {
-		if limbs[i] > r.mask() {
+		if limbs[i] > r.mask()+excess {
 			return big.NewInt(-1)
 		}
-		x.Lsh(x, uint(r.LimbBits)).Or(x, new(big.Int).SetUint64(limbs[i]))
+		x.Lsh(x, uint(r.LimbBits)).Add(x, new(big.Int).SetUint64(limbs[i]))
 	}
 	return x
 }
@@ -85,10 +87,12 @@ type rowMachine interface {
 type subject struct {
 	rowMachine
 	radix Radix
+	// excess is by how much a limb of a product may be too large.
+	excess uint64
 }
 
 func (m subject) get(r mont.Reg, lane int) *big.Int {
-	return m.radix.number(m.row(r)[lane:], m.Lanes())
+	return m.radix.number(m.row(r)[lane:], m.Lanes(), m.excess)
 }
 
 func (m subject) set(r mont.Reg, lane int, x *big.Int) {
@@ -109,7 +113,8 @@ func pairsOn(name string, s *InstructionSet) kind {
 
 var (
 	pairKinds = []kind{pairsOn("avx2-pairs", AVX2), pairsOn("ifma-pairs", IFMA)}
-	kinds     = []kind{{"avx2", AVX2, AVX2.Coarse, AVX2.NewCoarse}, {"ifma", IFMA, IFMA.Coarse, IFMA.NewCoarse}, {"fine", IFMA, Fine, NewFine}}
+	fineKinds = []kind{{"avx2-fine", AVX2, AVX2.Fine, AVX2.NewFine}, {"ifma-fine", IFMA, IFMA.Fine, IFMA.NewFine}}
+	kinds     = append([]kind{{"avx2", AVX2, AVX2.Coarse, AVX2.NewCoarse}, {"ifma", IFMA, IFMA.Coarse, IFMA.NewCoarse}}, fineKinds...)
 )
 
 func eachMachine(t *testing.T, kinds []kind, registers int, test func(t *testing.T, rng *rand.Rand, m subject, bits int)) {
@@ -118,7 +123,10 @@ func eachMachine(t *testing.T, kinds []kind, registers int, test func(t *testing
 			k.set.need(t)
 			for _, bits := range sizes {
 				t.Run(fmt.Sprint(bits), func(t *testing.T) {
-					m := subject{k.make(bits, registers).(rowMachine), k.radix(bits)}
+					m := subject{rowMachine: k.make(bits, registers).(rowMachine), radix: k.radix(bits)}
+					if k.set == AVX2 && m.Lanes() == 1 {
+						m.excess = m.radix.fineExcess()
+					}
 					test(t, rand.New(rand.NewPCG(1, uint64(bits))), m, bits)
 				})
 			}

@@ -96,22 +96,42 @@ func addAVX2(z *uint64, x *uint64, y *uint64, constants *uint64, limbs int)
 //go:noescape
 func subAVX2(z *uint64, x *uint64, y *uint64, offset *uint64, constants *uint64, limbs int)
 
-// fineMul sets z, which is twice as long and overlaps neither, to x·y.
+// fineMulIFMA sets t, which is twice as long and overlaps neither, to x·y.
 //
 //go:noescape
-func fineMul(z *uint64, x *uint64, y *uint64, vectors int)
+func fineMulIFMA(t *uint64, x *uint64, y *uint64, vectors int, limbBits int)
 
-// fineSqr is fineMul with y = x.
+// fineSqrIFMA is fineMulIFMA with y = x.
 //
 //go:noescape
-func fineSqr(z *uint64, x *uint64, vectors int)
+func fineSqrIFMA(t *uint64, x *uint64, vectors int, limbBits int)
 
-// fineLow sets z, which overlaps neither, to the lower half of x·y.
+// fineLowIFMA sets z, which overlaps neither, to x·y modulo R.
 //
 //go:noescape
-func fineLow(z *uint64, x *uint64, y *uint64, vectors int)
+func fineLowIFMA(z *uint64, x *uint64, y *uint64, vectors int, limbBits int)
 
-// fineHigh sets z to the upper half of t + x·y, whose lower half must be zero.
+// fineHighIFMA sets z to (t + x·y)/R, which must be whole. It may overwrite t.
 //
 //go:noescape
-func fineHigh(z *uint64, t *uint64, x *uint64, y *uint64, vectors int)
+func fineHighIFMA(z *uint64, t *uint64, x *uint64, y *uint64, vectors int, limbBits int)
+
+// fineMulAVX2 sets t, which is twice as long and overlaps neither, to x·y.
+//
+//go:noescape
+func fineMulAVX2(t *uint64, x *uint64, y *uint64, vectors int, limbBits int)
+
+// fineSqrAVX2 is fineMulAVX2 with y = x.
+//
+//go:noescape
+func fineSqrAVX2(t *uint64, x *uint64, vectors int, limbBits int)
+
+// fineLowAVX2 sets z, which overlaps neither, to x·y modulo R.
+//
+//go:noescape
+func fineLowAVX2(z *uint64, x *uint64, y *uint64, vectors int, limbBits int)
+
+// fineHighAVX2 sets z to (t + x·y)/R, which must be whole. It may overwrite t.
+//
+//go:noescape
+func fineHighAVX2(z *uint64, t *uint64, x *uint64, y *uint64, vectors int, limbBits int)

@@ -24,11 +24,21 @@ func montgomery(t, n, r *big.Int) (z, q *big.Int) {
 
 func times(x, y *big.Int) *big.Int { return new(big.Int).Mul(x, y) }
 
+// requireReduced holds z against Montgomery's reduction of a product. Limbs that are too large may add R to a small q.
+func (m subject) requireReduced(t *testing.T, product, n, z *big.Int) {
+	t.Helper()
+	want, q := montgomery(product, n, power2(m.RBits()))
+	if m.excess > 0 && q.BitLen() <= m.RBits()-12 && z.Cmp(want) > 0 {
+		want.Add(want, n)
+	}
+	requireSame(t, want, z, "product")
+}
+
 func TestProductsAreExact(t *testing.T) {
 	eachMachine(t, kinds, 3, func(t *testing.T, rng *rand.Rand, m subject, bits int) {
 		r := power2(m.RBits())
 		for round := range 1 + 30_000/bits/m.Lanes() {
-			var products, squares [mont.MaxLanes]*big.Int
+			var moduli, products, squares [mont.MaxLanes]*big.Int
 			for lane := range m.Lanes() {
 				n, x, y := m.radix.hard(rng, bits), m.radix.hard(rng, bits+1), m.radix.hard(rng, bits+1)
 				n.SetBit(n, 0, 1)
@@ -42,16 +52,15 @@ func TestProductsAreExact(t *testing.T) {
 				m.set(0, lane, x)
 				m.set(1, lane, y)
 				m.set(2, lane, x)
-				products[lane], _ = montgomery(times(x, y), n, r)
-				squares[lane], _ = montgomery(times(x, x), n, r)
+				moduli[lane], products[lane], squares[lane] = n, times(x, y), times(x, x)
 			}
 			m.Prepare()
 			inPlace := mont.Reg(round / 2 % 2)
 			m.Mul(inPlace, 0, 1)
 			m.Sqr(2, 2)
 			for lane := range m.Lanes() {
-				requireSame(t, products[lane], m.get(inPlace, lane), "product")
-				requireSame(t, squares[lane], m.get(2, lane), "square")
+				m.requireReduced(t, products[lane], moduli[lane], m.get(inPlace, lane))
+				m.requireReduced(t, squares[lane], moduli[lane], m.get(2, lane))
 			}
 		}
 	})
@@ -94,8 +103,8 @@ func TestCrossProductsAreExact(t *testing.T) {
 
 // A column sums a term or two for each product of limbs, a carry and a limb of q.
 func TestNoAccumulatorOverflows(t *testing.T) {
-	check := func(s *InstructionSet, r Radix, productsPerLimb, bits int) {
-		largest := new(big.Int).SetUint64(r.mask())
+	check := func(s *InstructionSet, r Radix, excess uint64, productsPerLimb, bits int) {
+		largest := new(big.Int).SetUint64(r.mask() + excess)
 		if s == IFMA {
 			largest.Lsh(largest, 1)
 		} else {
@@ -108,9 +117,13 @@ func TestNoAccumulatorOverflows(t *testing.T) {
 	}
 	for _, s := range []*InstructionSet{IFMA, AVX2} {
 		for bits := 64; bits <= batch.MaxModulusBits; bits += 64 {
-			check(s, s.Coarse(bits), 2, bits)
-			check(s, s.Pairs(bits/2), 3, bits/2)
+			check(s, s.Coarse(bits), 0, 2, bits)
+			check(s, s.Pairs(bits/2), 0, 3, bits/2)
 		}
+	}
+	for bits := 64; bits <= batch.MaxModulusBits; bits += 64 {
+		check(IFMA, IFMA.Fine(bits), 0, 2, bits)
+		check(AVX2, AVX2.Fine(bits), AVX2.Fine(bits).fineExcess(), 2, bits)
 	}
 }
 

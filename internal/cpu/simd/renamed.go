@@ -1,0 +1,4 @@
+package simd
+
+// NewFine is that of [IFMA].
+var NewFine = IFMA.NewFine
