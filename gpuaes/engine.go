@@ -16,11 +16,10 @@ import (
 // device, and under [Auto] a call that finds it busy runs on the CPU.
 // Get one from [Open].
 type Engine struct {
-	config     Config
-	driver     device.Driver
-	findOpenCL func(index int) (aesgpu.Device, error)
-	maxChunk   int
-	model      *model
+	config   Config
+	finder   *finder
+	maxChunk int
+	model    *model
 
 	// turn is held to start, use or close the GPU.
 	turn               chan struct{}
@@ -28,6 +27,12 @@ type Engine struct {
 	name               atomic.Pointer[string]
 	closed, abandoned  atomic.Bool
 	gpuBytes, cpuBytes atomic.Int64
+}
+
+// finder finds devices through either API.
+type finder struct {
+	cuda   device.Driver
+	openCL func(index int) (aesgpu.Device, error)
 }
 
 // Open returns an engine. A forced back end starts its device now, or fails with
@@ -43,7 +48,7 @@ func open(config Config, driver device.Driver, maxChunk int) (*Engine, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{
-		config: config, driver: driver, findOpenCL: aesgpu.FindOpenCL,
+		config: config, finder: &finder{driver, aesgpu.FindOpenCL},
 		maxChunk: maxChunk, model: newModel(), turn: make(chan struct{}, 1),
 	}
 	if e.forcesGPU() {
@@ -58,11 +63,11 @@ func (e *Engine) forcesGPU() bool { return e.config.Backend == CUDA || e.config.
 
 func (e *Engine) find() (aesgpu.Device, error) {
 	if e.config.Backend == OpenCL {
-		return e.findOpenCL(e.config.Device)
+		return e.finder.openCL(e.config.Device)
 	}
-	found, err := aesgpu.FindCUDA(e.driver, e.config.Device)
+	found, err := aesgpu.FindCUDA(e.finder.cuda, e.config.Device)
 	if err != nil && e.config.Backend == Auto {
-		other, otherErr := e.findOpenCL(e.config.Device)
+		other, otherErr := e.finder.openCL(e.config.Device)
 		if otherErr == nil && other.ConflictFree {
 			return other, nil
 		}

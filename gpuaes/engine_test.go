@@ -228,7 +228,7 @@ func TestAutoTakesNoGPUWhoseLookUpsCouldShowTheKey(t *testing.T) {
 	for _, conflictFree := range []bool{false, true} {
 		withoutCUDA := emulator.New(t)
 		e := eager(t, withoutCUDA, new(bytes.Buffer))
-		e.findOpenCL = func(index int) (aesgpu.Device, error) {
+		e.finder.openCL = func(index int) (aesgpu.Device, error) {
 			found, err := aesgpu.FindCUDA(emulator.New(t, emulator.Hopper()), index)
 			found.API, found.ConflictFree = "opencl", conflictFree
 			return found, err
