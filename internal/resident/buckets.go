@@ -48,6 +48,8 @@ type sorting struct {
 	lists  []List
 	index  []uint32
 	digits []uint16
+	// exponents is room for those of a tile.
+	exponents []byte
 }
 
 // sortings spares a long product the page faults of new memory, which take longer than the sort.

@@ -3,83 +3,94 @@ package resident
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
 var errSecretMatrix = fmt.Errorf("exponents that name table entries: %w", ErrSecret)
 
-// matrix is exponents with a column for each base, row after row.
+// matrix is exponents with a column for each base.
 type matrix struct {
-	Numbers
 	rows, columns int
-	// bits is the length of the longest exponent, and signed says whether any is negative.
+	// No exponent is longer than `bits`, and none is negative unless it is `signed`.
 	bits   int
 	signed bool
+	// padded says that the sizes of the steps must not depend on the exponents.
+	padded bool
+	// read returns the exponents of a tile.
+	read func(ctx context.Context, s *sorting, t tile) (exponents, error)
+}
+
+// exponents has those of a tile. The one in its row r and column c is number first + r·stride + c.
+type exponents struct {
+	magnitudes *Numbers
 	// signs has 1 for each negative exponent, and otherwise 0.
+	signs         []uint8
+	first, stride int
+}
+
+// MultiExp returns, for each of the rows of y, the product of x[t]^y[row·x.Len()+t].
+func (r *Ring) MultiExp(ctx context.Context, x *Value, y Numbers, rows int) (*Value, error) {
+	if y.Secret {
+		return nil, errSecretMatrix
+	}
+	m := &publicMatrix{Numbers: y, matrix: matrix{rows: rows, columns: x.Len()}}
+	if err := m.measure(ctx, r.limits.Exponent); err != nil {
+		return nil, err
+	}
+	m.read = func(_ context.Context, _ *sorting, t tile) (exponents, error) {
+		return exponents{&m.Numbers, m.signs, t.top*m.columns + t.left, m.columns}, nil
+	}
+	z, noInverse, err := r.timesMatrix(ctx, x, &m.matrix, 1)
+	if err == nil {
+		z.Failures = m.failedRows(x, noInverse)
+	}
+	return z, err
+}
+
+// timesMatrix takes x for so many sets of bases, one after another. It returns the products of every row
+// with the first set, then with the second, and so on. It also returns the bases that lack an inverse, if it needs inverses.
+func (r *Ring) timesMatrix(ctx context.Context, x *Value, m *matrix, sets int) (z *Value, noInverse []batch.Failure, err error) {
+	if m.rows == 0 || m.columns == 0 || sets == 0 {
+		z, err = r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) { return w.ones(sets * m.rows), nil })
+		return z, nil, err
+	}
+	inverses := x
+	if m.signed {
+		inverses, err = r.Inverse(ctx, x)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer inverses.Release()
+	}
+	size := r.machine.Size()
+	how := planTiles(size, m, sets)
+	z, err = r.joinParts(ctx, round.DivUp(sets, how.sets), tilesRunning, func(part int) (*Value, error) {
+		lo, hi := part*how.sets*m.columns, min((part+1)*how.sets, sets)*m.columns
+		return r.inTiles(ctx, x.Secret, &matrixProduct{m, how, size, x.span.slice(lo, hi), inverses.span.slice(lo, hi)})
+	})
+	return z, inverses.Failures, err
+}
+
+// publicMatrix has its exponents row after row, and takes only the work that they need.
+type publicMatrix struct {
+	matrix
+	Numbers
 	signs []uint8
 	// failures has the rows with an exponent that is missing or too long.
 	failures []batch.Failure
 }
 
-// MultiExp returns, for each of the rows of y, the product of x[t]^y[row·x.Len()+t].
-// It works through tiles of the matrix, each of which fits the machine's room.
-func (r *Ring) MultiExp(ctx context.Context, x *Value, y Numbers, rows int) (*Value, error) {
-	if y.Secret {
-		return nil, errSecretMatrix
-	}
-	m := &matrix{Numbers: y, rows: rows, columns: x.Len()}
-	if err := m.measure(ctx, r.limits.Exponent); err != nil {
-		return nil, err
-	}
-	inverses := x
-	if m.signed {
-		var err error
-		if inverses, err = r.Inverse(ctx, x); err != nil {
-			return nil, err
-		}
-		defer inverses.Release()
-	}
-
-	how := planTiles(r.machine.Size(), m)
-	var bands []*Value
-	defer func() {
-		for _, band := range bands {
-			band.Release()
-		}
-	}()
-	for top := 0; top < rows; top += how.rows {
-		var product *Value
-		for left := 0; left < max(1, m.columns); left += how.columns {
-			t := tile{matrix: m, tiling: how, top: top, left: left}
-			t.height = min(how.rows, rows-top)
-			t.width = min(how.columns, m.columns-left)
-			next, err := r.timesTile(ctx, product, t, x, inverses)
-			product.Release()
-			if err != nil {
-				return nil, err
-			}
-			product = next
-		}
-		bands = append(bands, product)
-	}
-	z, err := r.Join(ctx, bands)
-	if err == nil {
-		z.Failures = m.failedRows(x, inverses)
-	}
-	return z, err
-}
-
 // measure finds the longest exponent within the limit, the signs, and the rows that have a bad one.
-func (m *matrix) measure(ctx context.Context, limit int) error {
+func (m *publicMatrix) measure(ctx context.Context, limit int) error {
 	m.signs = make([]uint8, m.Len())
-	parts := make([]matrix, round.DivUp(m.Len(), numbersGrain))
+	parts := make([]publicMatrix, round.DivUp(m.Len(), numbersGrain))
 	err := parallel.For(ctx, m.Len(), numbersGrain, func(lo, hi int) {
-		var part matrix
+		var part publicMatrix
 		for i := lo; i < hi; i++ {
 			switch bits := m.bitLen(i); {
 			case m.missing(i):
@@ -111,13 +122,13 @@ func bit(set bool) uint8 {
 }
 
 // failedRows returns the rows that have no result. A failed base fails them all.
-func (m *matrix) failedRows(x, inverses *Value) []batch.Failure {
+func (m *publicMatrix) failedRows(x *Value, noInverse []batch.Failure) []batch.Failure {
 	if len(x.Failures) > 0 {
 		return failing(batch.Indices(m.rows), x.Failures[0].Err)
 	}
 	failures := m.failures
 	for row := range m.rows {
-		for _, f := range inverses.Failures {
+		for _, f := range noInverse {
 			if m.negative(row*m.columns + f.Index) {
 				failures = append(failures, batch.Failure{Index: row, Err: f.Err})
 				break
@@ -127,46 +138,50 @@ func (m *matrix) failedRows(x, inverses *Value) []batch.Failure {
 	return union(failures)
 }
 
-// tiling is how a matrix is worked through: in tiles of so many rows and columns,
-// and digits of `window` bits. Each digit costs a multiplication.
-//
-// Long rows sort their bases into buckets by digit, which then have to be weighted in each row.
-// Many short rows share a table of each base's powers instead.
-type tiling struct {
-	rows, columns int
-	window        int
-	buckets       bool
+// Matrix is exponents whose values must not show in the amount of work.
+type Matrix struct {
+	Rows, Columns int
+	// No magnitude is longer than Bits, which is positive, and no exponent is negative unless it is Signed.
+	Bits   int
+	Signed bool
+	// NewReader is called once on each goroutine that reads.
+	NewReader func() MatrixReader
 }
 
-// planTiles returns the tiling that takes the fewest multiplications.
-func planTiles(size Size, m *matrix) tiling {
-	best := tiling{rows: 1, columns: 1, window: 1}
-	least := math.Inf(1)
-	for window := 1; window <= maxBucketWindow; window++ {
-		places := round.DivUp(m.bits, window)
-		for _, buckets := range []bool{false, true} {
-			// These count numbers, each of which takes room and about one multiplication.
-			perRow, perColumn := places+m.bits, 2<<window
-			if buckets {
-				perRow, perColumn = 3*places<<window+2*m.bits, 2
-			}
-			// A digit has an entry in the index, and a share in the product of a piece.
-			termBytes := places * (4 + 4*size.bytes()/maxPiece)
+// MatrixReader writes an exponent's magnitude, big-endian. It returns 1 if the exponent is negative, and otherwise 0.
+type MatrixReader func(magnitude []byte, row, column int) (sign uint8)
 
-			t := tiling{window: window, buckets: buckets}
-			t.columns = min(max(1, m.columns), size.Room/2/(perColumn*size.bytes()+termBytes))
-			t.rows = min(m.rows, size.Room/2/(perRow*size.bytes()+t.columns*termBytes))
-			if t.columns == 0 || t.rows == 0 {
-				continue
-			}
-			// The squarings follow one another, however few the rows.
-			idle := (m.bits + bucketDepth) * size.Workers
-			perTile := t.rows*(perRow+t.columns*places) + t.columns*perColumn + idle
-			cost := float64(perTile) * float64(round.DivUp(m.rows, t.rows)) * float64(round.DivUp(max(1, m.columns), t.columns))
-			if cost < least {
-				best, least = t, cost
-			}
+// PaddedMultiExp is MultiExp by steps whose sizes depend on no exponent. It takes x for so many sets of y.Columns bases, and
+// returns the products of every row with the first set, then with the second, and so on. No item of x has failed.
+// If y is signed, a base with no inverse fails all the products of its set.
+func (r *Ring) PaddedMultiExp(ctx context.Context, x *Value, y Matrix, sets int) (*Value, error) {
+	m := &matrix{rows: y.Rows, columns: y.Columns, bits: y.Bits, signed: y.Signed, padded: true, read: y.readTile}
+	z, noInverse, err := r.timesMatrix(ctx, x, m, sets)
+	for i, f := range noInverse {
+		set := f.Index / y.Columns
+		if err != nil || i > 0 && set == noInverse[i-1].Index/y.Columns {
+			continue
+		}
+		for row := range y.Rows {
+			z.Failures = append(z.Failures, batch.Failure{Index: set*y.Rows + row, Err: f.Err})
 		}
 	}
-	return best
+	return z, err
+}
+
+// readTile holds no more of the matrix than one tile.
+func (y Matrix) readTile(ctx context.Context, s *sorting, t tile) (exponents, error) {
+	n, width := t.height*t.width, 8*round.DivUp(y.Bits, 64)
+	s.exponents = memory.Resized(s.exponents, n*(width+1))
+	magnitudes := &Numbers{Column: batch.Column{Data: s.exponents[:n*width], Width: width}}
+	signs := s.exponents[n*width:]
+	err := parallel.ForWorkers(ctx, n, numbersGrain, func() func(lo, hi int) {
+		read := y.NewReader()
+		return func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				signs[i] = read(magnitudes.bytes(i), t.top+i/t.width, t.left+i%t.width)
+			}
+		}
+	})
+	return exponents{magnitudes, signs, 0, t.width}, err
 }

@@ -70,26 +70,28 @@ func (x *Numbers) bitLen(i int) int {
 // The first is that of number `first`.
 func (x *Numbers) digits(dst []uint16, first, at, window int) {
 	mask := uint64(1)<<window - 1
-	switch x.Width {
-	case 0:
+	switch {
+	case x.Width == 0:
 		for i, number := range x.Ints[first:][:len(dst)] {
 			dst[i] = 0
 			if number != nil {
 				dst[i] = uint16(nat.BitsAt(number.Bits(), at, window))
 			}
 		}
-	case 8:
+	case x.Width >= 8:
+		// The eight bytes that have the digit begin so far into a number.
+		offset := max(0, x.Width-at/8-8)
+		shift := at - 8*(x.Width-8-offset)
 		for i := range dst {
-			dst[i] = uint16(binary.BigEndian.Uint64(x.Data[8*(first+i):]) >> at & mask)
+			dst[i] = uint16(binary.BigEndian.Uint64(x.Data[(first+i)*x.Width+offset:]) >> shift & mask)
 		}
 	default:
-		end := max(0, x.Width-at/8)
 		for i := range dst {
-			var low uint64
-			for _, b := range x.bytes(first + i)[max(0, end-3):end] {
-				low = low<<8 | uint64(b)
+			var number uint64
+			for _, b := range x.bytes(first + i) {
+				number = number<<8 | uint64(b)
 			}
-			dst[i] = uint16(low >> (at % 8) & mask)
+			dst[i] = uint16(number >> at & mask)
 		}
 	}
 }

@@ -3,133 +3,189 @@ package resident
 import (
 	"context"
 
-	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
-// tile is `height` rows of a matrix from `top` on, and `width` columns from `left` on.
+// matrixProduct is a matrix times some sets of bases. Its strips are of columns, and its bands of rows.
+type matrixProduct struct {
+	matrix      *matrix
+	tiling      tiling
+	size        Size
+	x, inverses Span
+}
+
+func (p *matrixProduct) cut() (strips, bands int) {
+	return round.DivUp(p.matrix.columns, p.tiling.columns), round.DivUp(p.matrix.rows, p.tiling.rows)
+}
+
+// tile is `height` rows of a matrix from `top` on, and `width` columns from `left` on. It has several sets only if it has all columns.
 //
-// Its bases are its columns' numbers, then their inverses if the matrix is signed. A line is the
-// digits that one row has at one place. Lines are numbered place·height + row.
+// Its bases are its columns' numbers in each set, then their inverses if the matrix is signed. A line is the digits
+// that one row has at one place, for one set. Lines are numbered (place·sets + set)·height + row.
 type tile struct {
-	matrix                   *matrix
-	tiling                   tiling
-	top, left, height, width int
+	*matrixProduct
+	top, left, height, width, sets int
 }
 
-func (t tile) places() int { return round.DivUp(t.matrix.bits, t.tiling.window) }
+func (p *matrixProduct) tile(strip, band int) tile {
+	t := tile{matrixProduct: p, top: band * p.tiling.rows, left: strip * p.tiling.columns, sets: p.x.Len / p.matrix.columns}
+	t.height = min(p.tiling.rows, p.matrix.rows-t.top)
+	t.width = min(p.tiling.columns, p.matrix.columns-t.left)
+	return t
+}
 
-func (t tile) bases() int {
+func (t tile) results() int { return t.sets * t.height }
+func (t tile) lines() int   { return round.DivUp(t.matrix.bits, t.tiling.window) * t.results() }
+
+func (t tile) baseCount() int {
 	if t.matrix.signed {
-		return 2 * t.width
+		return 2 * t.sets * t.width
 	}
-	return t.width
+	return t.sets * t.width
 }
 
-// timesTile returns the product of the tile's terms in each row, times `before` unless that is nil.
-func (r *Ring) timesTile(ctx context.Context, before *Value, t tile, x, inverses *Value) (*Value, error) {
-	s := sortings.Get()
-	defer sortings.Put(s)
-	if err := t.sort(ctx, s); err != nil {
+// bases returns those of a strip and then a one, or else the table of their powers.
+func (p *matrixProduct) bases(w *work, strip int) Span {
+	t := p.tile(strip, 0)
+	n, own := t.baseCount(), t.sets*t.width
+	setBases := func(bases Span) {
+		w.copy(bases.slice(0, own), p.x.slice(t.left, t.left+own))
+		w.copy(bases.slice(own, n), p.inverses.slice(t.left, t.left+own))
+	}
+	if p.tiling.buckets {
+		bases := w.alloc(n + 1)
+		setBases(bases)
+		w.copy(bases.slice(n, n+1), w.one)
+		return bases
+	}
+	table := w.alloc(n << p.tiling.window)
+	setBases(table.slice(n, 2*n))
+	w.fillTable(table, n)
+	return table
+}
+
+// sort makes the lists to multiply: for each line, the bases in each digit's bucket, or else the table entries that its digits name.
+func (p *matrixProduct) sort(ctx context.Context, s *sorting, strip, band int) (func(*work, Span) Span, error) {
+	t := p.tile(strip, band)
+	y, err := p.matrix.read(ctx, s, t)
+	if err != nil {
 		return nil, err
 	}
-	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
-		setBases := func(bases Span) {
-			w.copy(bases.slice(0, t.width), x.span.slice(t.left, t.left+t.width))
-			w.copy(bases.slice(t.width, bases.Len), inverses.span.slice(t.left, t.left+t.width))
-		}
-		z := w.alloc(t.height)
-		if t.tiling.buckets {
-			bases := w.alloc(t.bases())
-			setBases(bases)
-			w.weigh(z, t.perBit(w, w.products(bases, s.lists, s.index)), 1)
-		} else {
-			table := w.alloc(t.bases() << t.tiling.window)
-			setBases(table.slice(t.bases(), 2*t.bases()))
-			w.fillTable(table, t.bases())
-			w.weigh(z, w.products(table, s.lists, s.index), t.tiling.window)
-		}
-		if before != nil {
-			w.multiply(z, z, before.span)
-		}
-		return z, nil
-	})
+	switch {
+	case !p.tiling.buckets:
+		err = t.sortLines(ctx, s, y, 1, t.listEntries)
+		return func(w *work, table Span) Span {
+			return w.weigh(t.results(), w.products(table, s.lists, s.index), p.tiling.window)
+		}, err
+	case p.matrix.padded:
+		padded := newPadding(p.size, t.lines(), t.width, 1<<p.tiling.window)
+		err = padded.sort(ctx, s, t.baseCount(), func() lineReader { return t.newLineReader(y) })
+		return func(w *work, bases Span) Span { return t.weighBuckets(w, padded.products(w, bases, s, padded.groups)) }, err
+	default:
+		err = t.sortLines(ctx, s, y, 1<<p.tiling.window, fillBuckets)
+		return func(w *work, bases Span) Span { return t.weighBuckets(w, w.products(bases, s.lists, s.index)) }, err
+	}
 }
 
-// sort makes the lists to multiply: for each line, the bases in each digit's bucket,
-// or else the table entries that its digits name. The digit 0 names nothing.
-func (t tile) sort(ctx context.Context, s *sorting) error {
-	window := t.tiling.window
-	lines := t.places() * t.height
-	perLine := 1
-	if t.tiling.buckets {
-		perLine <<= window
+// line is the digits of one, and what tells their bases.
+type line struct {
+	digits []uint16
+	signs  []uint8
+	// The first column's base lies at `first`, and its inverse `inverses` further on.
+	first, inverses uint32
+}
+
+func (l *line) base(column int) uint32 {
+	return l.first + uint32(column) + uint32(l.signs[column])*l.inverses
+}
+
+func (t tile) newLine() *line {
+	return &line{digits: make([]uint16, t.width), inverses: uint32(t.sets * t.width)}
+}
+
+func (t tile) readLine(l *line, y exponents, number int) {
+	place, set, row := number/t.results(), number/t.height%t.sets, number%t.height
+	first := y.first + row*y.stride
+	y.magnitudes.digits(l.digits, first, place*t.tiling.window, t.tiling.window)
+	l.signs = y.signs[first:][:t.width]
+	l.first = uint32(set * t.width)
+}
+
+func (t tile) newLineReader(y exponents) lineReader {
+	l := t.newLine()
+	return func(number int, buckets, bases []uint32) {
+		t.readLine(l, y, number)
+		for column, digit := range l.digits {
+			buckets[column] = uint32(digit)
+			bases[column] = l.base(column)
+		}
 	}
-	s.lists = memory.Resized(s.lists, lines*perLine)
-	s.index = memory.Resized(s.index, lines*t.width)
-	return parallel.ForWorkers(ctx, lines, round.DivUp(numbersGrain, t.width+perLine), func() func(lo, hi int) {
-		digits := make([]uint16, t.width)
+}
+
+// sortLines has `fill` make so many lists for each line, with their entries in the index from `start` on.
+func (t tile) sortLines(ctx context.Context, s *sorting, y exponents, perLine int, fill func(lists []List, index []uint32, start uint32, l *line)) error {
+	s.lists = memory.Resized(s.lists, t.lines()*perLine)
+	s.index = memory.Resized(s.index, t.lines()*t.width)
+	return parallel.ForWorkers(ctx, t.lines(), round.DivUp(numbersGrain, t.width+perLine), func() func(lo, hi int) {
+		l := t.newLine()
 		return func(lo, hi int) {
-			for line := lo; line < hi; line++ {
-				first := (t.top+line%t.height)*t.matrix.columns + t.left
-				t.matrix.digits(digits, first, line/t.height*window, window)
-				signs := t.matrix.signs[first:][:t.width]
-				if t.tiling.buckets {
-					t.fillBuckets(s.lists[line*perLine:][:perLine], s.index, uint32(line*t.width), digits, signs)
-				} else {
-					s.lists[line] = t.listEntries(s.index, uint32(line*t.width), digits, signs)
-				}
+			for number := lo; number < hi; number++ {
+				t.readLine(l, y, number)
+				fill(s.lists[number*perLine:][:perLine], s.index, uint32(number*t.width), l)
 			}
 		}
 	})
 }
 
-// fillBuckets sorts a line's bases by digit, into the index from `start` on.
-func (t tile) fillBuckets(buckets []List, index []uint32, start uint32, digits []uint16, signs []uint8) {
-	placeBuckets(buckets, start, digits)
-	for column, digit := range digits {
+// fillBuckets sorts a line's bases by digit. The bucket of 0 is left empty.
+func fillBuckets(buckets []List, index []uint32, start uint32, l *line) {
+	placeBuckets(buckets, start, l.digits)
+	for column, digit := range l.digits {
 		bucket := &buckets[digit]
-		index[bucket.Start+bucket.Count] = uint32(column + int(signs[column])*t.width)
+		index[bucket.Start+bucket.Count] = l.base(column)
 		bucket.Count++
 	}
 	buckets[0].Count = 0
 }
 
-// listEntries names a line's table entries, in the index from `start` on.
-func (t tile) listEntries(index []uint32, start uint32, digits []uint16, signs []uint8) List {
-	list, bases := List{Start: start}, t.bases()
-	for column, digit := range digits {
-		if digit != 0 {
-			index[start+list.Count] = uint32(int(digit)*bases + column + int(signs[column])*t.width)
+// listEntries names a line's table entries. Unless the matrix is padded, the digit 0 names none.
+func (t tile) listEntries(lists []List, index []uint32, start uint32, l *line) {
+	list, bases := List{Start: start}, uint32(t.baseCount())
+	for column, digit := range l.digits {
+		if t.matrix.padded || digit != 0 {
+			index[start+list.Count] = uint32(digit)*bases + l.base(column)
 			list.Count++
 		}
 	}
-	return list
+	lists[0] = list
 }
 
-// perBit takes the lines' buckets to the product, for each bit and row, of the bases whose exponents have that bit.
-func (t tile) perBit(w *work, buckets Span) Span {
-	window := t.tiling.window
-	g := newGrid(t.places()*t.height, window)
-	lists := make([]List, 0, t.matrix.bits*t.height)
+// weighBuckets takes the lines' buckets to the results. On the way it finds, for each
+// bit and result, the product of the bases whose exponents have that bit.
+func (t tile) weighBuckets(w *work, buckets Span) Span {
+	window, results := t.tiling.window, t.results()
+	g := newGrid(t.lines(), window)
+	lists := make([]List, 0, t.matrix.bits*results)
 	for bit := range t.matrix.bits {
-		for row := range t.height {
-			line := bit/window*t.height + row
-			lists = append(lists, g.perBit[line*window+bit%window])
+		for result := range results {
+			number := bit/window*results + result
+			lists = append(lists, g.perBit[number*window+bit%window])
 		}
 	}
-	return w.products(w.products(buckets, g.lines, g.buckets), lists, g.ofBit)
+	return w.weigh(results, w.products(w.products(buckets, g.lines, g.buckets), lists, g.ofBit), 1)
 }
 
-// weigh sets z[i] to the product of x[k·z.Len+i]^(2^(k·window)), by Horner's rule.
-func (w *work) weigh(z, x Span, window int) {
-	w.copy(z, x.slice(x.Len-z.Len, x.Len))
-	for end := x.Len - z.Len; end > 0; end -= z.Len {
+// weigh returns n results. Result i is the product of x[k·n+i]^(2^(k·window)), by Horner's rule.
+func (w *work) weigh(n int, x Span, window int) Span {
+	z := w.alloc(n)
+	w.copy(z, x.slice(x.Len-n, x.Len))
+	for end := x.Len - n; end > 0; end -= n {
 		for range window {
 			w.multiply(z, z, z)
 		}
-		w.multiply(z, z, x.slice(end-z.Len, end))
+		w.multiply(z, z, x.slice(end-n, end))
 	}
+	return z
 }
