@@ -47,14 +47,6 @@ func (a *Access) Pair(k int) (x, m *big.Int) {
 	return a.job.X.view(i, &a.x), a.job.M.view(i, &a.m)
 }
 
-// Pairs returns every item's X, and its M or else the group's one. They must not be changed.
-func (g *Group) Pairs() (x, m []*big.Int) {
-	if g.OneModulus {
-		return g.Job.X.ints(g.Items), g.Job.M.ints(g.Items[:1])
-	}
-	return g.Job.X.ints(g.Items), g.Job.M.ints(g.Items)
-}
-
 func (c *Column) ints(items []int) []*big.Int {
 	numbers := make([]*big.Int, len(items))
 	for k, i := range items {

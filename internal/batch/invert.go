@@ -12,27 +12,29 @@ import (
 // At most this many numbers share one inversion, which is then a small part of their cost.
 const maxInverseRun = 128
 
+// InverseGrain returns how many of so many items an [Inverter] should take at a time. Longer runs share
+// more inversions. Items with their own moduli may share none, so each core gets several runs, to even out the load.
+func InverseGrain(items int, oneModulus bool) int {
+	runs := runtime.GOMAXPROCS(0)
+	if !oneModulus {
+		runs *= 4
+	}
+	return min(1+items/runs, maxInverseRun)
+}
+
 // Invert returns 1/x[i] mod m[i] for every i, or nil where there is none. The moduli
 // are positive, and one may serve every item. It takes variable time.
-//
-// Numbers with equal moduli share an inversion, at three multiplications each.
 func Invert(ctx context.Context, x, m []*big.Int) ([]*big.Int, error) {
-	order, moduli := Indices(len(x)), Column{Ints: m}
-	compare := func(i, j int) int { return moduli.bigInt(i).Cmp(moduli.bigInt(j)) }
-	if len(m) > 1 {
-		slices.SortFunc(order, compare)
-	}
-	inverses := make([]*big.Int, len(x))
-	err := parallel.ForWorkers(ctx, len(x), min(8+len(x)/runtime.GOMAXPROCS(0), maxInverseRun), func() func(lo, hi int) {
-		t := &productTree{ctx: ctx, x: x, inverses: inverses}
-		return func(lo, hi int) {
-			for end := lo; lo < hi; lo = end {
-				for end < hi && compare(order[lo], order[end]) == 0 {
-					end++
-				}
-				t.invert(order[lo:end], moduli.bigInt(order[lo]))
-			}
+	inverses, moduli := make([]*big.Int, len(x)), Column{Ints: m}
+	pair := func(i int) (_, _ *big.Int) { return x[i], moduli.bigInt(i) }
+	keep := func(i int, inverse *big.Int) {
+		if inverse != nil {
+			inverses[i] = new(big.Int).Set(inverse)
 		}
+	}
+	err := parallel.ForWorkers(ctx, len(x), InverseGrain(len(x), len(m) == 1), func() func(lo, hi int) {
+		v := new(Inverter)
+		return func(lo, hi int) { v.Run(ctx, lo, hi, pair, keep) }
 	})
 	return inverses, err
 }
@@ -66,7 +68,8 @@ func (j *Job) negativeItems(ctx context.Context, limits Limits) ([]int, error) {
 	err := parallel.For(ctx, j.Len(), splitGrain, func(lo, hi int) {
 		items := make([]int, 0, hi-lo)
 		for i := lo; i < hi; i++ {
-			if _, _, err := j.measure(i, limits); err == nil && j.Y.negative(i) {
+			_, _, err := j.measure(i, limits)
+			if err == nil && j.Y.negative(i) {
 				items = append(items, i)
 			}
 		}
@@ -82,46 +85,4 @@ func Indices(n int) []int {
 		indices[i] = i
 	}
 	return indices
-}
-
-// productTree is a heap in which node i is the product of nodes 2i and 2i + 1.
-type productTree struct {
-	ctx         context.Context
-	x, inverses []*big.Int
-
-	nodes                   []big.Int
-	product, quotient, rest big.Int
-}
-
-// invert replaces each node with its inverse, from the root down. A node's inverse
-// is its sibling times its parent's inverse. Only where the parent has none is a node
-// inverted by itself, so a bad item costs two inversions a level.
-func (t *productTree) invert(items []int, m *big.Int) {
-	n := len(items)
-	if len(t.nodes) < 2*n {
-		t.nodes = make([]big.Int, 2*n)
-	}
-	nodes, inverted := t.nodes, make([]bool, 2*n)
-	multiply := func(z, x, y *big.Int) { t.quotient.QuoRem(t.product.Mul(x, y), m, z) }
-	for i := 2*n - 1; i > 0 && t.ctx.Err() == nil; i-- {
-		if i >= n {
-			nodes[i].Mod(t.x[items[i-n]], m)
-		} else {
-			multiply(&nodes[i], &nodes[2*i], &nodes[2*i+1])
-		}
-	}
-	for i := 1; i < 2*n && t.ctx.Err() == nil; i++ {
-		switch parent := &nodes[i/2]; {
-		case !inverted[i/2]:
-			inverted[i] = nodes[i].ModInverse(&nodes[i], m) != nil
-		case i%2 == 0:
-			t.rest.Set(&nodes[i])
-			multiply(&nodes[i], &nodes[i+1], parent)
-			multiply(&nodes[i+1], &t.rest, parent)
-			inverted[i], inverted[i+1] = true, true
-		}
-		if i >= n && inverted[i] {
-			t.inverses[items[i-n]] = new(big.Int).Set(&nodes[i])
-		}
-	}
 }

@@ -24,6 +24,8 @@ type algorithm struct {
 	// cost returns the time to start a worker, and that of a pass with an item in each lane,
 	// in nanoseconds on the reference processor.
 	cost func(batch.Shape) (start, pass float64)
+	// leastGrain, if not nil, returns how many passes gain by running together.
+	leastGrain func(batch.Shape) int
 	speed
 	// Those that run on a machine have these too.
 	newMachine   func(modBits, registers int) mont.Machine

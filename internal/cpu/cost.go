@@ -98,7 +98,11 @@ var (
 	bigProductTime = polynomial{square: 1.2, linear: 32, constant: 10}
 	// bigMontgomeryTime is a product inside big.Int.Exp.
 	bigMontgomeryTime = polynomial{square: 1.04, linear: 6, constant: 20}
-	gcdTime           = polynomial{square: 4, linear: 350, constant: 200}
+
+	// `-bench RatioOfGCD` measures these three.
+	gcdTime     = polynomial{square: 1.3, linear: 190, constant: 100}
+	inverseTime = polynomial{square: 2.8, linear: 200, constant: 200}
+	jacobiTime  = polynomial{square: 7, linear: 240, constant: 300}
 )
 
 const (
@@ -112,8 +116,6 @@ const (
 	bigShortExpTime, bigShortExpBitProducts = 100, 1.2
 	bigLongExpTime, bigLongExpBitProducts   = 1000, 1.25
 	bigLongExpTableProducts                 = 20
-	// An inverse and a Jacobi symbol take as long as so many GCDs.
-	inverseGCDs, jacobiGCDs = 2, 2
 	// sharedInverseTime is what an item that shares an inversion takes, beyond its three products.
 	sharedInverseTime = 200
 )

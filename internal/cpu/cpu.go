@@ -159,6 +159,9 @@ func (a *algorithm) offer(s batch.Shape) offer {
 	start, pass := a.cost(s)
 	passes := round.DivUp(s.Count, a.lanes)
 	together := grainOf(pass)
+	if a.leastGrain != nil {
+		together = max(together, a.leastGrain(s))
+	}
 	grains := round.DivUp(passes, together)
 	goroutines := 1
 	if grains > 1 {

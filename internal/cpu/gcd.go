@@ -3,79 +3,54 @@ package cpu
 import (
 	"context"
 	"math/big"
-	"runtime"
-	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/num/euclid"
 )
 
-// euclid is the kernel of the operations that find a GCD.
-var euclid = &algorithm{
-	name: "Euclid's algorithm", strategy: batch.Coarse, lanes: 1,
-	newWorker: newGCDWorker, cost: gcdCost, speed: bigSpeed,
+// The algorithms of the operations that find a GCD. Users see one name for both.
+var (
+	gcdAndJacobi = &algorithm{
+		name: euclidName, strategy: batch.Coarse, lanes: 1,
+		newWorker: newGCDWorker, cost: gcdCost, speed: bigSpeed,
+	}
+	inverting = &algorithm{
+		name: euclidName, strategy: batch.Coarse, lanes: 1,
+		newWorker: newInverseWorker, cost: inverseCost, speed: bigSpeed,
+		leastGrain: func(s batch.Shape) int { return batch.InverseGrain(s.Count, s.OneModulus) },
+	}
+)
+
+const euclidName = "Euclid's algorithm"
+
+// EstimateGCD is [Backend.Estimate] for ModInverse, GCD and Jacobi, whatever the strategy.
+func EstimateGCD(s batch.Shape) Estimate {
+	if s.Op == batch.ModInverse {
+		return inverting.offer(s).estimate()
+	}
+	return gcdAndJacobi.offer(s).estimate()
 }
 
-// EstimateGCD is [Backend.Estimate] for ModInverse, GCD and Jacobi, which have one kernel.
-func EstimateGCD(s batch.Shape) Estimate { return euclid.offer(s).estimate() }
-
-// RunGCD computes a group of ModInverse, GCD or Jacobi. It fails only when ctx is done.
-func RunGCD(ctx context.Context, g *batch.Group) error {
-	if g.Op != batch.ModInverse || g.Count == 1 {
-		return euclid.offer(g.Shape).run(ctx, g)
-	}
-	// This bounds the memory that the inverses take on their way, and the time between reports of progress.
-	const wordsPerCore = 1 << 16
-	for items := range slices.Chunk(g.Items, runtime.GOMAXPROCS(0)*wordsPerCore/batch.Words(g.ModBits)) {
-		if err := invert(ctx, g.Subset(items)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// invert is for several items, since those with equal moduli share an inversion.
-func invert(ctx context.Context, g *batch.Group) error {
-	x, m := g.Pairs()
-	inverses, err := batch.Invert(ctx, x, m)
-	if err != nil {
-		return err
-	}
-	access := g.Access()
-	for k, inverse := range inverses {
-		if inverse == nil {
-			g.Job.Fail(batch.ErrNoInverse, g.Items[k])
-		} else {
-			access.Store(k, inverse.Bits())
-		}
-	}
-	g.Job.Advance(g.Count)
-	return nil
-}
-
-// gcdWorker takes each item by itself.
+// gcdWorker finds GCDs or Jacobi symbols.
 type gcdWorker struct {
-	group  *batch.Group
+	op     batch.Op
 	access batch.Access
 	z      big.Int
+	solver euclid.Solver
 	jacobi jacobi
 }
 
 func newGCDWorker(_ context.Context, g *batch.Group) worker {
-	return &gcdWorker{group: g, access: *g.Access()}
+	return &gcdWorker{op: g.Op, access: *g.Access()}
 }
 
 func (w *gcdWorker) Run(lo, hi int) bool {
 	for k := lo; k < hi; k++ {
 		x, m := w.access.Pair(k)
-		switch {
-		case w.group.Op == batch.Jacobi:
+		if w.op == batch.Jacobi {
 			w.access.StoreSymbol(k, w.jacobi.symbol(x, m))
-		case w.group.Op == batch.GCD:
-			w.access.Store(k, w.z.GCD(nil, nil, x, m).Bits())
-		case w.z.ModInverse(w.z.Mod(x, m), m) != nil:
-			w.access.Store(k, w.z.Bits())
-		default:
-			w.group.Job.Fail(batch.ErrNoInverse, w.group.Items[k])
+		} else {
+			w.access.Store(k, w.solver.GCD(&w.z, x, m).Bits())
 		}
 	}
 	return true
@@ -83,3 +58,30 @@ func (w *gcdWorker) Run(lo, hi int) bool {
 
 // Wipe has nothing to do: these operations take no secret.
 func (w *gcdWorker) Wipe() {}
+
+type inverseWorker struct {
+	ctx      context.Context
+	group    *batch.Group
+	access   batch.Access
+	inverter batch.Inverter
+}
+
+func newInverseWorker(ctx context.Context, g *batch.Group) worker {
+	return &inverseWorker{ctx: ctx, group: g, access: *g.Access()}
+}
+
+func (w *inverseWorker) Run(lo, hi int) bool {
+	w.inverter.Run(w.ctx, lo, hi, w.access.Pair, w.store)
+	return w.ctx.Err() == nil
+}
+
+func (w *inverseWorker) store(k int, inverse *big.Int) {
+	if inverse == nil {
+		w.group.Job.Fail(batch.ErrNoInverse, w.group.Items[k])
+	} else {
+		w.access.Store(k, inverse.Bits())
+	}
+}
+
+// Wipe has nothing to do: ModInverse takes no secret.
+func (w *inverseWorker) Wipe() {}

@@ -113,16 +113,18 @@ var bigSpeed = speedOf(bigMulModTime(2048), func() func() {
 })
 
 func gcdCost(s batch.Shape) (start, pass float64) {
-	gcd := gcdTime.at(batch.Words(s.ModBits))
-	switch {
-	case s.Op == batch.GCD:
-		return workerStartTime, gcd
-	case s.Op == batch.Jacobi:
-		return workerStartTime, jacobiGCDs * gcd
-	case s.OneModulus:
-		return inverseGCDs * gcd, sharedInverseTime + 3*bigMulModTime(s.ModBits)
+	if s.Op == batch.Jacobi {
+		return workerStartTime, jacobiTime.at(batch.Words(s.ModBits))
 	}
-	return workerStartTime, inverseGCDs * gcd
+	return workerStartTime, gcdTime.at(batch.Words(s.ModBits))
+}
+
+func inverseCost(s batch.Shape) (start, pass float64) {
+	inverse := inverseTime.at(batch.Words(s.ModBits))
+	if s.OneModulus && s.Count > 1 {
+		return inverse, sharedInverseTime + 3*bigMulModTime(s.ModBits)
+	}
+	return workerStartTime, inverse
 }
 
 // grainOf returns how many tasks of some time a core takes at once.

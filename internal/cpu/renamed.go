@@ -1,6 +1,10 @@
 package cpu
 
-import "github.com/montgpu/montgpu/internal/batch"
+import (
+	"context"
+
+	"github.com/montgpu/montgpu/internal/batch"
+)
 
 type (
 	kernel = algorithm
@@ -20,3 +24,6 @@ func PlanEven(s batch.Shape) Plan { return EstimateEven(s) }
 
 // PlanGCD is [EstimateGCD].
 func PlanGCD(s batch.Shape) Plan { return EstimateGCD(s) }
+
+// RunGCD is the Run of [EstimateGCD].
+func RunGCD(ctx context.Context, g *batch.Group) error { return EstimateGCD(g.Shape).Run(ctx, g) }
