@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 	"github.com/montgpu/montgpu/gpuaes"
 	"github.com/montgpu/montgpu/internal/aesgpu"
 	"github.com/montgpu/montgpu/internal/device"
@@ -42,43 +41,20 @@ type aesSuite struct {
 	work  *aesWork
 }
 
-func init() { suites = append(suites, newAESCommand) }
-
 func newAESCommand() *cobra.Command {
-	a := &aesSuite{}
-	cmd := &cobra.Command{Use: "aes", Short: "Time AES on CUDA and OpenCL against crypto/aes, over input sizes"}
-	flags := cmd.Flags()
-	flags.IntVar(&a.bits, "bits", 128, "the key's size: 128, 192 or 256")
-	flags.IntSliceVar(&a.kib, "kib", []int{64, 1 << 10, 16 << 10, 256 << 10}, "the input's sizes, in KiB")
-	flags.StringSliceVar(&a.modes, "mode", aesModes[:1], "any of ctr, gcm (sealing) and cbc (decryption)")
-	flags.StringSliceVar(&a.places, "data", aesPlaces, "where the data lies; device is for ctr and cbc")
-	flags.StringSliceVar(&a.backends, "backends", aesBackends, "an OpenCL device that is no GPU is timed only if opencl is named here")
-	return newSuite(cmd, defaultBudget, func(ctx context.Context, s *session) error {
-		a.session, a.named = s, flags.Changed("backends")
-		if err := a.checkFlags(); err != nil {
+	f := checkedFlags{cmd: &cobra.Command{Use: "aes", Short: "Time AES on CUDA and OpenCL against crypto/aes, over input sizes"}}
+	bits := f.cmd.Flags().Int("bits", 128, "the key's size: 128, 192 or 256")
+	kib := f.numbers("kib", []int{64, 1 << 10, 16 << 10, 256 << 10}, 1, maxAESKiB, "the input's sizes, in KiB")
+	modes := f.words("mode", aesModes[:1], aesModes, "any of ctr, gcm (sealing) and cbc (decryption)")
+	places := f.words("data", aesPlaces, aesPlaces, "where the data lies; device is for ctr and cbc")
+	backends := f.words("backends", aesBackends, aesBackends, "an OpenCL device that is no GPU is timed only if opencl is named here")
+	return newSuite(f.cmd, defaultBudget, func(ctx context.Context, s *session) error {
+		if err := errors.Join(f.check(), among("--bits", []int{*bits}, 128, 192, 256)); err != nil {
 			return err
 		}
+		a := &aesSuite{session: s, bits: *bits, kib: *kib, modes: *modes, places: *places, backends: *backends, named: f.cmd.Flags().Changed("backends")}
 		return failed(a.run(ctx))
 	})
-}
-
-func (a *aesSuite) checkFlags() error {
-	if a.bits != 128 && a.bits != 192 && a.bits != 256 {
-		return errors.New("--bits must be 128, 192 or 256")
-	}
-	slices.Sort(a.kib)
-	if len(a.kib) == 0 || a.kib[0] < 1 || slices.Max(a.kib) > maxAESKiB {
-		return fmt.Errorf("--kib takes sizes from 1 to %d", maxAESKiB)
-	}
-	a.kib = slices.Compact(a.kib)
-	among := func(flag string, given *[]string, allowed []string) error {
-		if len(*given) == 0 || slices.ContainsFunc(*given, func(s string) bool { return !slices.Contains(allowed, s) }) {
-			return fmt.Errorf("--%s takes any of %s", flag, strings.Join(allowed, ", "))
-		}
-		*given = slices.DeleteFunc(slices.Clone(allowed), func(s string) bool { return !slices.Contains(*given, s) })
-		return nil
-	}
-	return cmp.Or(among("mode", &a.modes, aesModes), among("data", &a.places, aesPlaces), among("backends", &a.backends, aesBackends))
 }
 
 func (a *aesSuite) run(ctx context.Context) (err error) {

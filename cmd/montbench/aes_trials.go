@@ -10,8 +10,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 	"github.com/montgpu/montgpu/gpuaes"
 	"github.com/montgpu/montgpu/internal/aesgpu"
 )
@@ -168,9 +168,7 @@ func (a *aesSuite) runKernels(ctx context.Context, found aesgpu.Device, row repo
 	row.Series, row.Role, row.Kernel = found.API+"-bus", "", "copies only"
 	a.sweep(ctx, "pinned", []string{"ctr"}, row, func(mode string, n int) measure.Trial {
 		trial := w.trial(aesCase{mode, n}, dst, func(context.Context) error { return gpu.Exchange(in, src[:n], dst[:n], out) })
-		prepare := trial.Prepare
-		trial.Prepare = func(ctx context.Context) error { return cmp.Or(prepare(ctx), resident(aesgpu.CTR)(mode, n).Run(ctx)) }
-		return trial
+		return trial.AfterPrepare(resident(aesgpu.CTR)(mode, n).Run)
 	})
 	return nil
 }

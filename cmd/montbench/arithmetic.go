@@ -32,21 +32,21 @@ type grid struct {
 	bits, exponentBits                []int
 	counts, strategies, moduli, forms []string
 	checks                            int
-	fill, settle                      time.Duration
+	fill, settleTime                  time.Duration
 }
 
 func defaultGrid(suite string, op montgomery.Operation) *grid {
 	return &grid{
 		suite: suite, op: op, bits: []int{1024, 2048, 4096}, exponentBits: []int{0},
 		counts: []string{"1", "16", "256", "4096", "full"}, moduli: []string{"each"}, forms: []string{formPacked},
-		checks: 32, fill: 400 * time.Millisecond, settle: 3 * time.Second,
+		checks: 32, fill: 400 * time.Millisecond, settleTime: 3 * time.Second,
 	}
 }
 
 func newOverviewCommand() *cobra.Command {
 	g := defaultGrid("modexp", montgomery.OpModExp)
 	g.bits, g.moduli, g.counts = []int{2048, 512}, []string{"one"}, []string{"1", "8", "256", "4096", "32768", "full"}
-	g.checks, g.fill, g.settle = 16, 60*time.Millisecond, 300*time.Millisecond
+	g.checks, g.fill, g.settleTime = 16, 60*time.Millisecond, 300*time.Millisecond
 	if multiprocessors() == 0 {
 		g.bits, g.counts = []int{1024, 2048}, []string{"1", "4", "16", "64", "full"}
 	}
@@ -84,7 +84,7 @@ func (g *grid) command(short, forms string) *cobra.Command {
 	flags.StringSliceVar(&g.forms, "form", g.forms, forms)
 	flags.IntVar(&g.checks, "check", g.checks, "results of each run to compare with GMP")
 	flags.DurationVar(&g.fill, "fill", g.fill, "the predicted time of a full batch on the quickest strategy")
-	flags.DurationVar(&g.settle, "settle", g.settle, "how long auto may run untimed before it has paid for setting up its best kernel")
+	flags.DurationVar(&g.settleTime, "settle", g.settleTime, "how long auto may run untimed before it has paid for setting up its best kernel")
 	return newSuite(cmd, defaultBudget, g.run)
 }
 
@@ -118,24 +118,6 @@ func (g *grid) validate() ([]int, error) {
 	return counts, nil
 }
 
-func within(flag string, values []int, low, high int) error {
-	for _, v := range values {
-		if v < low || v > high {
-			return fmt.Errorf("%s has %d; it takes %d to %d", flag, v, low, high)
-		}
-	}
-	return nil
-}
-
-func among(flag string, values []string, allowed ...string) error {
-	for _, v := range values {
-		if !slices.Contains(allowed, v) {
-			return fmt.Errorf("%s has %q; it takes %s", flag, v, strings.Join(allowed, ", "))
-		}
-	}
-	return nil
-}
-
 func (g *grid) run(ctx context.Context, s *session) error {
 	counts, err := g.validate()
 	if err != nil {
@@ -147,7 +129,7 @@ func (g *grid) run(ctx context.Context, s *session) error {
 			for _, exponentBits := range g.exponentBits {
 				for _, modulus := range g.moduli {
 					shape := g.shape(bits, exponentBits, modulus)
-					(&sweep{grid: g, session: s, all: all, chosen: chosen, shape: shape, modulus: modulus}).run(ctx, counts)
+					(&sweep{grid: g, bench: bench{s, all, g.settleTime}, chosen: chosen, shape: shape, modulus: modulus}).run(ctx, counts)
 				}
 			}
 		}
@@ -168,5 +150,3 @@ func (g *grid) shape(bits, exponentBits int, modulus string) montgomery.Shape {
 	}
 	return s
 }
-
-func init() { suites = append(suites, newModExpCommand, newModMulCommand) }

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/montgpu/montgpu/bigref"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -92,6 +93,11 @@ func (l lineup) without(drop func(*contender) bool) lineup {
 	return slices.DeleteFunc(slices.Clone(l), drop)
 }
 
+// available returns those of the named contenders that this machine has.
+func (l lineup) available(names []string) lineup {
+	return l.without(func(c *contender) bool { return c.absent != nil || !slices.Contains(names, c.name) })
+}
+
 func (l lineup) named(name string) *contender {
 	if at := slices.IndexFunc(l, func(c *contender) bool { return c.name == name }); at >= 0 {
 		return l[at]
@@ -150,4 +156,25 @@ func multiprocessors() int {
 func (c *contender) mayPick(other *contender) bool {
 	return c.role == report.Automatic && other.role == report.Forced && other.absent == nil &&
 		(c.config.Backend == montgomery.AnyBackend || c.config.Backend == other.config.Backend)
+}
+
+func (c *contender) mayUseGPU() bool {
+	return c.engine != nil && c.config.Backend != montgomery.CPU && multiprocessors() > 0
+}
+
+// estimate returns an engine's prediction, or never for a shape that it cannot serve.
+func (c *contender) estimate(shape montgomery.Shape) time.Duration {
+	plan, err := c.engine.Plan(shape)
+	if err != nil {
+		return never
+	}
+	return plan.Estimate
+}
+
+// oracle returns the library that checks c's results: math/big for GMP's, and the best for all others.
+func (c *contender) oracle() bigref.Oracle {
+	if c.name == "gmp" {
+		return bigref.Big()
+	}
+	return bigref.Best()
 }

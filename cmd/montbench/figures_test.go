@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/figures"
+	"github.com/montgpu/montgpu/cmd/internal/figures"
 )
 
 // Most of these need a GPU, where a wrong flag would show only in the middle of a long run.

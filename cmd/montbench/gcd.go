@@ -7,26 +7,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/bigref"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
 const gcdItems = 1 << 18
 
-var gcdOperations = []operation{
-	{"inverse", "ModInversePacked", shapeBits, gcdItems, 2048, false, modInverseWork},
-	{"gcd", "GCDPacked", shapeBits, gcdItems, 2048, false, gcdWork},
-	{"jacobi", "JacobiPacked", shapeBits, gcdItems, 1024, false, jacobiWork},
+var gcdCalculations = []calculation{
+	{"inverse", "ModInversePacked", shapeBits, filling(gcdItems, 2048), false, modInverseWork},
+	{"gcd", "GCDPacked", shapeBits, filling(gcdItems, 2048), false, gcdWork},
+	{"jacobi", "JacobiPacked", shapeBits, filling(gcdItems, 1024), false, jacobiWork},
 }
 
-func init() { suites = append(suites, newGCDCommand) }
-
 func newGCDCommand() *cobra.Command {
-	o := &opsSuite{operations: gcdOperations, byDefault: func(c *contender) bool { return c.onRequest || c.role == report.Baseline }}
-	return o.command(&cobra.Command{
+	return newCalculationSuite(&cobra.Command{
 		Use: "gcd", Short: "Time inverses, GCDs and Jacobi symbols",
 		Long: "Time inverses, GCDs and Jacobi symbols, with a modulus for each item, from and to host memory.\n",
-	}, "gpu-auto, cpu-auto and the libraries", "2048")
+	}, gcdCalculations, "2048", "gpu-auto", "cpu-auto", "math/big", "gmp")
 }
 
 // packedCall is an engine's method whose results are numbers.

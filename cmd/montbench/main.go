@@ -21,15 +21,13 @@ const rootName = "montbench"
 
 func main() { os.Exit(run()) }
 
-// suites holds what makes each suite's command. A suite's file adds its own.
-var suites []func() *cobra.Command
-
 func newRoot() *cobra.Command {
 	root := newOverviewCommand()
-	root.AddCommand(newVerifyCommand(), newRenderCommand())
-	for _, suite := range suites {
-		root.AddCommand(suite())
-	}
+	root.AddCommand(
+		newModExpCommand(), newModMulCommand(), newOpsCommand(), newShapesCommand(), newGCDCommand(),
+		newPaillierCommand(), newRSACommand(), newPrimeCommand(), newAESCommand(), newSchedCommand(),
+		newVerifyCommand(), newRenderCommand(),
+	)
 	root.Version = version.String()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true

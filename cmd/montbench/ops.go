@@ -1,235 +1,276 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/big"
-	"runtime"
-	"slices"
-	"time"
+	"math/rand/v2"
 
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/bigref"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-const (
-	maxOpsCount = 1 << 22
-	// opsCopies counts an item's numbers: its operands and results, packed, resident and as big.Ints.
-	opsCopies = 10
-	// opsSample is how many of a run's results are checked.
-	opsSample = 16
-	// By default each of the CPU's threads gets this share of the GPU's items.
-	opsThreadShare = 2048
-)
+const opsExponentBits = 256
 
-// opsSuite is a suite with a panel for each of some operations, and its flags.
-type opsSuite struct {
-	suite      string
-	operations []operation
-	// byDefault says which contenders run unless some are named.
-	byDefault func(*contender) bool
-
-	names, strategies []string
-	count, bits       int
-	settle            time.Duration
+var vectorCalculations = []calculation{
+	{"mul", "x·y, resident", 2048, filling(1<<20, 16384), false, mulWork},
+	{"inverse", "1/x, resident", 2048, filling(1<<18, 2048), false, inverseWork},
+	{"fixed", "g^y from a table, for 256-bit y; results resident", 4096, filling(1<<19, 32), true, fixedWork(montgomery.Public)},
+	{"fixed-secret", "the same for secret y", 4096, filling(1<<18, 32), true, fixedWork(montgomery.Secret)},
+	{"paillier", "encryption with secret randomness, from and to host memory", 4096, filling(100_000, 16), true, paillierWork},
+	{"proofs", "g^a·h^b·y^-c, for 256-bit exponents", 4096, filling(100_000, 16), true, proofsWork},
+	{"multiexp", "one product of powers with 256-bit exponents; an item is a term", 4096, filling(100_000, 32), false, multiExpWork},
+	{"separate", "the same powers by ModExp, without their product", 4096, filling(100_000, 32), true, separateWork},
 }
 
-func init() { suites = append(suites, newOpsCommand) }
-
 func newOpsCommand() *cobra.Command {
-	o := &opsSuite{operations: operations, byDefault: func(c *contender) bool { return c.onRequest || c.role == report.Baseline }}
-	return o.command(&cobra.Command{
+	return newCalculationSuite(&cobra.Command{
 		Use: "ops", Short: "Time resident vectors, fixed bases and multi-exponentiation",
 		Long: `Time the steps of whole protocols, beside math/big and GMP on all cores.
 The libraries have no tables or multi-exponentiation: they make separate powers and inverses.
 `,
-	}, "gpu-auto, cpu-auto and the libraries", "2048 for mul and inverse, and otherwise 4096")
+	}, vectorCalculations, "2048 for mul and inverse, and otherwise 4096", "gpu-auto", "cpu-auto", "math/big", "gmp")
 }
 
-// command adds the flags to cmd, with the words for two of their defaults.
-func (o *opsSuite) command(cmd *cobra.Command, defaultStrategies, defaultBits string) *cobra.Command {
-	o.suite = cmd.Use
-	for _, op := range o.operations {
-		o.names = append(o.names, op.name)
-		cmd.Long += fmt.Sprintf("\n  %-13s %s", op.name, op.about)
-	}
-	flags := cmd.Flags()
-	flags.StringSliceVar(&o.names, "ops", o.names, "what to time")
-	flags.StringSliceVar(&o.strategies, "strategies", nil, strategiesHelp()+" (default: "+defaultStrategies+")")
-	flags.IntVar(&o.count, "count", 0, "items, or terms, in a run (default: enough to fill each device)")
-	flags.IntVar(&o.bits, "bits", 0, "length of the modulus (default: "+defaultBits+")")
-	flags.DurationVar(&o.settle, "settle", 4*time.Second, "how long an automatic engine exponentiates untimed on a GPU, to set up its best kernel")
-	return newSuite(cmd, defaultBudget, o.run)
-}
-
-func (o *opsSuite) run(ctx context.Context, s *session) error {
-	var known []string
-	for _, op := range o.operations {
-		known = append(known, op.name)
-	}
-	err := errors.Join(among("--ops", o.names, known...), within("--count", []int{o.count}, 0, maxOpsCount))
-	if o.bits != 0 {
-		err = errors.Join(err, within("--bits", []int{o.bits}, 64, montgomery.MaxModulusBits))
-	}
-	if err != nil {
-		return err
-	}
-	return withLineup(o.strategies, func(all, chosen lineup) error {
-		if len(o.strategies) == 0 {
-			chosen = all.without(func(c *contender) bool { return c.absent != nil || !o.byDefault(c) })
-		}
-		ops := slices.DeleteFunc(slices.Clone(o.operations), func(op operation) bool { return !slices.Contains(o.names, op.name) })
-		for _, op := range ops {
-			if err := checkRoom("--count", o.count, cmp.Or(o.bits, op.bits), opsCopies); err != nil {
-				return err
+// resident times steps that set z.
+func (in *opsInput) resident(run func(ctx context.Context, z *montgomery.Vector, shift int) error) opsStep {
+	z, sample := in.prepared.NewVector(), in.prepared.NewVector()
+	return opsStep{
+		run: func(ctx context.Context, shift int) error { return run(ctx, z, shift) },
+		results: func(indices []int) ([]*big.Int, error) {
+			if err := errors.Join(z.Err(), sample.Gather(context.Background(), z, indices)); err != nil {
+				return nil, err
 			}
+			out := opsColumn{newPacked(len(indices), in.prepared.Width())}
+			err := sample.Bytes(context.Background(), out.Packed)
+			return out.ints(), err
+		},
+	}
+}
+
+// opsColumn is numbers in the packed form.
+type opsColumn struct{ montgomery.Packed }
+
+func (in *opsInput) column(seed byte, bits int) opsColumn {
+	width := bits / 8
+	c := opsColumn{newPacked(in.n+1, width)}
+	_ = parallel.For(context.Background(), in.n+1, 4096, func(lo, hi int) {
+		_, _ = rand.NewChaCha8([32]byte{seed, byte(lo >> 12), byte(lo >> 20)}).Read(c.Data[lo*width : hi*width])
+	})
+	return c
+}
+
+func (c opsColumn) shifted(shift int) montgomery.Packed {
+	return montgomery.Packed{Data: c.Data[shift*c.Width:][:len(c.Data)-c.Width], Width: c.Width}
+}
+
+func (c opsColumn) at(i int) *big.Int { return new(big.Int).SetBytes(c.At(i)) }
+
+func (c opsColumn) ints() []*big.Int { return tabulate(c.Len(), c.at) }
+
+// unfactored returns an odd number with no small factor: a power of a prime of about 64 bits,
+// times another prime that fills up the length. Random numbers have inverses modulo it.
+func unfactored(bits int) *big.Int {
+	m, factor := big.NewInt(1), new(big.Int).SetUint64(0xd1b54a32d192ed03)
+	nextPrime := func(p *big.Int) *big.Int {
+		for p.SetBit(p, 0, 1); !p.ProbablyPrime(0); {
+			p.Add(p, big.NewInt(2))
 		}
-		s.expect(len(ops) * len(chosen))
-		for _, op := range ops {
-			for _, c := range chosen {
-				if ctx.Err() == nil {
-					o.measure(ctx, s, op, c)
-				}
+		return p
+	}
+	for nextPrime(factor); m.BitLen()+128 <= bits; {
+		m.Mul(m, factor)
+	}
+	target := new(big.Int).Lsh(big.NewInt(3), uint(bits-2))
+	return m.Mul(m, nextPrime(target.Div(target, m)))
+}
+
+// both loads a column once for each shift.
+func (in *opsInput) both(ctx context.Context, c opsColumn) (v [2]*montgomery.Vector, err error) {
+	for shift := range v {
+		v[shift] = in.prepared.NewVector()
+		err = errors.Join(err, v[shift].Set(ctx, montgomery.Public(c.shifted(shift))))
+	}
+	return v, err
+}
+
+func mulWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	x, y := in.column(1, in.bits), in.column(2, in.bits)
+	xInts, yInts := x.ints(), y.ints()
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			return library.ModMul(xInts[shift+i], yInts[i], in.m)
+		},
+		onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
+			xs, err := in.both(ctx, x)
+			factors := in.prepared.NewVector()
+			return in.resident(func(ctx context.Context, z *montgomery.Vector, shift int) error {
+					return z.Mul(ctx, xs[shift], factors)
+				}),
+				errors.Join(err, factors.Set(ctx, montgomery.Public(y.shifted(0))))
+		},
+	}
+}
+
+func inverseWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	x := in.column(1, in.bits)
+	xInts, minusOne := x.ints(), big.NewInt(-1)
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			return library.ModExp(xInts[shift+i], minusOne, in.m)
+		},
+		onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
+			xs, err := in.both(ctx, x)
+			return in.resident(func(ctx context.Context, z *montgomery.Vector, shift int) error { return z.Inverse(ctx, xs[shift]) }), err
+		},
+	}
+}
+
+func fixedWork(numbers func(montgomery.Packed) montgomery.Numbers) func(*opsInput) opsWork {
+	return func(in *opsInput) opsWork {
+		in.m = unfactored(in.bits)
+		g, y := bigref.NewGenerator(1).Uniform(in.bits-1), in.column(1, opsExponentBits)
+		return opsWork{
+			item: func(library bigref.Oracle, shift, i int) *big.Int { return library.ModExp(g, y.at(shift+i), in.m) },
+			onEngine: func(ctx context.Context, _ *montgomery.Engine) (opsStep, error) {
+				table, err := in.prepared.NewTable(ctx, montgomery.Ints(g), opsExponentBits, 0)
+				return in.resident(func(ctx context.Context, z *montgomery.Vector, shift int) error {
+					return z.ExpFixed(ctx, table, numbers(y.shifted(shift)))
+				}), err
+			},
+		}
+	}
+}
+
+// paillierWork is (1 + v·n)·r^n mod n², for v and r as long as n.
+func paillierWork(in *opsInput) opsWork {
+	n, one := unfactored(in.bits/2), big.NewInt(1)
+	in.m = new(big.Int).Mul(n, n)
+	v, r := in.column(1, in.bits/2-8), in.column(2, in.bits/2)
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			c := v.at(shift + i)
+			return library.ModMul(c.Add(c.Mul(c, n), one), library.ModExp(r.at(shift+i), n, in.m), in.m)
+		},
+		onEngine: func(context.Context, *montgomery.Engine) (opsStep, error) {
+			out := opsColumn{newPacked(in.n, in.prepared.Width())}
+			return opsStep{results: picking(out.at), run: func(ctx context.Context, shift int) error {
+				return in.prepared.Chain(ctx, func(do *montgomery.Steps) {
+					c, t := do.NewVector(), do.NewVector()
+					do.Set(t, montgomery.Ints(n))
+					do.Set(c, montgomery.Secret(v.shifted(shift)))
+					do.Mul(c, c, t)
+					do.Set(t, montgomery.Ints(one))
+					do.Add(c, c, t)
+					do.Set(t, montgomery.Secret(r.shifted(shift)))
+					do.Exp(t, t, montgomery.Ints(n))
+					do.Mul(c, c, t)
+					do.Bytes(c, out.Packed)
+				})
+			}}, nil
+		},
+	}
+}
+
+func proofsWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	source := bigref.NewGenerator(1)
+	g, h := source.Uniform(in.bits-1), source.Uniform(in.bits-1)
+	a, b, c := in.column(2, opsExponentBits).ints(), in.column(3, opsExponentBits).ints(), in.column(4, opsExponentBits).ints()
+	var x, y [][]*big.Int
+	for i, key := range in.column(1, in.bits).ints() {
+		x, y = append(x, []*big.Int{g, h, key}), append(y, []*big.Int{a[i], b[i], c[i].Neg(c[i])})
+	}
+	return shortProducts(in, x, y)
+}
+
+func twoPowersWork(in *opsInput) opsWork {
+	in.m = unfactored(in.bits)
+	a, b := in.column(3, opsExponentBits).ints(), in.column(4, opsExponentBits).ints()
+	second := in.column(2, in.bits).ints()
+	var x, y [][]*big.Int
+	for i, first := range in.column(1, in.bits).ints() {
+		x, y = append(x, []*big.Int{first, second[i]}), append(y, []*big.Int{a[i], b[i]})
+	}
+	return shortProducts(in, x, y)
+}
+
+func shortProducts(in *opsInput, x, y [][]*big.Int) opsWork {
+	return opsWork{
+		item: func(library bigref.Oracle, shift, i int) *big.Int {
+			power := func(t int) *big.Int { return library.ModExp(x[shift+i][t], y[shift+i][t], in.m) }
+			product := power(0)
+			for t := 1; t < len(x[shift+i]); t++ {
+				product = library.ModMul(product, power(t), in.m)
 			}
-		}
-		return nil
-	})
+			return product
+		},
+		onEngine: func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+			return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+				return e.MultiExp(ctx, x[shift:][:in.n], y[shift:][:in.n], []*big.Int{in.m})
+			}), nil
+		},
+	}
 }
 
-func (o *opsSuite) measure(ctx context.Context, s *session, op operation, c *contender) {
-	onGPU := c.engine != nil && c.config.Backend != montgomery.CPU && multiprocessors() > 0
-	row := report.Row{
-		Panel:  report.Panel{Suite: o.suite, Bits: cmp.Or(o.bits, op.bits), Variant: "op=" + op.name, Unit: "items"},
-		Series: c.name, Role: c.role, Device: "CPU",
-	}
-	switch threads := runtime.GOMAXPROCS(0); {
-	case o.count > 0 || onGPU:
-		row.Count = cmp.Or(o.count, op.count)
-	case c.engine != nil:
-		row.Count = threads * max(1, op.count/opsThreadShare)
-	default:
-		row.Count = threads * op.libraryCount
-	}
-	s.announce(row)
-	run := &opsRun{opsInput: &opsInput{n: row.Count, bits: row.Bits}, contender: c}
-	trial := measure.Trial{Run: run.once, Check: run.check, Prepare: func(ctx context.Context) error {
-		err := run.prepare(ctx, op)
-		settles := op.exponentiates && onGPU && c.role == report.Automatic
-		for start := time.Now(); err == nil && settles && time.Since(start) < o.settle; {
-			err = run.once(ctx)
-		}
-		return err
-	}}
-	if c.engine != nil {
-		trial.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
-	}
-	row = s.budget.Row(ctx, row, trial)
-	switch err := run.prepared.Close(); {
-	case err != nil:
-		row.Note, row.Failed = fmt.Sprintf("FAILED: %v", err), true
-	case errors.Is(run.err, montgomery.ErrUnsupported):
-		row.Note, row.Failed = fmt.Sprintf("left out: %v", run.err), false
-	case c.engine != nil && len(row.Time) > 0:
-		row.Device = devicesUsed(run.before, c.engine.Stats())
-	}
-	s.add(row)
-}
-
-// opsRun is one row's work. Runs take turns at two sets of operands, so that
-// what an earlier one left behind fails the check.
-type opsRun struct {
-	*opsInput
-	*contender
-	work   opsWork
-	step   opsStep
-	shift  int
-	sample []int
-	want   [2][]*big.Int
-
-	before montgomery.Stats
-	err    error
-}
-
-func (r *opsRun) prepare(ctx context.Context, op operation) (err error) {
-	r.work = op.make(r.opsInput)
-	results := r.n
-	if r.work.whole != nil {
-		results = 1
-	}
-	for i := range min(opsSample, results) {
-		r.sample = append(r.sample, i*(results-1)/max(1, min(opsSample, results)-1))
-	}
-	// GMP's results are held against math/big's, and all others against the best oracle's.
-	oracle := bigref.Best()
-	if r.name == "gmp" {
-		oracle = bigref.Big()
-	}
-	for shift := range r.want {
-		if r.work.whole != nil {
-			r.want[shift] = []*big.Int{r.work.whole(oracle, shift)}
-		} else if r.want[shift], err = r.work.items(ctx, oracle, shift, len(r.sample), func(k int) int { return r.sample[k] }); err != nil {
-			return err
-		}
-	}
-
-	if r.engine == nil {
-		r.step = r.byLibrary()
-		return nil
-	}
-	if r.prepared, err = r.engine.NewModulus(ctx, r.m); err == nil {
-		r.step, err = r.work.onEngine(ctx, r.engine)
-	}
-	return err
-}
-
-// items returns n results by a library, on all cores.
-func (w opsWork) items(ctx context.Context, library bigref.Oracle, shift, n int, index func(int) int) ([]*big.Int, error) {
-	results := make([]*big.Int, n)
-	return results, parallel.For(ctx, n, min(1+n/1024, 64), func(lo, hi int) {
-		for k := lo; k < hi; k++ {
-			results[k] = w.item(library, shift, index(k))
+// longProduct returns the terms of a long product. Base i is g^(i+1), which
+// saves a contender nothing, and lets the check do with one power of g.
+func longProduct(in *opsInput) (w opsWork, x, y []*big.Int) {
+	const run = 1024
+	in.m = unfactored(in.bits)
+	g, oracle := bigref.NewGenerator(1).Uniform(in.bits-1), bigref.Best()
+	x, y = make([]*big.Int, in.n), in.column(1, opsExponentBits).ints()
+	_ = parallel.For(context.Background(), in.n, run, func(lo, hi int) {
+		x[lo] = oracle.ModExp(g, big.NewInt(int64(lo+1)), in.m)
+		for i := lo + 1; i < hi; i++ {
+			x[i] = oracle.ModMul(x[i-1], g, in.m)
 		}
 	})
+	w.item = func(library bigref.Oracle, shift, i int) *big.Int { return library.ModExp(x[i], y[shift+i], in.m) }
+	return w, x, y
 }
 
-func (r *opsRun) byLibrary() opsStep {
-	return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
-		results, err := r.work.items(ctx, r.library, shift, r.n, func(i int) int { return i })
-		if err != nil || r.work.whole == nil {
-			return results, err
+func multiExpWork(in *opsInput) opsWork {
+	w, x, y := longProduct(in)
+	w.results = 1
+	w.byLibrary = func(library bigref.Oracle) opsStep {
+		return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+			powers, err := onAllCores(ctx, in.n, func(i int) *big.Int { return w.item(library, shift, i) })
+			if err != nil {
+				return nil, err
+			}
+			for _, power := range powers[1:] {
+				powers[0] = library.ModMul(powers[0], power, in.m)
+			}
+			return powers[:1], nil
+		})
+	}
+	w.want = func(library bigref.Oracle, shift, _ int) *big.Int {
+		var sum, term big.Int
+		for i := range x {
+			sum.Add(&sum, term.Mul(y[shift+i], big.NewInt(int64(i+1))))
 		}
-		for _, power := range results[1:] {
-			results[0] = r.library.ModMul(results[0], power, r.m)
-		}
-		return results[:1], nil
-	})
+		return library.ModExp(x[0], &sum, in.m)
+	}
+	w.onEngine = func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+		return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+			return e.MultiExp(ctx, [][]*big.Int{x}, [][]*big.Int{y[shift:][:in.n]}, []*big.Int{in.m})
+		}), nil
+	}
+	return w
 }
 
-func (r *opsRun) once(ctx context.Context) error {
-	if r.engine != nil {
-		r.before = r.engine.Stats()
+func separateWork(in *opsInput) opsWork {
+	w, x, y := longProduct(in)
+	w.onEngine = func(_ context.Context, e *montgomery.Engine) (opsStep, error) {
+		return returningInts(func(ctx context.Context, shift int) ([]*big.Int, error) {
+			return e.ModExp(ctx, x, y[shift:][:in.n], []*big.Int{in.m})
+		}), nil
 	}
-	r.shift = 1 - r.shift
-	r.err = r.step.run(ctx, r.shift)
-	return r.err
-}
-
-func (r *opsRun) check() (int, error) {
-	got, err := r.step.results(r.sample)
-	if err != nil {
-		return 0, err
-	}
-	for k, want := range r.want[r.shift] {
-		if got[k] == nil || want == nil || got[k].Cmp(want) != 0 {
-			return 0, fmt.Errorf("result %d differs from the oracle's", r.sample[k])
-		}
-	}
-	return len(got), nil
+	return w
 }

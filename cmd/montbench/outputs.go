@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/internal/files/output"
 )
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto"
+	"crypto/rsa"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
@@ -25,18 +26,21 @@ func (blankSigner) Sign(io.Reader, []byte, crypto.SignerOpts) ([]byte, error) {
 func TestRSAWrongResultsGetNoTime(t *testing.T) {
 	w, err := newRSAWork(1024, 3)
 	require.NoError(t, err)
-	plaintexts, err := w.byCryptoRSA(t.Context(), w.batch(7))
-	require.NoError(t, err)
-	require.NoError(t, w.check(plaintexts, 7))
-	require.Error(t, w.check(nil, 7))
-	plaintexts[6][0] ^= 1
-	require.ErrorContains(t, w.check(plaintexts, 7), "plaintext 6")
+	trial := w.decryption(&contender{}, 7)
+	require.NoError(t, trial.Prepare(t.Context()))
+	require.NoError(t, trial.Untimed(t.Context()))
+	_, err = trial.Check()
+	require.ErrorContains(t, err, "0 results for 7 items")
+	w.messages[2][0] ^= 1
+	require.ErrorContains(t, trial.Untimed(t.Context()), "plaintext 2")
 
-	load, err := w.loadSigner(t.Context(), w.key, 5, 0)
+	trial = w.signing(&contender{}, 5, 0)
+	reading, err := trial.Rate(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, 5, load.calls)
-	_, err = w.loadSigner(t.Context(), blankSigner{}, 5, 0)
-	require.Error(t, err)
+	require.Contains(t, reading.Note, "of 5 calls")
+	require.NoError(t, trial.Untimed(t.Context()))
+	trial = w.signingBy(func(int) crypto.Signer { return blankSigner{w.key} }, 5, 0)
+	require.ErrorIs(t, trial.Untimed(t.Context()), rsa.ErrVerification)
 }
 
 func TestOpenSSLRate(t *testing.T) {

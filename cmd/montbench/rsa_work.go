@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto"
 	"crypto/rand"
@@ -11,13 +12,12 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
+	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/batchrsa"
 )
 
 // rsaDistinct bounds the ciphertexts that are made. A longer batch repeats them,
@@ -30,6 +30,8 @@ var rsaOAEP = rsa.OAEPOptions{Hash: crypto.SHA256}
 type rsaWork struct {
 	key                   *rsa.PrivateKey
 	messages, ciphertexts [][]byte
+	// single is crypto/rsa's rough time for one operation. No figure comes from it.
+	single time.Duration
 }
 
 func newRSAWork(bits, count int) (*rsaWork, error) {
@@ -46,7 +48,10 @@ func newRSAWork(bits, count int) (*rsaWork, error) {
 		}
 		w.messages, w.ciphertexts = append(w.messages, message[:]), append(w.ciphertexts, ciphertext)
 	}
-	return w, nil
+	start := time.Now()
+	_, err = key.Decrypt(nil, w.ciphertexts[0], &rsaOAEP)
+	w.single = time.Since(start)
+	return w, err
 }
 
 // batch returns count ciphertexts, each in memory of its own.
@@ -59,74 +64,102 @@ func (w *rsaWork) batch(count int) [][]byte {
 }
 
 // check compares every plaintext of a batch with its message.
-func (w *rsaWork) check(plaintexts [][]byte, count int) error {
-	if len(plaintexts) != count {
-		return fmt.Errorf("%d plaintexts for %d ciphertexts", len(plaintexts), count)
-	}
+func (w *rsaWork) check(plaintexts [][]byte) (int, error) {
 	for i, plaintext := range plaintexts {
 		if !bytes.Equal(plaintext, w.messages[i%len(w.messages)]) {
-			return fmt.Errorf("plaintext %d differs from its message", i)
+			return 0, fmt.Errorf("plaintext %d differs from its message", i)
 		}
 	}
-	return nil
+	return len(plaintexts), nil
 }
 
-// byCryptoRSA decrypts on all cores.
-func (w *rsaWork) byCryptoRSA(ctx context.Context, ciphertexts [][]byte) ([][]byte, error) {
-	plaintexts, errs := make([][]byte, len(ciphertexts)), make([]error, len(ciphertexts))
-	err := parallel.For(ctx, len(ciphertexts), 1, func(i, _ int) { plaintexts[i], errs[i] = w.key.Decrypt(nil, ciphertexts[i], &rsaOAEP) })
-	return plaintexts, errors.Join(append(errs, err)...)
+func (w *rsaWork) decryption(c *contender, count int) measure.Trial {
+	if c.name == "openssl" {
+		return opensslSpeed(w.key.N.BitLen(), min(count, cores()))
+	}
+	var ciphertexts [][]byte
+	var key engineKey
+	trial := keeping(count, func(ctx context.Context) ([][]byte, error) {
+		if c.engine != nil {
+			return key.DecryptOAEP(ctx, ciphertexts, rsaOAEP)
+		}
+		return tryOnAllCores(ctx, count, func(i int) ([]byte, error) { return w.key.Decrypt(nil, ciphertexts[i], &rsaOAEP) })
+	}, w.check)
+	trial.Prepare = func(context.Context) error {
+		ciphertexts = w.batch(count)
+		return nil
+	}
+	if c.engine == nil {
+		trial.Predicted = onEachCore(w.single, count)
+		return trial
+	}
+	trial.Close = key.close
+	return trial.AfterPrepare(func(context.Context) error { return key.open(c.engine, w.key) })
 }
 
-// signerLoad is how a signer did under callers that each sign without pause.
-type signerLoad struct {
-	calls       int
-	elapsed     time.Duration
-	median, p99 time.Duration
+// signing loads crypto/rsa's key, or a Batcher. It predicts the time of one call by each caller.
+func (w *rsaWork) signing(c *contender, count int, span time.Duration) measure.Trial {
+	if c.engine == nil {
+		trial := w.signingBy(func(int) crypto.Signer { return w.key }, count, span)
+		trial.Predicted = onEachCore(w.single, count)
+		return trial
+	}
+	var key engineKey
+	trial := w.signingBy(func(int) crypto.Signer { return key.batcher }, count, span)
+	plan, unserved := c.engine.Plan(primeShape(w.key.N.BitLen(), count))
+	trial.Predicted, trial.Close = plan.Estimate, key.close
+	return trial.AfterPrepare(func(context.Context) error { return cmp.Or(measure.LeftOut(unserved), key.open(c.engine, w.key)) })
 }
 
-// loadSigner starts calls for the given span, at least one for each caller, and
-// waits for them. It then verifies each caller's last PSS signature.
-//
-// A call's latency counts from the end of its caller's last one, or from the
-// start, so that time spent waiting for a core is not left out.
-func (w *rsaWork) loadSigner(ctx context.Context, signer crypto.Signer, callers int, span time.Duration) (signerLoad, error) {
+// engineKey is a key on an engine, with its Batcher. The zero value is closed.
+type engineKey struct {
+	*batchrsa.PrivateKey
+	batcher *batchrsa.Batcher
+}
+
+func (k *engineKey) open(e *montgomery.Engine, key *rsa.PrivateKey) (err error) {
+	k.PrivateKey, err = batchrsa.NewPrivateKey(e, key)
+	if err == nil {
+		k.batcher, err = batchrsa.NewBatcher(k.PrivateKey, batchrsa.BatcherConfig{})
+	}
+	return err
+}
+
+func (k *engineKey) close() error {
+	if k.batcher == nil {
+		return nil
+	}
+	return errors.Join(k.batcher.Close(), k.Close())
+}
+
+// signingBy has each caller sign by PSS without pause, and verifies its last signature.
+func (w *rsaWork) signingBy(signerOf func(caller int) crypto.Signer, count int, span time.Duration) measure.Trial {
 	opts := &rsa.PSSOptions{Hash: crypto.SHA256, SaltLength: rsa.PSSSaltLengthEqualsHash}
-	latencies, signatures := make([][]time.Duration, callers), make([][]byte, callers)
+	signatures := make([][]byte, count)
 	digest := func(caller int) []byte { return w.messages[caller%len(w.messages)] }
-	var (
-		group errgroup.Group
-		start time.Time
-		ready = make(chan struct{})
-	)
-	for caller := range callers {
-		group.Go(func() (err error) {
-			<-ready
-			for last := start; ; {
-				signatures[caller], err = signer.Sign(rand.Reader, digest(caller), opts)
-				now := time.Now()
-				latencies[caller], last = append(latencies[caller], now.Sub(last)), now
-				if err != nil || now.Sub(start) >= span || ctx.Err() != nil {
-					return errors.Join(err, ctx.Err())
-				}
-			}
-		})
+	sign := func(_ context.Context, caller int) (err error) {
+		signatures[caller], err = signerOf(caller).Sign(rand.Reader, digest(caller), opts)
+		return err
 	}
-	start = time.Now()
-	close(ready)
-	if err := group.Wait(); err != nil {
-		return signerLoad{}, err
+	verify := func(caller int) error {
+		return rsa.VerifyPSS(signerOf(caller).Public().(*rsa.PublicKey), crypto.SHA256, digest(caller), signatures[caller], opts)
 	}
-	elapsed := time.Since(start)
+	return measure.Trial{
+		Rate:  callers{count, span, sign}.rate,
+		Check: func() (int, error) { return count, cmp.Or(tabulate(count, verify)...) },
+	}
+}
 
-	for caller, signature := range signatures {
-		if err := rsa.VerifyPSS(&w.key.PublicKey, crypto.SHA256, digest(caller), signature, opts); err != nil {
-			return signerLoad{}, err
-		}
+// opensslSpeed is the rate that openssl reports. It has no results to check.
+func opensslSpeed(bits, processes int) measure.Trial {
+	return measure.Trial{
+		Rate: func(ctx context.Context) (measure.Reading, error) {
+			rate, err := opensslRate(ctx, bits, processes)
+			note := fmt.Sprintf("from the signing rate of openssl speed; processes: %d", processes)
+			return measure.Reading{PerSecond: rate, Note: note}, measure.LeftOut(err)
+		},
+		Check: func() (int, error) { return 0, nil },
 	}
-	all := slices.Concat(latencies...)
-	slices.Sort(all)
-	return signerLoad{len(all), elapsed, all[len(all)/2], all[len(all)*99/100]}, nil
 }
 
 // opensslTotal matches "+F2:index:bits:private a second:...". With -multi, the

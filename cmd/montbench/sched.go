@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/gpu"
@@ -51,7 +52,6 @@ type schedSuite struct {
 }
 
 func newSchedCommand() *cobra.Command {
-	s := &schedSuite{}
 	cmd := &cobra.Command{
 		Use: "sched", Short: "Time the four GPU schedules on tasks of random length, beside the model's predictions",
 		Long: `Time the four GPU schedules on tasks that each make a random number of Montgomery
@@ -59,12 +59,17 @@ squarings. A time runs from the first launch to the end of the last, by the GPU'
 clock. The series "pick" is the schedule that the model chooses. With no GPU there
 are only the predictions, for an H100.`,
 	}
-	flags := cmd.Flags()
-	flags.IntSliceVar(&s.bits, "bits", []int{256}, "lengths of the modulus: 256 gives a task one thread, and 2048 four")
-	flags.IntSliceVar(&s.counts, "counts", []int{1 << 10, 1 << 12, 1 << 14, 1 << 16, 1 << 18, 1 << 20}, "tasks in a batch")
-	flags.StringSliceVar(&s.lengths, "lengths", distributionNames(), "distributions of a task's steps")
-	flags.IntVar(&s.mean, "mean", 256, "about how many steps a task has on average")
-	return newSuite(cmd, measure.Budget{Time: 50 * time.Millisecond, Limit: defaultBudget.Limit}, s.run)
+	f := checkedFlags{cmd: cmd}
+	bits := f.numbers("bits", []int{256}, 256, 2048, "lengths of the modulus: 256 gives a task one thread, and 2048 four")
+	counts := f.numbers("counts", []int{1 << 10, 1 << 12, 1 << 14, 1 << 16, 1 << 18, 1 << 20}, 1, maxOpsCount, "tasks in a batch")
+	lengths := f.words("lengths", distributionNames(), distributionNames(), "distributions of a task's steps")
+	mean := f.number("mean", 256, 1, 1<<16, "about how many steps a task has on average")
+	return newSuite(cmd, measure.Budget{Time: 50 * time.Millisecond, Limit: defaultBudget.Limit}, func(ctx context.Context, s *session) error {
+		if err := cmp.Or(f.check(), among("--bits", *bits, 256, 2048)); err != nil {
+			return err
+		}
+		return (&schedSuite{session: s, bits: *bits, counts: *counts, lengths: *lengths, mean: *mean, device: nominalGPU}).run(ctx)
+	})
 }
 
 func distributionNames() (names []string) {
@@ -74,16 +79,7 @@ func distributionNames() (names []string) {
 	return names
 }
 
-func (s *schedSuite) run(ctx context.Context, session *session) (err error) {
-	err = errors.Join(within("--counts", s.counts, 1, 1<<22), within("--mean", []int{s.mean}, 1, 1<<16), among("--lengths", s.lengths, distributionNames()...))
-	if at := slices.IndexFunc(s.bits, func(bits int) bool { return bits != 256 && bits != 2048 }); at >= 0 {
-		err = errors.Join(err, fmt.Errorf("--bits has %d; it takes 256 and 2048", s.bits[at]))
-	}
-	if err != nil {
-		return err
-	}
-	s.session, s.device = session, nominalGPU
-	s.counts = slices.Compact(slices.Sorted(slices.Values(s.counts)))
+func (s *schedSuite) run(ctx context.Context) (err error) {
 	if devices, absent := device.Find(device.CUDA{}, nil); absent == nil {
 		s.device, s.backend = devices[0], gpu.New(device.CUDA{}, devices[:1], 0)
 		defer func() { err = errors.Join(err, failed(s.backend.Close())) }()
@@ -91,7 +87,7 @@ func (s *schedSuite) run(ctx context.Context, session *session) (err error) {
 		s.report.Machine = []string{fmt.Sprintf("No GPU, so nothing is measured, and every figure is a prediction for an %s: %v", s.device.Name, absent)}
 	}
 	s.expect(len(s.bits) * len(s.lengths) * len(s.counts) * (2*len(sched.All) + 1))
-	for _, bits := range slices.Compact(slices.Sorted(slices.Values(s.bits))) {
+	for _, bits := range s.bits {
 		for _, d := range distributions {
 			for _, count := range s.counts {
 				if slices.Contains(s.lengths, d.name) && ctx.Err() == nil {
@@ -179,5 +175,3 @@ func settingsOf(p sched.Plan) string {
 	}
 	return ""
 }
-
-func init() { suites = append(suites, newSchedCommand) }

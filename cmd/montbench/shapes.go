@@ -18,7 +18,7 @@ const (
 )
 
 // shapes are batches as programs really make them. Each is the uniform batch with one thing changed.
-var shapes = []operation{
+var shapes = []calculation{
 	shape("uniform", "ModExp with a modulus for each item, all of one length", func(*powers) {}),
 	shape("mixed", "moduli of 64 bits and up, with exponents as long as each", mixLengths(true)),
 	shape("mixed-moduli", "the same moduli, with exponents of the full length", mixLengths(false)),
@@ -29,19 +29,16 @@ var shapes = []operation{
 	shape("one-even", "one even modulus for all", func(p *powers) { p.m = []*big.Int{p.m[0].SetBit(p.m[0], 0, 0)} }),
 	shape("half-twos", "one modulus for all, whose low half is zeros", withTwos(func(bits int) int { return bits / 2 })),
 	shape("all-twos", "one modulus for all, a power of two", withTwos(func(bits int) int { return bits - 1 })),
-	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, 300, 16, true, afterLargeWork},
-	{"table-once", "a new modulus and table, used once for 256-bit exponents", shapeBits, 128, 16, false, tableOnceWork},
-	{"two-powers", "MultiExp of x^a·y^b with no shared base, for 256-bit exponents", 4096, 100_000, 16, true, twoPowersWork},
+	{"after-large", "a few uniform items, on an engine that has had large batches", shapeBits, filling(300, 16), true, afterLargeWork},
+	{"table-once", "a new modulus and table, used once for 256-bit exponents", shapeBits, filling(128, 16), false, tableOnceWork},
+	{"two-powers", "MultiExp of x^a·y^b with no shared base, for 256-bit exponents", 4096, filling(100_000, 16), true, twoPowersWork},
 }
 
-func init() { suites = append(suites, newShapesCommand) }
-
 func newShapesCommand() *cobra.Command {
-	o := &opsSuite{operations: shapes, byDefault: func(c *contender) bool { return c.name == "auto" }}
-	return o.command(&cobra.Command{
+	return newCalculationSuite(&cobra.Command{
 		Use: "shapes", Short: "Time batches that are not uniform",
 		Long: "Time batches that are not uniform, beside one that is.\n",
-	}, "auto", "4096 for two-powers, and otherwise 2048")
+	}, shapes, "4096 for two-powers, and otherwise 2048", "auto")
 }
 
 // powers is the operands of ModExp. A run takes n of the n + 1 bases.
@@ -74,8 +71,8 @@ func (p *powers) work() opsWork {
 	}
 }
 
-func shape(name, about string, change func(*powers)) operation {
-	return operation{name, about, shapeBits, shapeItems, 16, true, func(in *opsInput) opsWork {
+func shape(name, about string, change func(*powers)) calculation {
+	return calculation{name, about, shapeBits, filling(shapeItems, 16), true, func(in *opsInput) opsWork {
 		p := uniformPowers(in)
 		change(p)
 		return p.work()

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -113,7 +113,7 @@ func newProgressBar() *progressbar.ProgressBar {
 }
 
 func describeMachine() []string {
-	lines := []string{fmt.Sprintf("CPU: %s, %d threads, %s", processorName(), runtime.GOMAXPROCS(0), runtime.Version())}
+	lines := []string{fmt.Sprintf("CPU: %s, %d threads, %s", processorName(), cores(), runtime.Version())}
 	devices, err := montgomery.Devices()
 	if err != nil {
 		lines = append(lines, "No GPU, so every figure is the CPU's: 'mont devices' says why.")

@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"github.com/montgpu/montgpu/bigref"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/measure"
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -25,10 +22,10 @@ const (
 // sweep measures batches that differ only in their count.
 type sweep struct {
 	*grid
-	*session
-	all, chosen lineup
-	shape       montgomery.Shape
-	modulus     string
+	bench
+	chosen  lineup
+	shape   montgomery.Shape
+	modulus string
 
 	// itemTime holds each library's rough time for an item on one core.
 	itemTime map[*contender]time.Duration
@@ -95,7 +92,7 @@ func (s *sweep) row(ctx context.Context, w *workload, c *contender, form string)
 		row.Device, row.Kernel, trial.Predicted = "CPU", c.library.Name+" on big.Int", s.predict(c, shape)
 		row = s.budget.Row(ctx, row, trial)
 	} else {
-		row = s.engineRow(ctx, row, c, shape, trial)
+		row = s.measurePlanned(ctx, row, c, shape, 1, trial)
 	}
 	if row.Note == s.budget.TooSlow() {
 		s.tooSlow[key] = w.Count
@@ -103,78 +100,15 @@ func (s *sweep) row(ctx context.Context, w *workload, c *contender, form string)
 	return row
 }
 
-func (s *sweep) engineRow(ctx context.Context, row report.Row, c *contender, shape montgomery.Shape, trial measure.Trial) report.Row {
-	plan, err := c.engine.Plan(shape)
-	if err != nil {
-		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), montgomery.ErrUnsupported.Error()+": "), "; no GPU is in use")
-		row.Note = "left out: " + reason
-		return row
-	}
-	trial.Predicted = plan.Estimate
-	trial.KernelTime = func() time.Duration { return c.engine.Stats().KernelTime }
-	settled := true
-	if c.role == report.Automatic {
-		ideal := s.quickest(s.all.without(func(other *contender) bool { return !c.mayPick(other) }), shape)
-		trial.Predicted = min(trial.Predicted, ideal)
-		prepare := trial.Prepare
-		trial.Prepare = func(ctx context.Context) (err error) {
-			if err = prepare(ctx); err == nil {
-				plan, err = s.settleAuto(ctx, c, shape, trial)
-				settled = !plan.Provisional
-			}
-			return err
-		}
-	}
-	fallbacks := c.engine.Stats().Fallbacks
-	row = s.budget.Row(ctx, row, trial)
-	// A settled engine retries its slower choice from time to time, and this plan may be such a retry.
-	if now, err := c.engine.Plan(shape); err == nil && !settled {
-		plan = now
-	}
-	row.Device, row.Kernel, row.Estimate = "GPU", plan.Kernel, plan.Estimate
-	if plan.Backend == montgomery.CPU {
-		row.Device = "CPU"
-	}
-	switch {
-	case len(row.Time) == 0:
-	case c.engine.Stats().Fallbacks > fallbacks:
-		row.Note = "the GPU failed, and work moved to the CPU"
-	case !settled:
-		row.Note = "had not settled on a plan; raise --settle"
-	}
-	return row
-}
-
-// settleAuto brings an automatic engine to its steady state: it runs the batch,
-// untimed, for as long as the engine calls its plan provisional, and returns the last plan.
-func (s *sweep) settleAuto(ctx context.Context, c *contender, shape montgomery.Shape, trial measure.Trial) (montgomery.Plan, error) {
-	for start := time.Now(); ; {
-		plan, err := c.engine.Plan(shape)
-		if err != nil || !plan.Provisional || time.Since(start) >= s.settle {
-			return plan, err
-		}
-		if err := trial.Run(ctx); err != nil {
-			return plan, err
-		}
-		if _, err := trial.Check(); err != nil {
-			return plan, err
-		}
-	}
-}
-
 // predict serves only to size and to leave out batches. No figure comes from it.
 func (s *sweep) predict(c *contender, shape montgomery.Shape) time.Duration {
 	if c.engine != nil {
-		if plan, err := c.engine.Plan(shape); err == nil {
-			return plan.Estimate
-		}
-		return never
+		return c.estimate(shape)
 	}
 	if _, ok := s.itemTime[c]; !ok {
 		s.itemTime[c] = probe(oracleFunc(c.library, s.op), shape)
 	}
-	cores := runtime.GOMAXPROCS(0)
-	return s.itemTime[c] * time.Duration((shape.Count+cores-1)/cores)
+	return onEachCore(s.itemTime[c], shape.Count)
 }
 
 // probe times a library on one item, scaling up from an exponent of at most 128 bits.
@@ -227,7 +161,7 @@ func (s *sweep) fullCount() int {
 
 // cpuWaves starts with eight vector lanes on each core, and halves that down to one item.
 func cpuWaves() (waves []int) {
-	for wave := 8 * runtime.GOMAXPROCS(0); wave > 0; wave /= 2 {
+	for wave := 8 * cores(); wave > 0; wave /= 2 {
 		waves = append(waves, wave)
 	}
 	return waves

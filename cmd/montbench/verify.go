@@ -12,7 +12,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 	"github.com/montgpu/montgpu/cmd/montbench/internal/soak"
 	"github.com/montgpu/montgpu/gpuaes"
 	"github.com/montgpu/montgpu/internal/files/answers"

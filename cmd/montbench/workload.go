@@ -107,12 +107,7 @@ func (w *workload) makeInts(ctx context.Context) error {
 		if w.ints[operand] != nil {
 			continue
 		}
-		ints := make([]*big.Int, p.Len())
-		err := parallel.For(ctx, len(ints), generationGrain, func(lo, hi int) {
-			for i := lo; i < hi; i++ {
-				ints[i] = number(p, i)
-			}
-		})
+		ints, err := onAllCores(ctx, p.Len(), func(i int) *big.Int { return number(p, i) })
 		if err != nil {
 			return err
 		}

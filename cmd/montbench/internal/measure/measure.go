@@ -2,13 +2,15 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"time"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
+	"github.com/montgpu/montgpu/montgomery"
 )
 
 const (
@@ -35,14 +37,36 @@ type Trial struct {
 	Prepare func(context.Context) error
 	// Run does the work once, and stops soon after the context is done.
 	Run func(context.Context) error
-	// Check follows every Run. It says how many results it compared, and must not
+	// Rate, if not nil, stands for Run in work that times itself, and is called once.
+	// The row's time is then its count divided by the rate.
+	Rate func(context.Context) (Reading, error)
+	// Check follows every Run or Rate. It says how many results it compared, and must not
 	// be satisfied by those of an earlier run.
 	Check func() (checked int, err error)
 	// KernelTime, if not nil, returns a running total of the time spent in kernels.
 	KernelTime func() time.Duration
+	// Close, if not nil, follows the last run, or a Prepare that failed.
+	Close func() error
 }
 
-var errTooSlow = errors.New("too slow")
+// Reading is what work that times itself has found.
+type Reading struct {
+	PerSecond float64
+	Note      string
+}
+
+var (
+	errLeftOut = errors.New("left out")
+	errTooSlow = errors.New("too slow")
+)
+
+// LeftOut marks an error, unless it is nil, as a reason to leave a row out, and no failure.
+func LeftOut(why error) error {
+	if why == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errLeftOut, why)
+}
 
 // Row runs a trial once to warm up and then for the budget, and returns row with
 // its times, or else with a note that says why it was left out or failed.
@@ -59,6 +83,10 @@ func (b Budget) Row(ctx context.Context, row report.Row, trial Trial) report.Row
 		row.Note = fmt.Sprintf("left out: %v", context.Cause(ctx))
 	case errors.Is(err, errTooSlow):
 		row.Note = b.TooSlow()
+	case errors.Is(err, errLeftOut):
+		row.Note = err.Error()
+	case errors.Is(err, montgomery.ErrUnsupported):
+		row.Note = LeftOut(err).Error()
 	default:
 		row.Note, row.Failed = fmt.Sprintf("FAILED: %v", err), true
 	}
@@ -70,9 +98,12 @@ func (b Budget) TooSlow() string {
 	return fmt.Sprintf("left out: a run passed the limit of %s", b.Limit)
 }
 
-func (b Budget) sample(ctx context.Context, row *report.Row, trial Trial) error {
+func (b Budget) sample(ctx context.Context, row *report.Row, trial Trial) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if trial.Close != nil {
+		defer func() { err = cmp.Or(trial.Close(), err) }()
 	}
 	if trial.Prepare != nil {
 		if err := trial.Prepare(ctx); err != nil {
@@ -81,6 +112,9 @@ func (b Budget) sample(ctx context.Context, row *report.Row, trial Trial) error 
 	}
 	// Collect earlier rows' garbage first, so that this row is not charged for it.
 	runtime.GC()
+	if trial.Rate != nil {
+		return trial.read(ctx, row)
+	}
 	if err := trial.once(ctx, b.Limit+setupAllowance, &report.Row{}); err != nil {
 		return err
 	}
@@ -124,4 +158,43 @@ func (t Trial) once(ctx context.Context, limit time.Duration, row *report.Row) e
 	}
 	row.Checked, err = t.Check()
 	return err
+}
+
+// read gives row the time of work that times itself.
+func (t Trial) read(ctx context.Context, row *report.Row) error {
+	reading, err := t.Rate(ctx)
+	if err != nil {
+		return err
+	}
+	row.Time = report.Samples{time.Duration(float64(row.Count) / reading.PerSecond * float64(time.Second))}
+	row.Note = reading.Note
+	row.Checked, err = t.Check()
+	return err
+}
+
+// Untimed does the work once and checks it.
+func (t Trial) Untimed(ctx context.Context) (err error) {
+	if t.Rate != nil {
+		_, err = t.Rate(ctx)
+	} else {
+		err = t.Run(ctx)
+	}
+	if err == nil {
+		_, err = t.Check()
+	}
+	return err
+}
+
+// AfterPrepare returns the trial with one more step before it is timed.
+func (t Trial) AfterPrepare(step func(context.Context) error) Trial {
+	first := t.Prepare
+	t.Prepare = func(ctx context.Context) error {
+		if first != nil {
+			if err := first(ctx); err != nil {
+				return err
+			}
+		}
+		return step(ctx)
+	}
+	return t
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 // sleeper is a trial that takes d, half of it in kernels, and is wrong in run wrongAt.
@@ -63,4 +63,22 @@ func TestRow(t *testing.T) {
 		defer cancel()
 		require.Equal(t, report.Row{Note: "left out: out of time"}, budget.Row(ctx, report.Row{}, sleeper(10*ms, 0)))
 	})
+}
+
+func TestWorkThatTimesItself(t *testing.T) {
+	var failure, wrong, unclosed error
+	trial := Trial{
+		Rate:  func(context.Context) (Reading, error) { return Reading{PerSecond: 50, Note: "its own"}, failure },
+		Check: func() (int, error) { return 3, wrong },
+		Close: func() error { return unclosed },
+	}
+	measure := func() report.Row { return Budget{}.Row(t.Context(), report.Row{Count: 100}, trial) }
+	require.Equal(t, report.Row{Count: 100, Time: report.Samples{2 * time.Second}, Note: "its own", Checked: 3}, measure())
+
+	wrong = errors.New("wrong")
+	require.Equal(t, report.Row{Count: 100, Note: "FAILED: wrong", Failed: true}, measure())
+	failure = LeftOut(errors.New("no such program"))
+	require.Equal(t, report.Row{Count: 100, Note: "left out: no such program"}, measure())
+	unclosed = errors.New("a leak")
+	require.Equal(t, report.Row{Count: 100, Note: "FAILED: a leak", Failed: true}, measure())
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/montgomery/prime"
 )
 
@@ -40,10 +41,10 @@ func firstStage(d *draw) call {
 			return results{ints: points}, nil
 		},
 		want: func() []*big.Int {
-			k := leastCommonMultiple(curves.B1)
+			k := bigref.LCM(curves.B1)
 			return times(curves.Count, func(i int) *big.Int {
-				p := newCurve(curves.Sigma+uint32(i), n).multiple(k)
-				return d.oracle.ModMul(p.x, d.oracle.ModInverse(p.z, n), n)
+				x, z := bigref.NewCurve(curves.Sigma+uint32(i), n).Multiple(k)
+				return d.oracle.ModMul(x, d.oracle.ModInverse(z, n), n)
 			})
 		},
 		operands: func(i int) string {
@@ -55,9 +56,9 @@ func firstStage(d *draw) call {
 // secondStage runs a curve whose stage 2 must find a small prime that its stage 1 misses. That prime is the result.
 func secondStage(d *draw) call {
 	const b1, b2, primeBits = 9, 100, 12
-	p, k := d.nextPrime(d.numbers.Uniform(primeBits)), leastCommonMultiple(b1)
+	p, k := d.nextPrime(d.numbers.Uniform(primeBits)), bigref.LCM(b1)
 	curves := prime.Curves{B1: b1, B2: b2, Count: 1}
-	for curves.Sigma == 0 || !newCurve(curves.Sigma, p).leavesPrimeOrder(k, b1, b2) {
+	for curves.Sigma == 0 || !leavesPrimeOrder(bigref.NewCurve(curves.Sigma, p), k, b1, b2) {
 		curves.Sigma = d.Uint32()
 	}
 	n := product(p, d.roughNumber(d.curveSize()))
@@ -76,60 +77,18 @@ func secondStage(d *draw) call {
 	}
 }
 
-// curve is the oracle: a Montgomery curve modulo n on math/big, where a24 is (A + 2)/4.
-type curve struct{ n, a24 *big.Int }
-
-type point struct{ x, z *big.Int }
-
-// newCurve follows GMP-ECM's parametrisation 3: a24 is sigma/2^32, and the point has x = 2.
-func newCurve(sigma uint32, n *big.Int) curve {
-	c := curve{n: n}
-	c.a24 = c.mul(big.NewInt(int64(sigma)), new(big.Int).ModInverse(big.NewInt(1<<32), n))
-	return c
-}
-
-func (c curve) mul(x, y *big.Int) *big.Int {
-	z := new(big.Int).Mul(x, y)
-	return z.Mod(z, c.n)
-}
-
-func sumAndDifference(x, y *big.Int) (sum, difference *big.Int) {
-	return new(big.Int).Add(x, y), new(big.Int).Sub(x, y)
-}
-
-// step returns 2p and p + q, for points that differ by the curve's own.
-func (c curve) step(p, q point) (double, sum point) {
-	pPlus, pMinus := sumAndDifference(p.x, p.z)
-	qPlus, qMinus := sumAndDifference(q.x, q.z)
-	u, v := sumAndDifference(c.mul(pMinus, qPlus), c.mul(pPlus, qMinus))
-	sum = point{c.mul(u, u), c.mul(v, new(big.Int).Lsh(v, 1))}
-
-	high, low := c.mul(pPlus, pPlus), c.mul(pMinus, pMinus)
-	cross := new(big.Int).Sub(high, low)
-	return point{c.mul(high, low), c.mul(cross, new(big.Int).Add(low, c.mul(c.a24, cross)))}, sum
-}
-
-// multiple returns k times the curve's point, by Montgomery's ladder.
-func (c curve) multiple(k *big.Int) point {
-	low, high := point{one, new(big.Int)}, point{big.NewInt(2), one}
-	for bit := k.BitLen() - 1; bit >= 0; bit-- {
-		if k.Bit(bit) == 0 {
-			low, high = c.step(low, high)
-		} else {
-			high, low = c.step(high, low)
-		}
-	}
-	return low
-}
-
 // leavesPrimeOrder reports whether, modulo a prime, the order of k times the point is a prime above b1 and up to b2.
-func (c curve) leavesPrimeOrder(k *big.Int, b1, b2 int64) bool {
-	singular := c.a24.Cmp(one) <= 0
-	if singular || c.multiple(k).z.Sign() == 0 {
+func leavesPrimeOrder(c bigref.Curve, k *big.Int, b1, b2 int64) bool {
+	vanishes := func(k *big.Int) bool {
+		_, z := c.Multiple(k)
+		return z.Sign() == 0
+	}
+	singular := c.D.Cmp(one) <= 0
+	if singular || vanishes(k) {
 		return false
 	}
 	for q := b1 + 1; q <= b2; q++ {
-		if order := big.NewInt(q); order.ProbablyPrime(0) && c.multiple(product(k, order)).z.Sign() == 0 {
+		if order := big.NewInt(q); order.ProbablyPrime(0) && vanishes(product(k, order)) {
 			return true
 		}
 	}

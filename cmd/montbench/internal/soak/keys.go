@@ -42,7 +42,7 @@ func (d *draw) prime(bits, index int) *big.Int {
 }
 
 // smallPrimes is a multiple of every prime below 1000.
-var smallPrimes = leastCommonMultiple(1000)
+var smallPrimes = bigref.LCM(1000)
 
 // nextPrime returns the least prime above n, for n over 1000. The oracle strikes most composites out more quickly than math/big.
 func (d *draw) nextPrime(n *big.Int) *big.Int {
@@ -53,16 +53,6 @@ func (d *draw) nextPrime(n *big.Int) *big.Int {
 		p.Add(p, two)
 	}
 	return p
-}
-
-// leastCommonMultiple returns that of the numbers up to a bound.
-func leastCommonMultiple(bound int64) *big.Int {
-	k := big.NewInt(1)
-	for i := range bound {
-		next := big.NewInt(i + 1)
-		k.Mul(k, next.Div(next, new(big.Int).GCD(nil, nil, k, next)))
-	}
-	return k
 }
 
 func product(factors ...*big.Int) *big.Int {

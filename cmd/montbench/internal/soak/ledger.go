@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 const complaintsShown = 10

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math/big"
 
+	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/paillier"
 )
@@ -16,7 +17,7 @@ const paillierExtraBytes = 16
 var paillierInts = paillier.Encoding{Kind: paillier.Int}
 
 type paillierKey struct {
-	p, q, n, square *big.Int
+	bigref.Paillier
 	// mask is r^n for one r. Its powers serve as the randomness of inputs.
 	mask *big.Int
 }
@@ -24,18 +25,9 @@ type paillierKey struct {
 func (d *draw) paillierKey() paillierKey {
 	size := d.size(1024, 2048)
 	return d.keys.paillier.get(size, func() paillierKey {
-		k := paillierKey{p: d.prime(size/2, 0), q: d.prime(size/2, 1)}
-		k.n = product(k.p, k.q)
-		k.square = product(k.n, k.n)
-		k.mask = d.oracle.ModExp(big.NewInt(2), k.n, k.square)
-		return k
+		k := d.oracle.Paillier(d.prime(size/2, 0), d.prime(size/2, 1))
+		return paillierKey{k, k.Encrypt(new(big.Int), big.NewInt(2))}
 	})
-}
-
-// encrypt returns (1 + value·n)·mask mod n², by the oracle.
-func (d *draw) encrypt(k paillierKey, value int64, mask *big.Int) *big.Int {
-	bare := product(big.NewInt(value), k.n)
-	return d.oracle.ModMul(bare.Add(bare, one), mask, k.square)
 }
 
 // plaintexts returns values of either sign and any length.
@@ -45,14 +37,15 @@ func (d *draw) plaintexts(n int) []int64 {
 
 func (d *draw) ciphertexts(k paillierKey, values []int64) []*big.Int {
 	return times(len(values), func(i int) *big.Int {
-		return d.encrypt(k, values[i], d.oracle.ModExp(k.mask, d.numbers.Uniform(16), k.square))
+		randomness := d.oracle.ModExp(k.mask, d.numbers.Uniform(16), k.Square)
+		return d.oracle.ModMul(k.Encrypt(big.NewInt(values[i]), nil), randomness, k.Square)
 	})
 }
 
 // paillierCall returns the call that makes an array under a public key, and exports it as it is.
 func (d *draw) paillierCall(k paillierKey, count int, compute func(context.Context, *paillier.PublicKey) (*paillier.Array, error), want func() []*big.Int) call {
 	run := func(ctx context.Context) (got results, err error) {
-		key, err := paillier.NewPublicKey(ctx, d.engine.Arithmetic, k.n)
+		key, err := paillier.NewPublicKey(ctx, d.engine.Arithmetic, k.N)
 		if err != nil {
 			return got, err
 		}
@@ -62,29 +55,29 @@ func (d *draw) paillierCall(k paillierKey, count int, compute func(context.Conte
 		}
 		return got, afterClosing(err, key.Close())
 	}
-	return call{shape: describe(count, k.square.BitLen()), count: count, run: run, want: want}
+	return call{shape: describe(count, k.Square.BitLen()), count: count, run: run, want: want}
 }
 
 // paillierEncrypt supplies randomness that repeats as the values do, so every ciphertext is known.
 func paillierEncrypt(d *draw) call {
 	k := d.paillierKey()
-	shape := montgomery.Shape{ModulusBits: k.square.BitLen(), ExponentBits: k.n.BitLen(), OneModulus: true, SquareModulus: true}
+	shape := montgomery.Shape{ModulusBits: k.Square.BitLen(), ExponentBits: k.N.BitLen(), OneModulus: true, SquareModulus: true}
 	count := d.vectorLength(d.count(shape))
 	values := d.plaintexts(d.period(count, shape))
-	r := times(len(values), func(int) *big.Int { return d.numbers.Uniform(k.n.BitLen() + 8*paillierExtraBytes) })
+	r := times(len(values), func(int) *big.Int { return d.numbers.Uniform(k.N.BitLen() + 8*paillierExtraBytes) })
 	random, plain := repeatPacked(r, count).Data, paillier.Ints(repeat(values, count))
 	compute := func(ctx context.Context, key *paillier.PublicKey) (*paillier.Array, error) {
 		return key.Encrypt(ctx, bytes.NewReader(random), plain)
 	}
 	return d.paillierCall(k, count, compute, func() []*big.Int {
-		return times(len(values), func(i int) *big.Int { return d.encrypt(k, values[i], d.oracle.ModExp(r[i], k.n, k.square)) })
+		return times(len(values), func(i int) *big.Int { return k.Encrypt(big.NewInt(values[i]), r[i]) })
 	})
 }
 
 func paillierAdd(d *draw) call {
 	k := d.paillierKey()
-	count := d.vectorLength(d.cheapCount(2*k.n.BitLen(), 4))
-	period := d.period(count, montgomery.Shape{ModulusBits: k.square.BitLen()})
+	count := d.vectorLength(d.cheapCount(2*k.N.BitLen(), 4))
+	period := d.period(count, montgomery.Shape{ModulusBits: k.Square.BitLen()})
 	x, y := d.ciphertexts(k, d.plaintexts(period)), d.ciphertexts(k, d.plaintexts(period))
 	xs, ys := repeatPacked(x, count), repeatPacked(y, count)
 	compute := func(ctx context.Context, key *paillier.PublicKey) (*paillier.Array, error) {
@@ -99,13 +92,13 @@ func paillierAdd(d *draw) call {
 		return a.Add(ctx, b)
 	}
 	return d.paillierCall(k, count, compute, func() []*big.Int {
-		return times(period, func(i int) *big.Int { return d.oracle.ModMul(x[i], y[i], k.square) })
+		return times(period, func(i int) *big.Int { return d.oracle.ModMul(x[i], y[i], k.Square) })
 	})
 }
 
 func paillierHistogram(d *draw) call {
 	k := d.paillierKey()
-	items := d.vectorLength(d.cheapCount(2*k.n.BitLen(), 4))
+	items := d.vectorLength(d.cheapCount(2*k.N.BitLen(), 4))
 	x, g := d.ciphertexts(k, d.plaintexts(productPeriod)), d.groups(items)
 	xs := repeatPacked(x, items)
 	compute := func(ctx context.Context, key *paillier.PublicKey) (*paillier.Array, error) {
@@ -115,13 +108,13 @@ func paillierHistogram(d *draw) call {
 		}
 		return a.SumByGroup(ctx, g)
 	}
-	return d.paillierCall(k, g.Columns*g.Count, compute, func() []*big.Int { return d.groupProducts(g, x, k.square) })
+	return d.paillierCall(k, g.Columns*g.Count, compute, func() []*big.Int { return d.groupProducts(g, x, k.Square) })
 }
 
 // paillierDecrypt gives its values in two's complement.
 func paillierDecrypt(d *draw) call {
 	k := d.paillierKey()
-	size := k.n.BitLen()
+	size := k.N.BitLen()
 	count := d.vectorLength(d.count(montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: 2, ModulusBits: size, ExponentBits: size / 2, OneModulus: true}))
 	values := d.plaintexts(d.period(count, montgomery.Shape{ModulusBits: 2 * size}))
 	ciphertexts := repeatPacked(d.ciphertexts(k, values), count)
@@ -129,7 +122,7 @@ func paillierDecrypt(d *draw) call {
 		shape: describe(count, 2*size),
 		count: count,
 		run: func(ctx context.Context) (results, error) {
-			key, err := paillier.NewPrivateKey(ctx, d.engine.Arithmetic, k.p, k.q)
+			key, err := paillier.NewPrivateKey(ctx, d.engine.Arithmetic, k.P, k.Q)
 			if err != nil {
 				return results{}, err
 			}

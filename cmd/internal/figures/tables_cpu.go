@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 var cpuRatios = table{

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 // Part is some measurements that are taken together.

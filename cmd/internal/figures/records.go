@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 // record is a row of a report or a line of a benchmark, in the one form that tables read.

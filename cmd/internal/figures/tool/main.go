@@ -1,4 +1,4 @@
-// Command figures takes the manual's measurements and writes its tables. scripts/figures builds
+// Command tool takes the manual's measurements and writes its tables. scripts/figures builds
 // and runs it, at the top of the repository and with the programs that it needs on the PATH.
 package main
 
@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/figures"
+	"github.com/montgpu/montgpu/cmd/internal/figures"
 )
 
 // commit is the source of the measured programs. The linker sets it.

@@ -3,7 +3,7 @@ package figures
 import (
 	"strings"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 var rsaTimes = table{

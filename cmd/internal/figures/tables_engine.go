@@ -3,7 +3,7 @@ package figures
 import (
 	"math"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 // These are CGBN's figures on an H100, by kernel time. benchmarks.md has the method.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
-const repository = "../../../.."
+const repository = "../../.."
 
 func TestThePagesMatchTheirJSON(t *testing.T) {
 	r, err := Render(os.DirFS(repository))

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/montgpu/montgpu/cmd/montbench/internal/report"
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 // headline is the README's table. Its cells are sentences, since each row has other peers.
