@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	filippo.io/bigmod v0.1.0
-	github.com/go-jose/go-jose/v4 v4.1.9
+	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/jedib0t/go-pretty/v6 v6.9.6
 	github.com/mumax/3 v0.0.0-20261020084628-54efa12420b2
 	github.com/rogpeppe/go-internal v1.16.0
@@ -30,6 +30,7 @@ require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/mattn/go-runewidth v0.0.16 // indirect
 	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect

@@ -1,7 +1,7 @@
 package cuda
 
 import (
-	"errors"
+	"cmp"
 	"runtime"
 )
 
@@ -15,32 +15,52 @@ func (d Device) Open() (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	handle, err := get("cuDevicePrimaryCtxRetain", device)
+	c := &Context{device: device}
+	err = onThread(func() error {
+		c.handle, err = get("cuDevicePrimaryCtxRetain", device)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &Context{device, handle}, nil
+	return c, nil
 }
 
 // Close releases the context. Call it once.
 func (c *Context) Close() error {
-	_, err := call("cuDevicePrimaryCtxRelease_v2", 0, c.device)
-	return err
+	return onThread(func() error {
+		_, err := call("cuDevicePrimaryCtxRelease_v2", 0, c.device)
+		return err
+	})
 }
 
-// enter runs f with the context current. A context belongs to an OS thread, so
-// the goroutine stays on its thread meanwhile.
-func (c *Context) enter(f func() error) error {
+// relaxedCapture is CU_STREAM_CAPTURE_MODE_RELAXED.
+const relaxedCapture = 2
+
+// onThread keeps f on one OS thread, whose capture mode is relaxed meanwhile. In the default mode, while any
+// thread captures a CUDA graph, a call that allocates or waits would fail and break that capture.
+func onThread(f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if _, err := call("cuCtxPushCurrent_v2", 0, c.handle); err != nil {
+	mode, err := exchange("cuThreadExchangeStreamCaptureMode", relaxedCapture)
+	if err != nil {
 		return err
 	}
-	err := f()
-	if _, popErr := get("cuCtxPopCurrent_v2"); popErr != nil {
-		return errors.Join(err, popErr)
-	}
-	return err
+	err = f()
+	_, restoreErr := exchange("cuThreadExchangeStreamCaptureMode", mode)
+	return cmp.Or(err, restoreErr)
+}
+
+// enter runs f with the context current, which it is for one OS thread.
+func (c *Context) enter(f func() error) error {
+	return onThread(func() error {
+		if _, err := call("cuCtxPushCurrent_v2", 0, c.handle); err != nil {
+			return err
+		}
+		err := f()
+		_, popErr := get("cuCtxPopCurrent_v2")
+		return cmp.Or(err, popErr)
+	})
 }
 
 func (c *Context) call(name string, outputs int, args ...uintptr) (results [2]uintptr, err error) {

@@ -45,11 +45,9 @@ func (e *Error) Sticky() bool {
 }
 
 // stickyCodes are the errors after which cuda.h (up to CUDA 13.2) says to
-// restart the process, and those after which the context is gone or its memory
-// cannot be trusted.
+// restart the process, that the context is gone, or that hardware has failed beyond correction.
 var stickyCodes = []Code{
 	CodeDeinitialized,
-	CodeInvalidContext,
 	214, // ECC_UNCORRECTABLE
 	220, // NVLINK_UNCORRECTABLE
 	226, // CONTAINED
@@ -66,5 +64,4 @@ var stickyCodes = []Code{
 	721, // TENSOR_MEMORY_LEAK
 	810, // MPS_CLIENT_TERMINATED
 	911, // EXTERNAL_DEVICE
-	999, // UNKNOWN
 }

@@ -72,15 +72,27 @@ func resolve(name string) (unsafe.Pointer, error) {
 // call runs a driver function whose first `outputs` parameters, at most two,
 // point to its results. No argument may be the address of Go memory.
 func call(name string, outputs int, args ...uintptr) (results [2]uintptr, err error) {
-	function, err := resolve(name)
-	if err != nil {
-		return results, err
-	}
 	var a C.arguments
 	for i, arg := range args {
 		a.slot[outputs+i] = C.word(arg)
 	}
-	if code := C.invoke(function, &a, 1<<outputs-1); code != 0 {
+	return invoke(name, &a, outputs)
+}
+
+// exchange runs a driver function whose one parameter points to a value that it replaces.
+func exchange(name string, value uintptr) (uintptr, error) {
+	var a C.arguments
+	a.slot[0] = C.word(value)
+	results, err := invoke(name, &a, 1)
+	return results[0], err
+}
+
+func invoke(name string, a *C.arguments, outputs int) (results [2]uintptr, err error) {
+	function, err := resolve(name)
+	if err != nil {
+		return results, err
+	}
+	if code := C.invoke(function, a, 1<<outputs-1); code != 0 {
 		return results, &Error{name, Code(code)}
 	}
 	return [2]uintptr{uintptr(a.slot[0]), uintptr(a.slot[1])}, nil

@@ -10,3 +10,4 @@ func call(string, int, ...uintptr) ([2]uintptr, error) { return [2]uintptr{}, er
 func bytesAt(uintptr, int) []byte                      { return nil }
 func withBuffer(int, func([]byte) error) error         { return errNotBuilt }
 func errorName(Code) string                            { return "" }
+func exchange(string, uintptr) (uintptr, error)        { return 0, errNotBuilt }

@@ -32,7 +32,7 @@ func (e *Engine) NewBuffer(n int) (*Buffer, error) {
 		return nil, ErrClosed
 	}
 	gpu := e.started() // first, since a driver takes memory too
-	if !memory.Fits(int64(n)) {
+	if memory.Check(int64(n)) != nil {
 		return nil, fmt.Errorf("%w: there is not enough memory for a buffer of %d bytes", ErrInvalid, n)
 	}
 	if gpu != nil && n > 0 {

@@ -9,8 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -38,19 +39,14 @@ func newSmallPaillier(t *testing.T, e *montgomery.Engine, pBits, qBits uint) sma
 
 func (k smallPaillier) encrypt(plaintexts ...*big.Int) []*big.Int {
 	return generate(len(plaintexts), func(i int) *big.Int {
-		bare := addMod(mulMod(plaintexts[i], k.n, k.m), big.NewInt(1), k.m)
-		return mulMod(bare, expMod(k.Uniform(k.n.BitLen()-1), k.n, k.m), k.m)
+		return bigref.Big().Paillier(k.p, k.q).Encrypt(plaintexts[i], k.Uniform(k.n.BitLen()-1))
 	})
 }
 
 // decrypt returns nil for the items that are refused.
 func (k smallPaillier) decrypt(ctx context.Context, x *montgomery.Vector) ([]*big.Int, error) {
 	out := filled(0, x.Len(), len(k.n.Bytes()))
-	var refused []bool
-	err := resident.UseVector(ctx, x, func(ctx context.Context, r *resident.Ring, v *resident.Value) (err error) {
-		refused, err = r.Decrypt(ctx, batch.Column{Data: out.Data, Width: out.Width}, v, big.NewInt(1), k.secret)
-		return err
-	})
+	refused, err := (*ops.Vector)(x).Decrypt(ctx, batch.Column{Data: out.Data, Width: out.Width}, big.NewInt(1), k.secret)
 	plaintexts := unpack(out)
 	for i := range refused {
 		if refused[i] {

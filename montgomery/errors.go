@@ -1,7 +1,6 @@
 package montgomery
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -21,8 +20,8 @@ var (
 
 // The causes for which a whole call is refused.
 var (
-	ErrInvalid     = errors.New("invalid argument") // unequal lengths, a bad Packed, a bad Config
-	ErrUnsupported = batch.ErrUnsupported           // the forced back end or strategy cannot serve
+	ErrInvalid     = batch.ErrInvalid     // unequal lengths, a bad Packed, a bad Config
+	ErrUnsupported = batch.ErrUnsupported // the forced back end or strategy cannot serve
 	ErrClosed      = engine.ErrClosed
 )
 
@@ -33,7 +32,7 @@ var (
 	ErrNoDevice       = device.ErrNoDevice
 	ErrDeviceTooOld   = device.ErrDeviceTooOld
 	ErrDriverUnusable = device.ErrDriverUnusable // the driver is badly installed, or rejects a kernel
-	ErrOutOfMemory    = device.ErrOutOfMemory    // not even one item fits
+	ErrOutOfMemory    = device.ErrOutOfMemory    // not even one item fits the GPU, or a vector does not fit the host
 	ErrLaunch         = device.ErrLaunch         // a driver call failed; later ones may work
 	ErrContextLost    = device.ErrContextLost    // the GPU is unusable until the program restarts
 	ErrSelfTest       = device.ErrSelfTest       // a kernel failed its known-answer test, and is not used

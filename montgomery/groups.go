@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
 )
@@ -52,32 +53,32 @@ func (g Groups) checkLabels(ctx context.Context) error {
 // ProductByGroup sets z to the product of each group of x's items: the groups of the first column, then
 // those of the second, and so on. An empty group gives 1, and one with a failed item fails. The labels are public.
 func (z *Vector) ProductByGroup(ctx context.Context, x *Vector, g Groups) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		groups, err := g.resolve(ctx, v[0].Len())
 		if err != nil {
 			return nil, err
 		}
 		return ring.ProductByGroup(ctx, v[0], groups)
-	}, x.handle())
+	}, x.core())
 }
 
 // RunningProduct sets z to x[0], x[0]·x[1], x[0]·x[1]·x[2], and so on. It starts afresh after
 // every `length` items, which must divide their number. A length of zero means all of x.
 func (z *Vector) RunningProduct(ctx context.Context, x *Vector, length int) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		length := cmp.Or(length, v[0].Len(), 1)
 		if length < 0 || v[0].Len()%length != 0 {
 			return nil, fmt.Errorf("%w: %d items are no whole number of runs of %d", ErrInvalid, v[0].Len(), length)
 		}
 		return ring.RunningProduct(ctx, v[0], length)
-	}, x.handle())
+	}, x.core())
 }
 
 // MultiExp sets z to an item for each row of a matrix y: the product of x[t]^y[row][t] over all t.
 // The rows lie one after another in y. Signs are as for [Vector.Exp]. A secret y is refused.
 // A bad exponent fails its row, and a failed item of x fails every row.
 func (z *Vector) MultiExp(ctx context.Context, x *Vector, y Numbers, rows int) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		exponents, err := y.resolve()
 		if err = cmp.Or(err, checkLen(rows)); err != nil {
 			return nil, err
@@ -86,17 +87,16 @@ func (z *Vector) MultiExp(ctx context.Context, x *Vector, y Numbers, rows int) e
 			return nil, fmt.Errorf("%w: y has %d numbers for %d rows of %d", ErrInvalid, exponents.Len(), rows, v[0].Len())
 		}
 		return ring.MultiExp(ctx, v[0], exponents, rows)
-	}, x.handle())
+	}, x.core())
 }
 
 // Join sets z to the items of the parts, one part after another.
 func (z *Vector) Join(ctx context.Context, parts ...*Vector) error {
-	handles := make([]*handle, len(parts))
+	handles := make([]*ops.Vector, len(parts))
 	for i, part := range parts {
-		handles[i] = part.handle()
+		handles[i] = part.core()
 	}
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
-		values := v[:len(parts)]
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, values []*resident.Value) (*resident.Value, error) {
 		n := 0
 		for _, value := range values {
 			n += value.Len()

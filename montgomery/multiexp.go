@@ -14,8 +14,7 @@ import (
 // fails if one of them does. The package's documentation has the rules for batches and errors.
 //
 // It suits many short products, whose powers share their squarings, as well as one
-// of a million powers. A forced [Strategy] never makes it fail: short products of one modulus
-// take Tensor's multiplier where they can if that is forced, and never if another is.
+// of a million powers. A forced [Strategy] never makes it fail.
 func (e *Engine) MultiExp(ctx context.Context, x, y [][]*big.Int, m []*big.Int) ([]*big.Int, error) {
 	n, err := countItems(len(x), len(y), len(m))
 	if err != nil {

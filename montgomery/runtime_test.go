@@ -68,7 +68,7 @@ func (g *rig) sweep(t *testing.T, strike func() error, run func(struck func() bo
 	for number, reached := int64(1), true; reached; number += step {
 		var calls atomic.Int64
 		g.setHook(func(call string) error {
-			// A stream that cannot be emptied loses the card, and a release that fails leaks.
+			// A stream that cannot be emptied is wiped only later, and a release that fails leaks.
 			if call == "Synchronize" || call == "Free" || call == "DestroyEvent" || calls.Add(1) != number {
 				return nil
 			}
@@ -210,7 +210,7 @@ func testLowMemory(t *testing.T, op operation) {
 	const enough = 256 << 10
 	require.NoError(t, runWith(enough))
 	var err error
-	for memory := int64(enough / 4); err == nil && memory > 0; memory /= 4 {
+	for memory := int64(enough / 4); err == nil && memory > 0; memory /= 2 {
 		err = runWith(memory)
 	}
 	requireFault(t, err, montgomery.ErrOutOfMemory)

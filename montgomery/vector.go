@@ -6,6 +6,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
@@ -22,20 +23,20 @@ import (
 //
 // A result is secret if any operand or exponent is. An operation on a secret takes constant
 // time, or fails with [ErrSecret]. Lengths, indices and which items have failed are public.
-type Vector handle
+type Vector ops.Vector
 
 // NewVector returns a vector that has no value until a step sets it.
-func (m *Modulus) NewVector() *Vector { return &Vector{modulus: (*modulus)(m)} }
+func (m *Modulus) NewVector() *Vector { return (*Vector)(m.core().NewVector()) }
 
-func (z *Vector) handle() *handle { return (*handle)(z) }
+func (z *Vector) core() *ops.Vector { return (*ops.Vector)(z) }
 
 // Close wipes the vector if it is secret, and leaves its memory for others to use.
 // Later calls fail with [ErrClosed]. Closing again does nothing.
-func (z *Vector) Close() error { return z.handle().close() }
+func (z *Vector) Close() error { return z.core().Close() }
 
 // Len returns the number of items, or 0 if the vector is closed or has no value.
 func (z *Vector) Len() int {
-	if v, _ := z.handle().peek(); v != nil {
+	if v, _ := z.core().Peek(); v != nil {
 		return v.Len()
 	}
 	return 0
@@ -43,19 +44,8 @@ func (z *Vector) Len() int {
 
 // IsSecret reports whether the vector holds secrets.
 func (z *Vector) IsSecret() bool {
-	v, _ := z.handle().peek()
+	v, _ := z.core().Peek()
 	return v != nil && v.Secret
-}
-
-// compute is a step whose results the engine counts.
-func (z *Vector) compute(ctx context.Context, f step, operands ...*handle) error {
-	return z.handle().assign(ctx, func(ctx context.Context, ring *resident.Ring, values []*resident.Value) (*resident.Value, error) {
-		made, err := f(ctx, ring, values)
-		if err == nil {
-			z.modulus.engine.Count(z.modulus.place.OnGPU, made.Len()-len(made.Failures))
-		}
-		return made, err
-	}, operands...)
 }
 
 // Set sets z to x mod m. The numbers may have any sign and size, within [MaxOperandBits].
@@ -73,7 +63,7 @@ func (z *Vector) SetInRange(ctx context.Context, x Numbers) error {
 }
 
 func (z *Vector) set(ctx context.Context, x Numbers, load func(*resident.Ring, context.Context, resident.Numbers) (*resident.Value, error)) error {
-	return z.handle().assign(ctx, func(ctx context.Context, ring *resident.Ring, _ []*resident.Value) (*resident.Value, error) {
+	return z.core().Assign(ctx, func(ctx context.Context, ring *resident.Ring, _ []*resident.Value) (*resident.Value, error) {
 		numbers, err := x.resolve()
 		if err != nil {
 			return nil, err
@@ -85,9 +75,9 @@ func (z *Vector) set(ctx context.Context, x Numbers, load func(*resident.Ring, c
 // Reveal sets z to x, and makes it public. It is for a result that gives away none
 // of the secrets that it was made from, such as a ciphertext.
 func (z *Vector) Reveal(ctx context.Context, x *Vector) error {
-	return z.handle().assign(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Assign(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		return ring.Reveal(ctx, v[0])
-	}, x.handle())
+	}, x.core())
 }
 
 // Mul sets z to x·y.
@@ -109,19 +99,19 @@ func (z *Vector) Sub(ctx context.Context, x, y *Vector) error {
 }
 
 func (z *Vector) apply(ctx context.Context, op resident.Op, x, y *Vector) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		n, err := countPairs(v[0].Len(), v[1].Len())
 		if err != nil {
 			return nil, err
 		}
 		return ring.Apply(ctx, op, n, v[0], v[1])
-	}, x.handle(), y.handle())
+	}, x.core(), y.core())
 }
 
 // Exp sets z to x^y, by the engine's [Strategy]. 0^0 is 1 mod m. A negative exponent
 // needs an inverse, as [Vector.Inverse] finds it.
 func (z *Vector) Exp(ctx context.Context, x *Vector, y Numbers) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, _ *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		exponents, err := y.resolve()
 		if err != nil {
 			return nil, err
@@ -130,21 +120,21 @@ func (z *Vector) Exp(ctx context.Context, x *Vector, y Numbers) error {
 		if err != nil {
 			return nil, err
 		}
-		return ring.Exp(ctx, n, v[0], exponents)
-	}, x.handle())
+		return z.core().Modulus().Exp(ctx, n, v[0], exponents)
+	}, x.core())
 }
 
 // Inverse sets z to 1/x, at three multiplications an item. An item that shares a factor with m
 // fails with [ErrNoInverse], and [Vector.Err] then names it. A secret x is refused.
 func (z *Vector) Inverse(ctx context.Context, x *Vector) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		return ring.Inverse(ctx, v[0])
-	}, x.handle())
+	}, x.core())
 }
 
 // Gather sets z to the items of x that the indices name, in their order.
 func (z *Vector) Gather(ctx context.Context, x *Vector, indices []int) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		if err := checkLen(len(indices)); err != nil {
 			return nil, err
 		}
@@ -154,29 +144,34 @@ func (z *Vector) Gather(ctx context.Context, x *Vector, indices []int) error {
 			}
 		}
 		return ring.Gather(ctx, v[0], indices)
-	}, x.handle())
+	}, x.core())
 }
 
 // Product sets z to one item: the product of all those of x. It fails if any of them has.
 func (z *Vector) Product(ctx context.Context, x *Vector) error {
-	return z.compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
+	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		return ring.Product(ctx, v[0])
-	}, x.handle())
+	}, x.core())
 }
 
-// read runs f on z's value and those of others. It returns f's error, or else its failures.
-func (z *Vector) read(ctx context.Context, f func(context.Context, []*resident.Value) ([]batch.Failure, error), others ...*handle) (failed, err error) {
+// reading is what a call does with the values of some vectors. It returns the items that have failed.
+type reading func(context.Context, *resident.Ring, []*resident.Value) ([]batch.Failure, error)
+
+// read runs f on z's value and those of others. It returns f's failures, and its error.
+func (z *Vector) read(ctx context.Context, f reading, others ...*ops.Vector) (failed, err error) {
 	var failures []batch.Failure
-	err = z.handle().owner().use(ctx, append([]*handle{z.handle()}, others...), func(ctx context.Context, v []*resident.Value) (err error) {
-		failures, err = f(ctx, v)
+	err = z.core().Read(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (err error) {
+		failures, err = f(ctx, ring, v)
 		return err
-	})
+	}, others...)
 	return batchError(failures), err
 }
 
 // Err returns a [*BatchError] if any item has failed, and nil if z has a value and none has.
 func (z *Vector) Err() error {
-	failed, err := z.read(context.Background(), func(_ context.Context, v []*resident.Value) ([]batch.Failure, error) { return v[0].Failures, nil })
+	failed, err := z.read(context.Background(), func(_ context.Context, _ *resident.Ring, v []*resident.Value) ([]batch.Failure, error) {
+		return v[0].Failures, nil
+	})
 	if err != nil {
 		return err
 	}
@@ -186,13 +181,13 @@ func (z *Vector) Err() error {
 // Equal reports for each item whether z and y are the same. A failed item equals nothing.
 // Of secrets it reveals the answers alone.
 func (z *Vector) Equal(ctx context.Context, y *Vector) (equal []bool, err error) {
-	failed, err := z.read(ctx, func(ctx context.Context, v []*resident.Value) (failures []batch.Failure, err error) {
+	failed, err := z.read(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (failures []batch.Failure, err error) {
 		n, err := countPairs(v[0].Len(), v[1].Len())
 		if err == nil {
-			equal, failures, err = z.modulus.ring.Equal(ctx, n, v[0], v[1])
+			equal, failures, err = ring.Equal(ctx, n, v[0], v[1])
 		}
 		return failures, err
-	}, y.handle())
+	}, y.core())
 	if err != nil {
 		return nil, err
 	}
@@ -202,12 +197,12 @@ func (z *Vector) Equal(ctx context.Context, y *Vector) (equal []bool, err error)
 // Ints returns the items, in [0, m), with nil for those that have failed.
 // It refuses a secret vector, since a [big.Int] shows its length.
 func (z *Vector) Ints(ctx context.Context) (ints []*big.Int, err error) {
-	failed, err := z.read(ctx, func(ctx context.Context, v []*resident.Value) ([]batch.Failure, error) {
+	failed, err := z.read(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) ([]batch.Failure, error) {
 		if v[0].Secret {
 			return nil, fmt.Errorf("reading as big.Int: %w; use Bytes", ErrSecret)
 		}
 		ints = make([]*big.Int, v[0].Len())
-		return v[0].Failures, z.modulus.ring.Store(ctx, batch.Column{Ints: ints}, v[0])
+		return v[0].Failures, ring.Store(ctx, batch.Column{Ints: ints}, v[0])
 	})
 	if err != nil {
 		return nil, err
@@ -218,14 +213,15 @@ func (z *Vector) Ints(ctx context.Context) (ints []*big.Int, err error) {
 // Bytes writes the items to dst, which has a slot for each, of at least [Modulus.Width] bytes.
 // A failed item's slot is set to zero. After any other error dst is untouched or all zero.
 func (z *Vector) Bytes(ctx context.Context, dst Packed) error {
-	failed, err := z.read(ctx, func(ctx context.Context, v []*resident.Value) ([]batch.Failure, error) {
+	failed, err := z.read(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) ([]batch.Failure, error) {
 		if err := checkWhole(dst); err != nil {
 			return nil, err
 		}
-		if dst.Len() != v[0].Len() || dst.Width < z.modulus.width {
-			return nil, fmt.Errorf("%w: dst has %d slots of %d bytes for %d items of %d", ErrInvalid, dst.Len(), dst.Width, v[0].Len(), z.modulus.width)
+		width := z.core().Modulus().Width()
+		if dst.Len() != v[0].Len() || dst.Width < width {
+			return nil, fmt.Errorf("%w: dst has %d slots of %d bytes for %d items of %d", ErrInvalid, dst.Len(), dst.Width, v[0].Len(), width)
 		}
-		return v[0].Failures, z.modulus.ring.Store(ctx, dst.column(), v[0])
+		return v[0].Failures, ring.Store(ctx, dst.column(), v[0])
 	})
 	if err != nil {
 		return err

@@ -139,7 +139,7 @@ func (j aesJob) whole(overhead int64) (message []byte, err error) {
 
 // allocate returns an empty slice of that capacity.
 func allocate(size int64) ([]byte, error) {
-	if !memory.Fits(size) {
+	if memory.Check(size) != nil {
 		return nil, withHint(errors.New("GCM holds its message in memory, and there is not enough"),
 			"a file takes half as much as a pipe; or split the input, and give each part its own IV")
 	}

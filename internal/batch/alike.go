@@ -2,10 +2,10 @@ package batch
 
 import "math/bits"
 
-// splitAlike is splitRange for packed items that can differ in nothing but their moduli's
+// splitAlike is splitRange for packed or resident items that can differ in nothing but their moduli's
 // top bits, so that one stands for all. It reports false if they are not such items, or are bad.
 func (j *Job) splitAlike(all []int, lo, hi int, limits Limits) (Split, bool) {
-	fits := func(c *Column) bool { return c.packed() && 8*c.Width <= MaxOperandBits }
+	fits := func(c *Column) bool { return c.Resident != nil || c.packed() && 8*c.Width <= MaxOperandBits }
 	if hi-lo < 2 || !fits(&j.X) || !fits(&j.Y) || j.Op != ModMul && !j.Y.Shared() {
 		return Split{}, false
 	}

@@ -11,13 +11,14 @@ const wordBytes = bits.UintSize / 8
 // Words returns the number of machine words that hold a number of n bits.
 func Words(n int) int { return (n + bits.UintSize - 1) / bits.UintSize }
 
-// Column is one operand of every item: either Ints or, when Width is not zero,
-// unsigned big-endian numbers of Width bytes each in Data. A column of one
-// number applies to every item.
+// Column is one operand of every item: Ints, or unsigned big-endian numbers of Width
+// bytes each in Data, or a Resident. A column of one number applies to every item.
 type Column struct {
 	Ints  []*big.Int
 	Data  []byte
 	Width int
+	// Only bases and results may be resident.
+	Resident *Resident
 }
 
 // Pack returns the packed column of some numbers that fit a width.
@@ -34,14 +35,19 @@ func PackOne(x *big.Int, width int) Column { return Pack(width, x) }
 
 // Len returns how many numbers the column holds.
 func (c *Column) Len() int {
-	if c.packed() {
+	switch {
+	case c.packed():
 		return len(c.Data) / c.Width
+	case c.Resident != nil:
+		return c.Resident.Len
 	}
 	return len(c.Ints)
 }
 
 // Shared reports whether one number serves every item.
-func (c *Column) Shared() bool { return len(c.Data) == c.Width && len(c.Ints) <= 1 }
+func (c *Column) Shared() bool {
+	return len(c.Data) == c.Width && len(c.Ints) <= 1 && c.Resident == nil
+}
 
 func (c *Column) packed() bool { return c.Width != 0 }
 
@@ -59,8 +65,8 @@ func (c *Column) bigInt(i int) *big.Int {
 	return c.Ints[i]
 }
 
-func (c *Column) missing(i int) bool  { return !c.packed() && c.bigInt(i) == nil }
-func (c *Column) negative(i int) bool { return !c.packed() && c.bigInt(i).Sign() < 0 }
+func (c *Column) missing(i int) bool  { return c.Ints != nil && c.bigInt(i) == nil }
+func (c *Column) negative(i int) bool { return c.Ints != nil && c.bigInt(i).Sign() < 0 }
 
 func (c *Column) odd(i int) bool {
 	if c.packed() {
@@ -91,24 +97,30 @@ func (c *Column) shownBits(i int, public bool) int {
 }
 
 // exceeds reports whether item i is longer than n bits. It does not read a
-// packed number whose width settles the question.
+// packed number whose width settles the question, nor a resident one, which is below its modulus.
 func (c *Column) exceeds(i, n int) bool {
-	return (!c.packed() || 8*c.Width > n) && c.bitLen(i) > n
+	return (c.Ints != nil || 8*c.Width > n) && c.bitLen(i) > n
 }
 
 // view returns item i, which the caller must not change. It may use scratch.
 func (c *Column) view(i int, scratch *big.Int) *big.Int {
-	if c.packed() {
+	switch {
+	case c.packed():
 		return scratch.SetBytes(c.bytes(i))
+	case c.Resident != nil:
+		return scratch.SetBits(append(scratch.Bits()[:0], c.Resident.Number(i)...))
 	}
 	return c.bigInt(i)
 }
 
 // Load fills dst with the low words of item i's absolute value.
 func (c *Column) Load(dst []big.Word, i int) {
-	if c.packed() {
+	switch {
+	case c.packed():
 		wordsFromBytes(dst, c.bytes(i))
-	} else {
+	case c.Resident != nil:
+		clear(dst[copy(dst, c.Resident.Number(i)):])
+	default:
 		clear(dst[copy(dst, c.bigInt(i).Bits()):])
 	}
 }

@@ -52,7 +52,7 @@ type Job struct {
 
 	// Invert, if not nil, takes the place of [Invert] for the bases of negative exponents.
 	Invert func(ctx context.Context, x, m []*big.Int) ([]*big.Int, error)
-	// Interim says that the job is such a part of another.
+	// Interim says that the job is a part of other work, which counts the results.
 	Interim bool
 
 	// inverses holds 1/x mod m for the items with a negative exponent.
@@ -65,6 +65,12 @@ type Job struct {
 
 // Len returns the number of items.
 func (j *Job) Len() int { return j.Out.Len() }
+
+// NewGroup returns all the items of a job that needs no validation, as a group of some shape.
+func (j *Job) NewGroup(s Shape) *Group {
+	s.Count = j.Len()
+	return &Group{Shape: s, Job: j, Items: SharedIndices(s.Count)}
+}
 
 // Advance reports that n more items are done.
 func (j *Job) Advance(n int) {

@@ -24,6 +24,16 @@ type Split struct {
 	Inverses int
 }
 
+// HideBases makes the groups of a ModExp, whose exponents and moduli are public, those of ModExpSecret.
+func (s Split) HideBases() {
+	for _, g := range s.Groups {
+		g.Op = ModExpSecret
+		g.Public = Public{Exponent: true, Modulus: true}
+		g.Job.Op = g.Op
+		g.Job.Public = g.Public
+	}
+}
+
 // kind is what the items of a group have in common.
 type kind struct {
 	sizeClass, expClass int

@@ -26,6 +26,9 @@ var (
 	ErrTooLarge    = errors.New("over the limit")
 )
 
+// ErrInvalid is the cause for which a call with bad arguments is refused.
+var ErrInvalid = errors.New("invalid argument")
+
 // Failure is an item that has no result.
 type Failure struct {
 	Index int
@@ -94,6 +97,25 @@ func MeasureProduct(x, y []*big.Int, m *big.Int, limits Limits) (shortest, longe
 		shortest, longest = min(shortest, expBits), max(longest, expBits)
 	}
 	return shortest, longest, nil
+}
+
+// CheckOperands returns the items of a column that no operation takes as its x. The lengths
+// of secrets may not be looked at, so for those it refuses the whole column by its width.
+func (c *Column) CheckOperands(secret bool) (failures []Failure, err error) {
+	switch {
+	case c.packed() && 8*c.Width <= MaxOperandBits:
+		return nil, nil
+	case secret:
+		return nil, tooLarge("the width of x", 8*c.Width, MaxOperandBits)
+	}
+	for i := range c.Len() {
+		if c.missing(i) {
+			failures = append(failures, Failure{i, ErrNil})
+		} else if c.exceeds(i, MaxOperandBits) {
+			failures = append(failures, Failure{i, tooLarge("x", c.bitLen(i), MaxOperandBits)})
+		}
+	}
+	return failures, nil
 }
 
 // CheckWidths holds a secret job's widths against the limits, since the lengths

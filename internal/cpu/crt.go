@@ -3,8 +3,6 @@ package cpu
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -25,11 +23,7 @@ func raiseResidues(ctx context.Context, factors batch.Factors, numbers batch.Col
 	if err := split(ctx, factors, powers, numbers); err != nil {
 		return powers, err
 	}
-	var sideBySide errgroup.Group
-	for i, f := range factors {
-		sideBySide.Go(func() error { return run(ctx, f.Group(powers[i])) })
-	}
-	return powers, sideBySide.Wait()
+	return powers, parallel.All(len(factors), func(i int) error { return run(ctx, factors[i].Group(powers[i])) })
 }
 
 func newColumn(count, width int) batch.Column {

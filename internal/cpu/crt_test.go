@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"math/big"
 	"testing"
@@ -44,5 +45,25 @@ func TestFaultyRootIsWithheld(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []int{victim}, wrong)
 		require.Equal(t, want, out)
+	}
+}
+
+// c^(p-1) modulo p² gives p away.
+func TestADecryptionWipesItsPowers(t *testing.T) {
+	key := batch.NewPaillier(big.NewInt(1009), big.NewInt(1013))
+	ciphertext := &batch.Resident{Len: 1, Words: 2, Host: []big.Word{1 + 5*1009*1013, 0}}
+	job := &batch.Job{X: batch.Column{Resident: ciphertext}, Out: newColumn(1, 3)}
+	for _, failure := range []error{nil, context.Canceled} {
+		seen := make(chan []byte, len(key.Factors))
+		_, err := decrypt(t.Context(), job.NewGroup(batch.Shape{}), key, func(ctx context.Context, g *batch.Group) error {
+			seen <- g.Job.Out.Data
+			return cmp.Or(New().Run(ctx, g, batch.Auto), failure)
+		})
+		require.Equal(t, failure, err)
+		require.Equal(t, []byte{0, 0, 5}, job.Out.Data)
+		for range key.Factors {
+			powers := <-seen
+			require.Equal(t, make([]byte, len(powers)), powers)
+		}
 	}
 }

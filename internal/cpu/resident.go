@@ -9,6 +9,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
@@ -19,53 +20,41 @@ const residentRoom = 64 << 20
 
 // machine is a [resident.Machine] in the host's memory.
 type machine struct {
-	backend    *Backend
-	strategy   batch.Strategy
 	size       resident.Size
-	lanes      int
+	width      int // the lanes of a vector
 	newMachine func(modBits, registers int) mont.Machine
 	// A step of at most `few` items runs on words, since it would leave most of a vector idle.
 	few int
 }
 
-// Machine returns one for odd moduli of up to modBits bits, which exponentiates by a strategy.
-func (b *Backend) Machine(modBits int, strategy batch.Strategy) resident.Machine {
-	m := &machine{backend: b, strategy: strategy, few: b.fewItems(batch.Words(modBits)), newMachine: mont.NewWords}
+// Machine returns one for odd moduli of up to modBits bits.
+func (b *Backend) Machine(modBits int) resident.Machine {
+	m := &machine{few: b.itemsOnWords(batch.Words(modBits)), newMachine: mont.NewWords}
 	if b.vectors != nil {
 		m.newMachine = b.vectors.set.NewCoarse
 	}
 	sample := m.newMachine(modBits, 0)
-	m.lanes = sample.Lanes()
-	m.size = resident.Size{Words: batch.Words(modBits), RBits: sample.RBits(), Workers: m.lanes * runtime.GOMAXPROCS(0), Room: residentRoom}
+	m.width = sample.Lanes()
+	m.size = resident.Size{Words: batch.Words(modBits), RBits: sample.RBits(), Workers: m.width * runtime.GOMAXPROCS(0), Room: residentRoom}
 	return m
-}
-
-// fewItems returns the most items that are multiplied sooner one after the other on words than together in a vector.
-// From 1024 bits, a vector's product takes as long as one or two on words with IFMA, and as two or three with AVX2.
-func (b *Backend) fewItems(words int) int {
-	switch {
-	case b.vectors == nil || b.vectorsOnly || !nat.HasADX() || words*bits.UintSize < 1024:
-		return 0
-	case b.vectors == avx2Kernels && words == nat.Padded(words):
-		return 2
-	}
-	return 1
 }
 
 func (m *machine) Size() resident.Size { return m.size }
 func (m *machine) Trim() error         { return nil }
 
 func (m *machine) Alloc(_ context.Context, words int, secret bool) (*resident.Block, error) {
-	if err := resident.CheckHostRoom(words); err != nil {
+	host, err := memory.NewWords(words)
+	if err != nil {
 		return nil, err
 	}
-	return &resident.Block{Words: make([]big.Word, words), Secret: secret}, nil
+	return &resident.Block{Words: host.All, Host: host, Secret: secret}, nil
 }
 
 func (m *machine) Free(b *resident.Block) {
 	if b.Secret {
 		clear(b.Words)
 	}
+	b.Host.Free()
 }
 
 func (m *machine) Begin(ctx context.Context, secret bool) (resident.Stream, error) {
@@ -78,15 +67,15 @@ type stream struct {
 	ctx    context.Context
 	secret bool
 
-	mu          sync.Mutex
-	multipliers []*multiplier // those to wipe
+	mu     sync.Mutex
+	toWipe []*lanes
 }
 
 // Overlap has nothing to start, since each step is done before its call returns.
 func (s *stream) Overlap() {}
 
 func (s *stream) End(failure error) error {
-	for _, m := range s.multipliers {
+	for _, m := range s.toWipe {
 		m.Wipe()
 		clear(m.picked)
 	}
@@ -96,7 +85,7 @@ func (s *stream) End(failure error) error {
 func (s *stream) Write(z resident.Span, v resident.Visitor) error { return s.Read(z, v) }
 
 func (s *stream) Read(x resident.Span, v resident.Visitor) error {
-	return parallel.ForWorkers(s.ctx, x.Len, int(grainTime)/(4*x.Width+20)+1, func() func(lo, hi int) {
+	return parallel.ForWorkers(s.ctx, x.Len, copyGrain(x.Width), func() func(lo, hi int) {
 		visit := v()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {
@@ -108,7 +97,7 @@ func (s *stream) Read(x resident.Span, v resident.Visitor) error {
 
 func (s *stream) Apply(op resident.Op, z, x, y, m resident.Span) error {
 	if op == resident.Multiply {
-		return s.multiplying(z.Len, 1, m, func(w *multiplier) {
+		return s.multiplying(z.Len, 1, m, func(w *lanes) {
 			w.load(product, x.At)
 			w.times(y.At)
 			w.store(z.At)
@@ -150,7 +139,7 @@ func combine(op resident.Op, z, x, y, m []big.Word) {
 }
 
 func (s *stream) Fold(z, x, one, m resident.Span, lists []resident.List, index []uint32) error {
-	return s.multiplying(len(lists), int(lists[0].Count), m, func(w *multiplier) {
+	return s.multiplying(len(lists), int(lists[0].Count), m, func(w *lanes) {
 		var at, longest uint32
 		for _, l := range lists[w.first : w.first+w.used] {
 			longest = max(longest, l.Count)
@@ -174,7 +163,7 @@ func (s *stream) Fold(z, x, one, m resident.Span, lists []resident.List, index [
 }
 
 func (s *stream) Powers(z, m resident.Span, p resident.Powers) error {
-	return s.multiplying(z.Len, p.Digits*p.Terms, m, func(w *multiplier) {
+	return s.multiplying(z.Len, p.Digits*p.Terms, m, func(w *lanes) {
 		var bit, term int
 		entry := func(i int) []big.Word { return w.entry(&p, term*(p.Columns/p.Terms)+i, bit) }
 		top := (p.Digits - 1) * p.Window
@@ -194,21 +183,4 @@ func (s *stream) Powers(z, m resident.Span, p resident.Powers) error {
 		}
 		w.store(z.At)
 	})
-}
-
-// Exp packs the numbers for the kernels that run batches, which choose their own radix.
-func (s *stream) Exp(z resident.Span, g *batch.Group) error {
-	width := z.Width * bits.UintSize / 8
-	packed := batch.Column{Data: make([]byte, g.Job.Len()*width), Width: width}
-	if s.secret {
-		defer clear(packed.Data)
-	}
-	g.Job.X, g.Job.Out = packed, packed
-	if err := s.Read(z, func() func(int, []big.Word) { return g.Access().Store }); err != nil {
-		return err
-	}
-	if err := s.backend.Run(s.ctx, g, s.strategy); err != nil {
-		return err
-	}
-	return s.Write(z, resident.Bases(g))
 }

@@ -44,7 +44,7 @@ type Offer struct {
 // kernel is being set up, what is ready works on them, and then hands over the rest. If a GPU
 // fails and the back end is not forced, the first CPU offer finishes the items that are left.
 func (e *Engine) Dispatch(ctx context.Context, s Situation, items []int, offers ...Offer) error {
-	choice, err := e.Commit(s, offers...)
+	choice, err := e.commit(s, offers...)
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func (e *Engine) Dispatch(ctx context.Context, s Situation, items []int, offers 
 	return err
 }
 
-// Commit is Choose for work that is about to run. It counts the time that is lost for want of a
+// commit is Choose for work that is about to run. It counts the time that is lost for want of a
 // set-up, and starts that set-up once it is worth it.
-func (e *Engine) Commit(s Situation, offers ...Offer) (Choice, error) {
+func (e *Engine) commit(s Situation, offers ...Offer) (Choice, error) {
 	choice, err := e.Choose(s, offers...)
 	if err != nil {
 		return choice, err
@@ -124,6 +124,9 @@ func (e *Engine) runAndHandOver(ctx context.Context, choice Choice, items []int,
 
 // runTimed carries out a choice, and learns from its time if nothing else ran meanwhile.
 func (e *Engine) runTimed(ctx context.Context, s Situation, choice Choice, items []int) (left []int, err error) {
+	if len(items) == 0 { // a step within other work, which is being timed as a whole
+		return e.run(ctx, choice.Offer, items)
+	}
 	leave := e.users.Enter()
 	if choice.modelled == 0 || choice.Setup > 0 {
 		defer leave()

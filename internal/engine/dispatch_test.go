@@ -20,7 +20,7 @@ func open(backend Backend) *Engine {
 
 func choose(t *testing.T, e *Engine, s Situation, offers ...Offer) Choice {
 	t.Helper()
-	choice, err := e.Commit(s, offers...)
+	choice, err := e.commit(s, offers...)
 	require.NoError(t, err)
 	return choice
 }

@@ -97,8 +97,17 @@ func (e *Engine) Disown(c io.Closer) {
 }
 
 // Do runs f as one call: while the engine is open, under a context that Close cancels.
-// If ctx is done by the time that f returns, Do returns its error.
+// If ctx is done by the time that f returns, Do returns its error. A panic comes back as an error.
 func (e *Engine) Do(ctx context.Context, f func(context.Context) error) error {
+	err := e.Call(ctx, f)
+	if err == nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// Call is Do for an f that changes something. Once that has succeeded, a late cancellation does not fail it.
+func (e *Engine) Call(ctx context.Context, f func(context.Context) error) (err error) {
 	if e == nil {
 		return ErrNotOpened
 	}
@@ -111,27 +120,16 @@ func (e *Engine) Do(ctx context.Context, f func(context.Context) error) error {
 	}
 	c := &call{Context: ctx, life: e.life}
 	defer c.end()
+	defer parallel.Recover(&err)
 
-	err := f(c)
+	err = f(c)
 	switch {
+	case err == nil:
+		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err != nil && e.life.Err() != nil:
+	case e.life.Err() != nil:
 		return ErrClosed
-	}
-	return err
-}
-
-// Call is Do for an f that changes something. Once that has succeeded, a late cancellation does not fail it.
-func (e *Engine) Call(ctx context.Context, f func(context.Context) error) error {
-	done := false
-	err := e.Do(ctx, func(ctx context.Context) error {
-		err := f(ctx)
-		done = err == nil
-		return err
-	})
-	if done {
-		return nil
 	}
 	return err
 }

@@ -16,7 +16,7 @@ const (
 	// Cores and cards are slow to wake, so fewer runs count only if they took this long together.
 	leastRuns, leastTime = 3, 20 * time.Millisecond
 	// A way that has been passed over this often gets another chance.
-	patience = 200
+	retryAfter = 200
 )
 
 // experience is safe for concurrent use.
@@ -92,7 +92,7 @@ func (e *experience) learn(s Situation, w way, modelled, took time.Duration) {
 			continue
 		}
 		rival.passedOver++
-		if rival.passedOver > patience {
+		if rival.passedOver > retryAfter {
 			delete(records, other)
 		}
 	}

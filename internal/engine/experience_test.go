@@ -28,7 +28,7 @@ func TestExperienceMovesWorkOffASlowCPUAndGivesItAnotherChance(t *testing.T) {
 	smaller := Situation{Operation: some.Operation, Sizes: [4]int{1}}
 	assert.Equal(t, CPU, choose(t, e, smaller, onCPU, onGPU).Backend, "other sizes are not affected")
 
-	for range patience + 1 {
+	for range retryAfter + 1 {
 		e.experience.learn(some, wayOf(onGPU), onGPU.Time, onGPU.Time)
 	}
 	assert.Equal(t, CPU, choose(t, e, some, onCPU, onGPU).Backend)

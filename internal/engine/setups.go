@@ -3,6 +3,8 @@ package engine
 import (
 	"sync"
 	"time"
+
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // setupShare is how much of a set-up's time must have been lost for want of it before it is started.
@@ -55,7 +57,7 @@ func (e *Engine) want(o Offer, saving time.Duration) *setup {
 	s.done = make(chan struct{})
 	all.waiting.Go(func() {
 		defer close(s.done)
-		s.err = o.SetUp(e.life)
+		s.err = parallel.Catch(func() error { return o.SetUp(e.life) })
 		if isFault(s.err) {
 			e.logger.Warn("montgpu: a kernel could not be set up", "kernel", o.Kernel, "cause", s.err)
 		}

@@ -1,13 +1,17 @@
-// Package gpu is the CUDA back end. Each operation has a file here, in which it makes its offers
-// to the engine, and says how a chunk of its items is laid out, packed, launched and unpacked.
+// Package gpu is the CUDA back end. In its files op_*.go an operation makes its offers to the engine, and
+// says how a chunk of its items is laid out, packed, launched and unpacked. The files vector_*.go
+// have the steps on resident numbers. The rest is what operations share.
+//
 // Package card runs the chunks, and package mult multiplies.
 package gpu
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
@@ -30,6 +34,20 @@ func New(driver device.Driver, devices []cuda.Device, memoryLimit int64) *Backen
 		b.catalogs = append(b.catalogs, mult.NewCatalog(card.New(driver, d, memoryLimit), version, systems))
 	}
 	return b
+}
+
+// Ordinals returns the indices of the back end's GPUs.
+func (b *Backend) Ordinals() (ordinals []int) {
+	for _, c := range b.catalogs {
+		ordinals = append(ordinals, c.Card.Ordinal)
+	}
+	return ordinals
+}
+
+// holding returns the part of the back end that has a resident column.
+func (b *Backend) holding(r *batch.Resident) *Backend {
+	at := slices.Index(b.Ordinals(), r.Device)
+	return &Backend{catalogs: b.catalogs[at : at+1]}
 }
 
 // Stats adds up the cards' counters.

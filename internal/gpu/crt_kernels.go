@@ -36,8 +36,9 @@ func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
 }
 
 // crtPart is the [companion] for these kernels.
-func crtPart(c *mult.Catalog, _ *mult.Kernel) (part, error) {
-	return part{card: c.Card, module: kernels.CRT, setUp: func(ctx context.Context) error { return errorOf(readyCRT(ctx, c.Card)) }}, nil
+func crtPart(c *mult.Catalog, _ *mult.Kernel) ([]part, error) {
+	setUp := func(ctx context.Context) error { return errorOf(readyCRT(ctx, c.Card)) }
+	return []part{{card: c.Card, module: kernels.CRT, setUp: setUp}}, nil
 }
 
 // linearMap is a [nat.LinearMap] with a place in a chunk.

@@ -7,23 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
-// candidates returns the strategies that a configured one allows. Warp serves every shape
-// on every card, so it comes last: the engine reports the last offer's error.
-func candidates(strategy batch.Strategy) []batch.Strategy {
-	if strategy == batch.Auto {
-		return []batch.Strategy{batch.Tensor, batch.Fine, batch.Coarse, batch.Warp}
-	}
-	return []batch.Strategy{strategy}
-}
+// strategies each make an offer. Warp serves every shape on every card, so it comes last: the engine reports the last offer's error.
+var strategies = []batch.Strategy{batch.Tensor, batch.Fine, batch.Coarse, batch.Warp}
 
 // part is one card's part in some work.
 type part struct {
@@ -50,9 +43,9 @@ func (p part) fault() error {
 // blocksAtOnce is about how many blocks keep a multiprocessor busy.
 const blocksAtOnce = 4
 
-// enlist returns the GPU's offer for so many items, without its Run. It asks the cards in turn
+// shareOut returns the GPU's offer for so many items, without its Run. It asks the cards in turn
 // for their parts, until they have capacity for all, and returns the indices of those that take part.
-func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer engine.Offer, cards []int) {
+func (b *Backend) shareOut(items int, partOf func(card int) (part, error)) (offer engine.Offer, cards []int) {
 	offer.Backend = engine.CUDA
 	var rate float64
 	var setUps []func(context.Context) error
@@ -93,11 +86,7 @@ func (b *Backend) enlist(items int, partOf func(card int) (part, error)) (offer 
 		offer.Time = time.Duration(float64(time.Second) / rate)
 	}
 	offer.SetUp = func(ctx context.Context) error {
-		var all errgroup.Group
-		for _, setUp := range setUps {
-			all.Go(func() error { return setUp(ctx) })
-		}
-		return all.Wait()
+		return parallel.All(len(setUps), func(i int) error { return setUps[i](ctx) })
 	}
 	return offer, cards
 }
@@ -128,26 +117,26 @@ type assignment struct {
 	shape   batch.Shape
 }
 
-// companion returns the part of a module that some work needs beside the kernel for its powers.
-type companion func(c *mult.Catalog, k *mult.Kernel) (part, error)
+// companion returns the parts that some work needs beside the kernel for its powers, or why that kernel will not do.
+type companion func(c *mult.Catalog, k *mult.Kernel) ([]part, error)
 
 // offers returns one for each strategy that may compute the powers of a shape.
-func (b *Backend) offers(s batch.Shape, strategy batch.Strategy,
+func (b *Backend) offers(s batch.Shape,
 	run func(ctx context.Context, cards []assignment, items []int) (left []int, err error), companions ...companion,
 ) (offers []engine.Offer) {
-	for _, candidate := range candidates(strategy) {
+	for _, candidate := range strategies {
 		kernels := make([]*mult.Kernel, len(b.catalogs))
-		offer, cards := b.enlist(s.Count, func(i int) (p part, err error) {
+		offer, cards := b.shareOut(s.Count, func(i int) (p part, err error) {
 			if kernels[i], err = b.catalogs[i].Choose(s, candidate); err != nil {
 				return p, err
 			}
 			p = partOn(kernels[i], s)
-			for _, partOf := range companions {
-				other, err := partOf(b.catalogs[i], kernels[i])
+			for _, partsOf := range companions {
+				others, err := partsOf(b.catalogs[i], kernels[i])
 				if err != nil {
 					return p, err
 				}
-				p.companions = append(p.companions, other)
+				p.companions = append(p.companions, others...)
 			}
 			return p, nil
 		})

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
@@ -26,8 +28,14 @@ func bases(g *batch.Group, to mult.Column) operand  { return operand{to, &g.Job.
 func second(g *batch.Group, to mult.Column) operand { return operand{to, &g.Job.Y, (*batch.Access).Y} }
 func moduli(g *batch.Group, to mult.Column) operand { return operand{to, &g.Job.M, (*batch.Access).M} }
 
-// pack fills the staging of some of a group's operands, on all cores.
+// residentColumn returns a resident column from some item on, as an operand of a multiplier.
+func residentColumn(r *batch.Resident, item int) mult.Column {
+	return mult.Column{Region: card.RegionAt(cuda.Ptr(r.Address)), Width: r.Words * wordBytes}.After(r.Slot(item))
+}
+
+// pack fills the staging of some of a group's operands, on all cores. Resident ones need none.
 func pack(ctx context.Context, g *batch.Group, operands ...operand) error {
+	operands = slices.DeleteFunc(operands, func(o operand) bool { return o.from.Resident != nil })
 	widest := 0
 	for _, o := range operands {
 		widest = max(widest, o.to.Width)
@@ -57,6 +65,9 @@ func (o operand) pack(g *batch.Group, access *batch.Access, lo, hi int) {
 // unpack stores a group's results, on all cores. With mayDecline, it returns the items whose
 // result is all ones instead. It cannot be cancelled: a chunk's results are stored all or not at all.
 func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []int) {
+	if g.Job.Out.Resident != nil {
+		return nil
+	}
 	var mu sync.Mutex
 	staging, width := results.Bytes(), results.Width
 	_ = parallel.ForWorkers(context.Background(), g.Count, round.DivUp(packBytes, width), func() func(lo, hi int) {

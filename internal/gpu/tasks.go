@@ -64,7 +64,7 @@ type tasks struct {
 // taskOffer returns the way to run n tasks, whose time is that of so many steps for each.
 func (b *Backend) taskOffer(t tasks, n, steps int) engine.Offer {
 	k := t.kernel
-	offer, indices := b.enlist(n, func(i int) (part, error) {
+	offer, indices := b.shareOut(n, func(i int) (part, error) {
 		c := b.catalogs[i].Card
 		each := t.family.model(c.Device, k).StepTime(n)
 		return part{

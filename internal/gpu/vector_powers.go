@@ -16,7 +16,7 @@ import (
 )
 
 // Powers multiplies on words, as Warp does.
-func (s *steps) Powers(z, m resident.Span, p resident.Powers) (err error) {
+func (s *Steps) Powers(z, m resident.Span, p resident.Powers) (err error) {
 	perDigit := multiplicationsPerDigit(p)
 	most := card.StepsPerLaunch(time.Duration(perDigit) * s.kernel.Multiplication(min(z.Len, s.wave())))
 	for high := p.Digits; high > 0 && err == nil; high -= most {
@@ -36,56 +36,52 @@ func multiplicationsPerDigit(p resident.Powers) int {
 	return p.Terms + p.Window
 }
 
-// TryPowers multiplies on residues, as Tensor does, if the engine chooses that and there is memory for it.
-func (s *steps) TryPowers(z, m resident.Span, modulus *big.Int, p resident.Powers) (done bool, err error) {
-	if s.testing != nil {
-		return true, s.tensorPowers(s.testing, math.MaxInt, z, m, modulus, p)
-	}
-	if s.tensor == nil || s.engine == nil {
-		return false, nil
-	}
-	choice, err := s.choosePowers(z.Len, modulus, p)
-	if err != nil || choice.Method != int(batch.Tensor) {
-		return false, err
-	}
-	if choice.Setup > 0 { // the self-test needs a queue too
-		if err := s.endQueue(); err != nil {
-			return false, err
-		}
-	}
-	loaded, err := s.readyPowers(s.ctx)
-	if err == nil {
-		err = s.tensorPowers(loaded, s.Size().Room, z, m, modulus, p)
-	}
-	if errors.Is(err, device.ErrOutOfMemory) {
-		return false, nil
-	}
-	return true, err
-}
-
-// choosePowers has the engine choose between Tensor and Warp. Warp stands in for
-// the other strategies, and for Tensor where that would need too much memory.
-func (m *machine) choosePowers(n int, modulus *big.Int, p resident.Powers) (engine.Choice, error) {
+// PowersOffers returns the ways to do Powers for one modulus: on residues, as Tensor does, and by `onWords`,
+// as Warp does. The second also takes over where the first finds too little memory.
+func (s *Steps) PowersOffers(z, m resident.Span, modulus *big.Int, p resident.Powers, onWords func() error) []engine.Offer {
 	multiplications := p.Digits * multiplicationsPerDigit(p)
 	if p.FixedWindow == 0 {
 		multiplications += p.Terms << p.Window
 	}
-	warp := engine.Offer{Backend: engine.CUDA, Method: int(batch.Warp), Time: time.Duration(multiplications) * m.kernel.Multiplication(n)}
-	offers := []engine.Offer{warp}
-	if plan, err := m.tensor.Plan(n, p, m.Size().Room); err == nil {
-		switch m.strategy {
-		case batch.Tensor:
-			offers = []engine.Offer{m.tensorOffer(plan, modulus)}
-		case batch.Auto:
-			offers = []engine.Offer{m.tensorOffer(plan, modulus), warp}
-		default:
+	warp := engine.Offer{
+		Backend: engine.CUDA,
+		Method:  int(batch.Warp),
+		Time:    time.Duration(multiplications) * s.kernel.Multiplication(z.Len),
+		Run:     func(context.Context, []int) ([]int, error) { return nil, onWords() },
+	}
+	if s.tensor == nil {
+		return []engine.Offer{warp}
+	}
+	plan, err := s.tensor.Plan(z.Len, p, s.Size().Room)
+	if err != nil {
+		return []engine.Offer{warp}
+	}
+	tensor := s.tensorOffer(plan, modulus)
+	tensor.Run = func(context.Context, []int) ([]int, error) {
+		err := s.powersOnResidues(z, m, modulus, p)
+		if errors.Is(err, device.ErrOutOfMemory) {
+			return nil, onWords()
+		}
+		return nil, err
+	}
+	return []engine.Offer{tensor, warp}
+}
+
+func (s *Steps) powersOnResidues(z, m resident.Span, modulus *big.Int, p resident.Powers) error {
+	if s.card.SetupTime(s.tensor.Module) > 0 { // the self-test needs a queue too
+		if err := s.endQueue(); err != nil {
+			return err
 		}
 	}
-	return m.engine.Commit(engine.Situation{}, offers...)
+	loaded, err := s.readyPowers(s.ctx)
+	if err != nil {
+		return err
+	}
+	return s.tensorPowers(loaded, s.Size().Room, z, m, modulus, p)
 }
 
 // tensorOffer counts a new modulus's matrices as set-up, so a modulus that is little used never has them made.
-func (m *machine) tensorOffer(plan mult.PowersPlan, modulus *big.Int) engine.Offer {
+func (m *Machine) tensorOffer(plan mult.PowersPlan, modulus *big.Int) engine.Offer {
 	modulus = new(big.Int).Set(modulus) // the set-up may outlast the call
 	return engine.Offer{
 		Backend: engine.CUDA,
@@ -102,15 +98,16 @@ func (m *machine) tensorOffer(plan mult.PowersPlan, modulus *big.Int) engine.Off
 }
 
 // readyPowers returns a kernel that has passed its self-test.
-func (m *machine) readyPowers(ctx context.Context) (*mult.LoadedPowers, error) {
+func (m *Machine) readyPowers(ctx context.Context) (*mult.LoadedPowers, error) {
 	return card.SetUp(ctx, m.card, m.tensor.Module, m.tensor.Load, func(loaded *mult.LoadedPowers) (bool, error) {
-		forced := *m
-		forced.testing = loaded
-		return resident.SelfTestPowers(&forced)
+		always := func(s *Steps, z, m resident.Span, modulus *big.Int, p resident.Powers, _ func() error) error {
+			return s.tensorPowers(loaded, math.MaxInt, z, m, modulus, p)
+		}
+		return resident.SelfTestPowers(m.WithShortcut(always))
 	})
 }
 
-func (s *steps) tensorPowers(k *mult.LoadedPowers, room int, z, m resident.Span, modulus *big.Int, p resident.Powers) error {
+func (s *Steps) tensorPowers(k *mult.LoadedPowers, room int, z, m resident.Span, modulus *big.Int, p resident.Powers) error {
 	plan, err := k.Plan(z.Len, p, room)
 	if err != nil {
 		return err

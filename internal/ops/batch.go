@@ -3,11 +3,10 @@ package ops
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // concurrentGroups bounds the groups of one job that run at once. A mixed batch
@@ -54,17 +53,15 @@ func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group) error {
 	if len(groups) == 1 {
 		return e.runGroup(ctx, groups[0])
 	}
-	running, shared := errgroup.WithContext(ctx)
-	running.SetLimit(concurrentGroups)
-	for _, g := range groups {
-		running.Go(func() error { return e.runGroup(shared, g) })
-	}
-	return running.Wait()
+	return parallel.Limited(ctx, len(groups), concurrentGroups, func(ctx context.Context, i int) error { return e.runGroup(ctx, groups[i]) })
 }
 
 func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
 	var room [2]engine.Offer // keeps the CPU's off the heap
 	offers := e.appendOffers(room[:0], g)
+	for i := range offers {
+		offers[i].Interim = g.Job.Interim
+	}
 	if e.gpu == nil {
 		return e.engine.Dispatch(ctx, e.situation(g), g.Items, offers...)
 	}
@@ -95,7 +92,7 @@ func (e *Engine) Plan(shape batch.Shape) (engine.Choice, error) {
 	if e.opened() == nil {
 		return engine.Choice{}, engine.ErrNotOpened
 	}
-	return e.choose(&batch.Group{Shape: shape})
+	return e.choose(&batch.Group{Shape: shape, Job: new(batch.Job)})
 }
 
 func (e *Engine) choose(g *batch.Group) (engine.Choice, error) {
@@ -127,13 +124,18 @@ func (e *Engine) appendOffers(offers []engine.Offer, g *batch.Group) []engine.Of
 	if g.Even {
 		return e.appendEvenOffers(offers, g)
 	}
-	offers = e.appendCPUOffers(offers, g.Shape, func(plan cpu.Plan) runFunc {
-		return func(ctx context.Context, items []int) ([]int, error) {
-			return allOrNone(items, plan.Run(ctx, g.Part(items)))
-		}
-	})
-	if e.gpu != nil {
-		offers = append(offers, e.gpu.GroupOffers(g, e.config.Strategy)...)
+	if mayUseCPU(g.Job) {
+		offers = e.appendCPUOffers(offers, g.Shape, func(estimate cpu.Estimate) runFunc {
+			return func(ctx context.Context, items []int) ([]int, error) {
+				return allOrNone(items, estimate.Run(ctx, g.Part(items)))
+			}
+		})
 	}
-	return offers
+	switch {
+	case !e.mayUseGPU(g.Job):
+		return offers
+	case g.Declined:
+		return e.allowed(append(offers, e.gpu.GroupOffers(g)...), forcedIfPossible)
+	}
+	return e.allowed(append(offers, e.gpu.GroupOffers(g)...), forcedOrRefused)
 }

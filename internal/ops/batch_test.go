@@ -55,6 +55,6 @@ func TestOnlyLongerWorkGetsASecondStrategy(t *testing.T) {
 	short := batch.Shape{Op: batch.ModMul, Count: 1, ModBits: 64}
 	long := batch.Shape{Op: batch.ModExp, Count: 1, ModBits: 2048, ExpBits: 2048}
 	for shape, want := range map[batch.Shape]int{short: 1, long: 2} {
-		assert.Len(t, e.appendOffers(nil, &batch.Group{Shape: shape}), want, shape)
+		assert.Len(t, e.appendOffers(nil, &batch.Group{Job: new(batch.Job), Shape: shape}), want, shape)
 	}
 }

@@ -16,9 +16,9 @@ func (e *Engine) Curves(ctx context.Context, job *ecm.Job, count int) error {
 		Run:     func(ctx context.Context, items []int) ([]int, error) { return e.cpu.Curves(ctx, job, items) },
 	}}
 	if e.gpu != nil {
-		offers = append(offers, e.gpu.CurveOffers(job, count, e.config.Strategy)...)
+		offers = append(offers, e.gpu.CurveOffers(job, count)...)
 	}
 	// A run may stop early, so its time teaches nothing.
 	situation := engine.Situation{Forced: e.config.Strategy != batch.Auto}
-	return e.engine.Dispatch(ctx, situation, batch.SharedIndices(count), offers...)
+	return e.engine.Dispatch(ctx, situation, batch.SharedIndices(count), e.allowed(offers, forcedIfPossible)...)
 }

@@ -8,16 +8,16 @@ import (
 	"github.com/montgpu/montgpu/internal/engine"
 )
 
-// appendEvenOffers adds the ways to compute a group of even moduli. No strategy refuses one.
+// appendEvenOffers adds the ways to compute a group of even moduli.
 func (e *Engine) appendEvenOffers(offers []engine.Offer, g *batch.Group) []engine.Offer {
-	plan := cpu.PlanEven(g.Shape)
-	offers = append(offers, e.plannedOnCPU(plan, func(ctx context.Context, items []int) ([]int, error) {
-		return allOrNone(items, e.countAsHosts(items, plan.Run(ctx, g.Part(items))))
+	estimate := cpu.EstimateEven(g.Shape)
+	offers = append(offers, e.cpuOffer(estimate, func(ctx context.Context, items []int) ([]int, error) {
+		return allOrNone(items, e.countAsHosts(items, estimate.Run(ctx, g.Part(items))))
 	}))
 	if e.gpu != nil {
-		offers = append(offers, e.gpu.EvenOffers(g, e.config.Strategy)...)
+		offers = append(offers, e.gpu.EvenOffers(g)...)
 	}
-	return offers
+	return e.allowed(offers, forcedIfPossible)
 }
 
 // countAsHosts counts some items in HostItems, unless their run has failed. It returns the run's error.

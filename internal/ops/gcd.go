@@ -12,7 +12,7 @@ import (
 // appendGCDOffers adds the ways to compute a group of ModInverse, GCD or Jacobi.
 // Each back end has one kernel for them, whatever the strategy.
 func (e *Engine) appendGCDOffers(offers []engine.Offer, g *batch.Group) []engine.Offer {
-	offers = append(offers, e.plannedOnCPU(cpu.PlanGCD(g.Shape), func(ctx context.Context, items []int) ([]int, error) {
+	offers = append(offers, e.cpuOffer(cpu.EstimateGCD(g.Shape), func(ctx context.Context, items []int) ([]int, error) {
 		err := cpu.RunGCD(ctx, g.Part(items))
 		if g.Job.Interim {
 			err = e.countAsHosts(items, err)
@@ -21,9 +21,6 @@ func (e *Engine) appendGCDOffers(offers []engine.Offer, g *batch.Group) []engine
 	}))
 	if e.gpu != nil {
 		offers = append(offers, e.gpu.GCDOffer(g))
-	}
-	for i := range offers {
-		offers[i].Interim = g.Job.Interim
 	}
 	return offers
 }

@@ -23,12 +23,16 @@ func (e *Engine) MultiExp(ctx context.Context, products resident.Products, progr
 		if err := e.oddProducts(ctx, job); err != nil {
 			return err
 		}
-		if err := e.evenProducts(ctx, job); err != nil {
+		err = job.RunEven(func(powers *batch.Job) error {
+			_, err := e.run(ctx, powers) // a power with no result fails its product
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		results, err = job.Results(ctx)
 		failures = job.Failures
-		e.hostItems.Add(int64(len(job.Even) + job.Inverses))
+		e.hostItems.Add(int64(job.Inverses))
 		return err
 	})
 	if err != nil {
@@ -39,27 +43,18 @@ func (e *Engine) MultiExp(ctx context.Context, products resident.Products, progr
 
 func (e *Engine) oddProducts(ctx context.Context, job *resident.MultiExp) error {
 	var machines resident.Machines = func(_ context.Context, modBits int) ([]resident.Machine, error) {
-		return []resident.Machine{e.cpu.Machine(modBits, batch.Auto)}, nil
+		return []resident.Machine{e.cpu.Machine(modBits)}, nil
 	}
 	offers := []engine.Offer{onCPU(func(ctx context.Context, _ []int) error { return job.Run(ctx, machines, math.MaxInt) })}
 	if e.gpu != nil && job.Shape.Count > 0 {
-		separate, err := e.cpu.Plan(job.Shape, batch.Auto)
+		separate, err := e.cpu.Estimate(job.Shape, batch.Auto)
 		if err != nil {
 			return err
 		}
 		offers[0].Time = separate.Time / sharingSpeedup
-		onGPU := e.gpu.MultiExpOffer(e.engine, job, e.config.Strategy)
+		onGPU := e.gpu.MultiExpOffer(job, e.quickestPowers)
 		onGPU.Time /= sharingSpeedup
 		offers = append(offers, onGPU)
 	}
 	return e.engine.Dispatch(ctx, e.costingAs("MultiExp", job.Shape), job.Odd, offers...)
-}
-
-func (e *Engine) evenProducts(ctx context.Context, job *resident.MultiExp) error {
-	if len(job.Even) == 0 {
-		return nil
-	}
-	powers := func(ctx context.Context, g *batch.Group) error { return e.cpu.Run(ctx, g, batch.Auto) }
-	offer := onCPU(func(ctx context.Context, _ []int) error { return job.RunEven(ctx, powers) })
-	return e.engine.Dispatch(ctx, engine.Situation{}, job.Even, offer)
 }

@@ -20,17 +20,17 @@ func (e *Engine) Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wro
 			return err
 		}
 		g, shape := split.Groups[0], key.Factors.Shape(job.Len())
-		offers := e.appendCPUOffers(nil, shape, func(plan cpu.Plan) runFunc {
+		offers := e.appendCPUOffers(nil, shape, func(estimate cpu.Estimate) runFunc {
 			return func(ctx context.Context, items []int) ([]int, error) {
-				failed, err := e.cpu.Roots(ctx, g.Subset(items), key, plan.Strategy)
+				failed, err := e.cpu.Roots(ctx, g.Subset(items), key, estimate.Strategy)
 				withhold(failed)
 				return allOrNone(items, err)
 			}
 		})
 		if e.gpu != nil {
-			offers = append(offers, e.gpu.RootOffers(g, key, e.config.Strategy, withhold)...)
+			offers = append(offers, e.gpu.RootOffers(g, key, withhold)...)
 		}
-		return e.engine.Dispatch(ctx, e.costingAs("RSA", shape), g.Items, offers...)
+		return e.engine.Dispatch(ctx, e.costingAs("RSA", shape), g.Items, e.allowed(offers, forcedOrRefused)...)
 	})
 	return wrong, err
 }

@@ -20,7 +20,7 @@ type Groups struct {
 // ProductByGroup returns the product of each group of each column, column by column.
 func (r *Ring) ProductByGroup(ctx context.Context, x *Value, g Groups) (*Value, error) {
 	// One stray label can ask for a billion groups, and sorting them takes gigabytes too.
-	if err := CheckHostRoom(g.Columns * g.Count * x.span.Width); err != nil {
+	if err := memory.Check(wordBytes * int64(g.Columns*g.Count*x.span.Width)); err != nil {
 		return nil, err
 	}
 	s := sortings.Get()

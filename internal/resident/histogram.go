@@ -3,6 +3,7 @@ package resident
 import (
 	"context"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -18,7 +19,7 @@ type Labels struct {
 
 // PaddedProductByGroup is ProductByGroup by steps whose sizes depend on no label. No item of x has failed.
 func (r *Ring) PaddedProductByGroup(ctx context.Context, x *Value, labels Labels) (*Value, error) {
-	if err := CheckHostRoom(labels.Columns * labels.Count * x.span.Width); err != nil {
+	if err := memory.Check(wordBytes * int64(labels.Columns*labels.Count*x.span.Width)); err != nil {
 		return nil, err
 	}
 	size := r.machine.Size()

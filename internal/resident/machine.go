@@ -3,7 +3,7 @@
 // [Machine], which each back end supplies.
 //
 // A [Value] never changes. So operands may be shared and aliased freely, and an
-// operation that fails has spoilt nothing.
+// operation that fails has changed nothing.
 package resident
 
 import (
@@ -11,6 +11,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 )
 
 // Machine holds and multiplies numbers of one size. It is safe for concurrent use.
@@ -28,6 +29,7 @@ type Machine interface {
 
 // Size describes a machine.
 type Size struct {
+	batch.Place
 	// Words is the length of a number, and 2^RBits the Montgomery radix R.
 	Words, RBits int
 	// Workers is how many items the machine works on at once.
@@ -53,12 +55,6 @@ type Stream interface {
 	// and one is R mod m. A nil index names the numbers in order. z and x do not overlap.
 	Fold(z, x, one, m Span, lists []List, index []uint32) error
 	Powers(z, m Span, p Powers) error
-	// Exp raises the plain numbers in z to the exponents of a group with one modulus.
-	// The group's job has no bases or results of its own.
-	Exp(z Span, g *batch.Group) error
-	// Decrypt sets out to the Paillier plaintexts of the plain numbers in x, in constant time.
-	// It returns the items that are no ciphertexts, and stores nothing for those.
-	Decrypt(out batch.Column, x Span, key *batch.Paillier) (refused []int, err error)
 	// Overlap has the machine start on the steps so far, before the host turns to work of its own.
 	Overlap()
 	// End waits for the steps, or for as many as it must after a failure, and returns what went wrong.
@@ -67,9 +63,9 @@ type Stream interface {
 
 // Shortcut is a [Stream] with a second way to do Powers for one modulus, which is given on the host too.
 type Shortcut interface {
-	// TryPowers does nothing unless that way is the better. It makes its own tables, so
+	// QuickestPowers takes that way, or else calls `ordinary`. It makes its own tables, so
 	// without a FixedWindow, p's has only its row 1.
-	TryPowers(z, m Span, modulus *big.Int, p Powers) (done bool, err error)
+	QuickestPowers(z, m Span, modulus *big.Int, p Powers, ordinary func() error) error
 }
 
 // Visitor is called once on each goroutine that takes part, and its result once for each number.
@@ -113,6 +109,8 @@ type Block struct {
 	Address uint64
 	Bytes   int
 	Secret  bool
+	// Host owns the Words.
+	Host memory.Words
 }
 
 // Span is Len numbers of Width words each, from word Offset of a block on. As an operand

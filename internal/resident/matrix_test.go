@@ -84,7 +84,7 @@ type bench struct {
 
 func newBench(t *testing.T, room, count int) *bench {
 	b := &bench{t: t, random: rand.New(rand.NewPCG(1, 2))}
-	b.machine = &cramped{Machine: cpu.New().Machine(prime61.BitLen(), batch.Auto), room: room}
+	b.machine = &cramped{Machine: cpu.New().Machine(prime61.BitLen()), room: room}
 	for range count {
 		b.numbers = append(b.numbers, big.NewInt(1+b.random.Int64N(1<<60)))
 	}

@@ -36,8 +36,8 @@ type Products struct {
 type MultiExp struct {
 	// Failures is in order of index, and complete after Results.
 	Failures []batch.Failure
-	// Odd and Even list the valid products by their moduli.
-	Odd, Even []int
+	// Odd lists the valid products of odd moduli.
+	Odd []int
 	// Shape describes the odd products' terms, as if each were an exponentiation as large as the largest.
 	Shape batch.Shape
 	// Inverses counts those that the host has computed.
@@ -100,7 +100,6 @@ func (e *MultiExp) add(p *part, l lengths) {
 	parts := &e.odd
 	e.terms += len(p.X)
 	if p.M.Bit(0) == 0 {
-		e.Even = append(e.Even, p.owner)
 		parts = &e.even
 	} else {
 		e.Odd = append(e.Odd, p.owner)
@@ -128,7 +127,10 @@ func measure(ctx context.Context, p Product, limits batch.Limits) (l lengths) {
 		return l
 	}
 	runs := make([]lengths, round.DivUp(len(p.X), measureGrain))
-	l.shortest, l.err = batch.MaxLongExponentBits, parallel.For(ctx, len(p.X), measureGrain, func(lo, hi int) { runs[lo/measureGrain] = measure(ctx, Product{p.X[lo:hi], p.Y[lo:hi], p.M}, limits) })
+	l.shortest = batch.MaxLongExponentBits
+	l.err = parallel.For(ctx, len(p.X), measureGrain, func(lo, hi int) {
+		runs[lo/measureGrain] = measure(ctx, Product{p.X[lo:hi], p.Y[lo:hi], p.M}, limits)
+	})
 	for _, r := range runs {
 		l = lengths{min(l.shortest, r.shortest), max(l.longest, r.longest), cmp.Or(l.err, r.err)}
 	}

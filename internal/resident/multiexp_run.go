@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // ConcurrentBatches is how many batches of pieces a machine has at once, if there is room.
@@ -39,26 +38,22 @@ func (e *MultiExp) Run(ctx context.Context, machines Machines, room int) error {
 // runBatches gives each worker a first batch, and then the next that nobody has. So a faster processor takes more.
 func (e *MultiExp) runBatches(ctx context.Context, p *plan) error {
 	var (
-		group  errgroup.Group
 		next   atomic.Int64
 		failed atomic.Bool
 	)
 	workers := min(len(p.batches), p.processors*p.concurrency)
 	next.Store(int64(workers))
-	for worker := range workers {
-		group.Go(func() error {
-			for i := worker; i < len(p.batches) && !failed.Load(); i = int(next.Add(1)) - 1 {
-				b := p.batches[i]
-				if err := b.method.run(ctx, b.machines[worker%p.processors], b.pieces); err != nil {
-					failed.Store(true)
-					return err
-				}
-				e.advance(b.pieces)
+	return parallel.All(workers, func(worker int) error {
+		for i := worker; i < len(p.batches) && !failed.Load(); i = int(next.Add(1)) - 1 {
+			b := p.batches[i]
+			if err := b.method.run(ctx, b.machines[worker%p.processors], b.pieces); err != nil {
+				failed.Store(true)
+				return err
 			}
-			return nil
-		})
-	}
-	return group.Wait()
+			e.advance(b.pieces)
+		}
+		return nil
+	})
 }
 
 func (e *MultiExp) finish(pieces []*part) {
@@ -78,9 +73,12 @@ func (e *MultiExp) Unfinished() (products []int) {
 	return slices.Compact(products)
 }
 
-// RunEven computes the products of even moduli, and has `run` find their powers one by one.
-func (e *MultiExp) RunEven(ctx context.Context, run func(context.Context, *batch.Group) error) error {
-	job := &batch.Job{}
+// RunEven computes the products of even moduli. It has `run` find their powers, as a job of ModExp.
+func (e *MultiExp) RunEven(run func(*batch.Job) error) error {
+	if len(e.even) == 0 {
+		return nil
+	}
+	job := &batch.Job{Op: batch.ModExp}
 	var powers []*part
 	for _, p := range e.even {
 		job.X.Ints = append(job.X.Ints, p.X...)
@@ -91,19 +89,12 @@ func (e *MultiExp) RunEven(ctx context.Context, run func(context.Context, *batch
 		}
 	}
 	job.Out.Ints = make([]*big.Int, len(powers))
-	split, err := job.Split(ctx, batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxLongExponentBits})
-	if err != nil {
+	if err := run(job); err != nil {
 		return err
-	}
-	for _, g := range split.Groups {
-		if err := run(ctx, g); err != nil {
-			return err
-		}
 	}
 	for i, result := range job.Out.Ints {
 		powers[i].result = result
 	}
-	e.Inverses += split.Inverses
 	e.finish(powers)
 	return nil
 }

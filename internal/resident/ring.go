@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"math/big"
-	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // ErrSecret says that an operation cannot be done in constant time.
@@ -27,8 +28,7 @@ type Ring struct {
 
 // NewRing prepares an odd, positive modulus that fits the machine.
 func NewRing(ctx context.Context, machine Machine, m *big.Int, limits batch.Limits) (*Ring, error) {
-	r := &Ring{machine: machine, m: new(big.Int).Set(m), packed: batch.Column{Data: m.Bytes()}, limits: limits}
-	r.packed.Width = len(r.packed.Data)
+	r := &Ring{machine: machine, m: new(big.Int).Set(m), packed: batch.Pack(round.DivUp(m.BitLen(), 8), m), limits: limits}
 	span, err := run(ctx, machine, false, func(w *work) Span {
 		w.setModuli([]*big.Int{r.m})
 		r.moduli = w.moduli
@@ -69,67 +69,63 @@ func (r *Ring) inspect(ctx context.Context, secret bool, f func(*work)) error {
 	return err
 }
 
-// placeholder stands for an operand that a job does not use.
-var placeholder = batch.Column{Data: []byte{0}, Width: 1}
-
-// split validates and groups n items, as for a batch. A secret x or y makes it a secret one.
-func (r *Ring) split(ctx context.Context, op batch.Op, n int, x, y Numbers, limits batch.Limits) (batch.Split, error) {
-	job := &batch.Job{Op: op, X: x.Column, Y: y.Column, M: r.packed, Out: batch.Column{Data: make([]byte, n), Width: 1}}
-	if x.Secret || y.Secret {
-		job.Op, job.Public.Modulus = batch.ModExpSecret, true
-		if err := job.CheckWidths(r.limits); err != nil {
-			return batch.Split{}, err
-		}
-	}
-	return job.Split(ctx, limits)
-}
-
-// byGroup returns n results, of which f computes each group's. The other items are 1.
-func (w *work) byGroup(n int, groups []*batch.Group, f func(z Span, g *batch.Group)) Span {
-	z := w.alloc(n)
-	if len(groups) == 1 && groups[0].Count == n {
-		f(z, groups[0])
-		return z
-	}
-	w.copy(z, w.one)
-	for _, g := range groups {
-		part := w.alloc(g.Count)
-		f(part, g)
-		w.scatter(z, part, g.Items)
-	}
-	return z
-}
+// Size describes the ring's machine.
+func (r *Ring) Size() Size { return r.machine.Size() }
 
 // Load returns the residues of x.
 func (r *Ring) Load(ctx context.Context, x Numbers) (*Value, error) {
-	split, err := r.split(ctx, batch.ModMul, x.Len(), x, Numbers{Column: placeholder}, r.limits)
+	failures, err := x.CheckOperands(x.Secret)
 	if err != nil {
 		return nil, err
 	}
 	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
-		z := w.byGroup(x.Len(), split.Groups, w.load)
+		z := w.alloc(x.Len())
+		w.enter(z, func() func(int, []big.Word) {
+			var reducer batch.Reducer
+			return func(i int, number []big.Word) {
+				if failureOf(failures, i) != nil {
+					fill(number, powerOfTwo(0))
+				} else {
+					reducer.Reduce(number, &x.Column, &r.packed, i, x.Secret)
+				}
+			}
+		})
 		if x.Negative != nil {
 			w.negate(z, x.negatives())
 		}
-		return z, split.Failures
+		return z, failures
 	})
 }
 
-// load sets z to the residues of a group's X.
-func (w *work) load(z Span, g *batch.Group) { w.enter(z, Bases(g)) }
-
-// Bases returns the visitor that writes a group's X.
-func Bases(g *batch.Group) Visitor {
-	return func() func(int, []big.Word) {
-		access := g.Access()
-		return func(k int, number []big.Word) { access.X(number, k) }
+// Plain shows f the plain numbers of x·factor where they lie, a part at a time. The part begins with item `first`.
+func (r *Ring) Plain(ctx context.Context, x *Value, factor *big.Int, f func(first int, part batch.Column) error) error {
+	size := r.Size()
+	most := max(1, size.Room/size.bytes())
+	for first := 0; first < x.Len(); first += most {
+		part, err := r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
+			// A factor that is not in Montgomery form takes the product out of it.
+			plainFactor := w.alloc(1)
+			w.write(plainFactor, filling(func(int) *big.Int { return factor }))
+			z := w.alloc(min(most, x.Len()-first))
+			w.multiply(z, x.span.slice(first, first+z.Len), plainFactor)
+			return z, nil
+		})
+		if err != nil {
+			return err
+		}
+		err = parallel.Catch(func() error { return f(first, batch.Column{Resident: new(part.resident())}) })
+		part.Release()
+		if err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // Store writes the items of x to out, with nil or zero for those that have failed.
 // After an error a packed out is all zero.
 func (r *Ring) Store(ctx context.Context, out batch.Column, x *Value) error {
-	if err := r.inspect(ctx, x.Secret, func(w *work) { w.leave(x.span, Storing(out, w.Words)) }); err != nil {
+	if err := r.inspect(ctx, x.Secret, func(w *work) { w.leave(x.span, storing(out, w.Words)) }); err != nil {
 		clear(out.Data)
 		return err
 	}
@@ -171,8 +167,8 @@ func (r *Ring) Gather(ctx context.Context, x *Value, indices []int) (*Value, err
 	return r.compute(ctx, x.Secret, func(w *work) (z Span, failures []batch.Failure) {
 		z = w.gather(x.span, indices)
 		for k, i := range indices {
-			if at, failed := slices.BinarySearchFunc(x.Failures, i, func(f batch.Failure, i int) int { return f.Index - i }); failed {
-				failures = append(failures, batch.Failure{Index: k, Err: x.Failures[at].Err})
+			if err := failureOf(x.Failures, i); err != nil {
+				failures = append(failures, batch.Failure{Index: k, Err: err})
 			}
 		}
 		return z, failures

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// SelfTest reports whether each of a machine's steps but Exp agrees with math/big. One modulus has
+// SelfTest reports whether each of a machine's steps agrees with math/big. One modulus has
 // no pattern, which shows most faults, and one is all ones, which shows those in long carries.
 func SelfTest(machine Machine) (passed bool, err error) {
 	if passed, err := SelfTestPowers(machine); err != nil || !passed {

@@ -25,7 +25,7 @@ const (
 func newSerial(m *big.Int, bits int, secret bool) serial {
 	newMachine := mont.NewWords
 	if simd.IFMA.Available() && !secret {
-		newMachine = simd.NewFine
+		newMachine = simd.IFMA.NewFine
 	}
 	s := serial{newMachine(bits, int(serialRegisters))}
 	s.SetModulus(0, m.Bits())

@@ -22,12 +22,15 @@ var tableWindows = []int{2, 3, 4, 6, 8, 12}
 // NewTable returns the powers of a base of one item that exponents of so many bits need. It takes
 // the table that saves the most multiplications within maxBytes, or within a default for 0.
 func (r *Ring) NewTable(ctx context.Context, base Numbers, exponentBits int, maxBytes int64) (*Value, error) {
-	split, err := r.split(ctx, batch.ModMul, 1, base, Numbers{Column: placeholder}, r.limits)
+	if exponentBits > r.limits.Exponent {
+		return nil, fmt.Errorf("exponentBits is %d, %w of %d", exponentBits, batch.ErrTooLarge, r.limits.Exponent)
+	}
+	failures, err := base.CheckOperands(base.Secret)
 	if err != nil {
 		return nil, err
 	}
-	if len(split.Failures) > 0 {
-		return nil, split.Failures[0].Err
+	if len(failures) > 0 {
+		return nil, failures[0].Err
 	}
 	size := r.machine.Size()
 	if maxBytes == 0 {
@@ -44,8 +47,9 @@ func (r *Ring) NewTable(ctx context.Context, base Numbers, exponentBits int, max
 		return nil, fmt.Errorf("the smallest table has %d bytes, %w of %d", entries(tableWindows[0])*int64(size.bytes()), batch.ErrTooLarge, maxBytes)
 	}
 	table, err := r.compute(ctx, base.Secret, func(w *work) (Span, []batch.Failure) {
+		load := func(x []big.Word) { new(batch.Reducer).Reduce(x, &base.Column, &r.packed, 0, base.Secret) }
 		negative := base.Negative != nil && base.Negative[0]
-		return w.fixedTable(columns, window, negative, func(x []big.Word) { split.Groups[0].Access().X(x, 0) }), nil
+		return w.fixedTable(columns, window, negative, load), nil
 	})
 	if err == nil {
 		table.window, table.exponentBits = window, exponentBits
@@ -76,23 +80,47 @@ func (w *work) fixedTable(columns, window int, negative bool, load func(base []b
 
 // ExpFixed returns the table's base to the power of each y.
 func (r *Ring) ExpFixed(ctx context.Context, table *Value, y Numbers) (*Value, error) {
-	p := Powers{Table: table.span, Columns: table.Len() >> table.window, Window: table.window, Terms: 1, FixedWindow: table.window, Secret: y.Secret}
-	var tooLong []batch.Failure
+	e, err := r.splitExponents(ctx, &batch.Resident{Len: y.Len()}, new(table.resident()), table.Secret, y, table.exponentBits)
+	if err != nil {
+		return nil, err
+	}
 	if y.Secret {
-		for p.Window = maxScanWindow; table.window%p.Window != 0; {
+		tooLong := fmt.Errorf("the exponent is %w of %d bits", batch.ErrTooLarge, table.exponentBits)
+		e.Failures = failing(longerThan(table.exponentBits, y.Column), tooLong)
+	}
+	return r.compute(ctx, e.secret, func(w *work) (z Span, _ []batch.Failure) {
+		if e.whole() {
+			z = w.fixedPowers(table, e.Groups[0])
+		} else {
+			z = w.ones(e.n)
+			for _, g := range e.Groups {
+				w.scatter(z, w.fixedPowers(table, g), g.Items)
+			}
+		}
+		return z, w.applySigns(z, &e)
+	})
+}
+
+// fixedPowers returns the table's base to the power of each of a group's exponents.
+func (w *work) fixedPowers(table *Value, g *batch.Group) Span {
+	p := Powers{Table: table.span, Columns: table.Len() >> table.window, Window: table.window, Terms: 1, FixedWindow: table.window}
+	if g.SecretExponent() {
+		p.Secret = true
+		p.Window = maxScanWindow
+		for table.window%p.Window != 0 {
 			p.Window--
 		}
-		tooLong = failing(longerThan(table.exponentBits, y.Column), fmt.Errorf("the exponent is %w of %d bits", batch.ErrTooLarge, table.exponentBits))
 	}
-	return r.raise(ctx, y.Len(), table.Secret, tooLong, y, table.exponentBits, func(w *work, z Span, g *batch.Group) {
-		bits := min(g.ExpBits, table.exponentBits)
-		p.Y, p.Digits = w.allocExponents(z.Len, bits), max(1, round.DivUp(bits, p.Window))
-		w.write(p.Y, func() func(int, []big.Word) {
-			access := g.Access()
-			return func(k int, exponent []big.Word) { access.Y(exponent, k) }
-		})
-		w.powers(z, p)
+	bits := min(g.ExpBits, table.exponentBits)
+	p.Digits = max(1, round.DivUp(bits, p.Window))
+	p.Y = w.allocExponents(g.Count, bits)
+	w.write(p.Y, func() func(int, []big.Word) {
+		access := g.Access()
+		return func(k int, exponent []big.Word) { access.Y(exponent, k) }
 	})
+	z := w.alloc(g.Count)
+	w.powers(z, p)
+	return z
 }
 
 // longerThan returns the packed numbers that have more than so many bits. Its time shows nothing else.

@@ -2,8 +2,6 @@ package resident
 
 import (
 	"cmp"
-	"fmt"
-	"math/bits"
 	"slices"
 	"sync/atomic"
 
@@ -13,15 +11,6 @@ import (
 
 // MaxLen is the most items that a value may have. The kernels count them in 32 bits.
 const MaxLen = 1 << 30
-
-// CheckHostRoom refuses more words than the host can hold, since a failed allocation would end the program.
-func CheckHostRoom(words int) error {
-	size := int64(words) * bits.UintSize / 8
-	if !memory.Fits(size) {
-		return fmt.Errorf("a vector of %d MiB is %w of the host's memory", size>>20, batch.ErrTooLarge)
-	}
-	return nil
-}
 
 // Value is a vector of residues, or a table of them. It starts with one holder.
 type Value struct {
@@ -39,11 +28,14 @@ type Value struct {
 func newValue(machine Machine, span Span, secret bool) *Value {
 	v := &Value{Secret: secret, span: span, machine: machine}
 	v.Hold()
+	memory.Hold(v.bytes())
 	return v
 }
 
 // Len returns the number of items.
 func (v *Value) Len() int { return v.span.Len }
+
+func (v *Value) bytes() int64 { return int64(v.span.Len) * int64(v.span.Width) * wordBytes }
 
 // Hold adds a holder. Only a holder may call it.
 func (v *Value) Hold() { v.holders.Add(1) }
@@ -51,8 +43,32 @@ func (v *Value) Hold() { v.holders.Add(1) }
 // Release removes a holder. The last one frees the memory. A nil value has none.
 func (v *Value) Release() {
 	if v != nil && v.holders.Add(-1) == 0 && v.span.Block != nil {
+		memory.Drop(v.bytes())
 		v.machine.Free(v.span.Block)
 	}
+}
+
+// resident says where the value's numbers lie.
+func (v *Value) resident() batch.Resident {
+	x := v.span
+	r := batch.Resident{Place: v.machine.Size().Place, Len: x.Len, Words: x.Width}
+	switch {
+	case x.Block == nil:
+	case r.OnGPU:
+		r.Address = x.Block.Address + uint64(x.Offset*wordBytes)
+	default:
+		r.Host = x.Block.Words[x.Offset:]
+	}
+	return r
+}
+
+// failureOf returns item i's cause, or nil, from failures that are in order of index.
+func failureOf(failures []batch.Failure, i int) error {
+	at, failed := slices.BinarySearchFunc(failures, i, func(f batch.Failure, i int) int { return f.Index - i })
+	if !failed {
+		return nil
+	}
+	return failures[at].Err
 }
 
 // failuresOf returns the failures that n results inherit from v.

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 const wordBytes = bits.UintSize / 8
@@ -40,8 +41,13 @@ func run(ctx context.Context, machine Machine, secret bool, f func(*work) Span) 
 		return Span{}, err
 	}
 	w := &work{Size: machine.Size(), ctx: ctx, machine: machine, stream: stream, secret: secret}
-	kept := f(w)
-	if err = cmp.Or(stream.End(w.err), ctx.Err()); err != nil {
+	var kept Span
+	panicked := parallel.Catch(func() error {
+		kept = f(w)
+		return nil
+	})
+	err = cmp.Or(stream.End(cmp.Or(panicked, w.err)), ctx.Err())
+	if err != nil {
 		kept = Span{}
 	}
 	for _, block := range w.scratch {
@@ -127,7 +133,7 @@ func (w *work) leave(x Span, v Visitor) {
 // ints returns the plain numbers of x.
 func (w *work) ints(x Span) []*big.Int {
 	ints := make([]*big.Int, x.Len)
-	w.leave(x, Storing(batch.Column{Ints: ints}, w.Words))
+	w.leave(x, storing(batch.Column{Ints: ints}, w.Words))
 	return ints
 }
 
@@ -183,11 +189,12 @@ func filling(at func(i int) *big.Int) Visitor {
 	}
 }
 
-// Storing returns the visitor that stores numbers in a column.
-func Storing(out batch.Column, words int) Visitor {
-	g := &batch.Group{Job: &batch.Job{Out: out}, Items: batch.Indices(out.Len())}
-	g.Count, g.ModBits = out.Len(), words*bits.UintSize
-	return func() func(int, []big.Word) { return g.Access().Store }
+// storing returns the visitor that stores numbers in a column.
+func storing(out batch.Column, words int) Visitor {
+	return func() func(int, []big.Word) {
+		writer := out.Writer(words)
+		return writer.Store
+	}
 }
 
 func powerOfTwo(e int) *big.Int { return new(big.Int).SetBit(new(big.Int), e, 1) }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -102,7 +103,12 @@ func (c *collector) start() {
 	c.open = nil
 	c.running++
 	c.workers.Go(func() {
-		b.setResults(c.run(b.blocks))
+		var results [][]byte
+		err := parallel.Catch(func() (err error) {
+			results, err = c.run(b.blocks)
+			return err
+		})
+		b.setResults(results, err)
 		// Release comes first, so that a caller who calls again at once does not get ErrBusy.
 		c.release(len(b.blocks))
 		close(b.done)

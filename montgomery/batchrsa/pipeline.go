@@ -4,9 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -72,14 +71,10 @@ func inChunks(ctx context.Context, n int, chunk func(ctx context.Context, lo, hi
 	if n <= chunkItems {
 		return chunk(ctx, 0, n)
 	}
-	chunks := (n + chunkItems - 1) / chunkItems
-	size := (n + chunks - 1) / chunks
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(chunksInFlight)
-	for lo := 0; lo < n; lo += size {
-		group.Go(func() error { return chunk(ctx, lo, min(lo+size, n)) })
-	}
-	return group.Wait()
+	size := round.DivUp(n, round.DivUp(n, chunkItems))
+	return parallel.Limited(ctx, round.DivUp(n, size), chunksInFlight, func(ctx context.Context, i int) error {
+		return chunk(ctx, i*size, min((i+1)*size, n))
+	})
 }
 
 // runChunk fills in the results and errors of the items from first on.

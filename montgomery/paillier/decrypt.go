@@ -8,8 +8,8 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/fixed"
+	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -111,13 +111,12 @@ func (k *PrivateKey) open(ctx context.Context, dst montgomery.Packed, a *Array, 
 		}
 		factor := new(big.Int).Mul(bias, host.n)
 		factor.Add(factor, one)
-		decrypt := func(ctx context.Context, ring *resident.Ring, x *resident.Value) (err error) {
-			notUnit, err = ring.Decrypt(ctx, batch.Column{Data: dst.Data, Width: dst.Width}, x, factor, s.crt)
-			return err
-		}
 		return host.square.Chain(ctx, func(do *montgomery.Steps) {
-			ciphertexts := host.operand(do, a, one)
-			do.Call(func(ctx context.Context) error { return resident.UseVector(ctx, ciphertexts, decrypt) })
+			ciphertexts := (*ops.Vector)(host.operand(do, a, one))
+			do.Call(func(ctx context.Context) (err error) {
+				notUnit, err = ciphertexts.Decrypt(ctx, batch.Column{Data: dst.Data, Width: dst.Width}, factor, s.crt)
+				return err
+			})
 		})
 	})
 	return notUnit, err

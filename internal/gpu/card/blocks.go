@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -74,15 +75,28 @@ func (b *blocks) awaitAbandoned() {
 	}
 }
 
-// Alloc returns a block with any contents: the smallest spare that wastes under a fifth of itself, or a new one.
-func (c *Card) Alloc(ctx context.Context, size int, secret bool) (block Block, err error) {
-	size = round.DivUp(size, alignment) * alignment
-	block, found := c.blocks.takeSpare(size, size+size/4)
-	if !found {
-		block, err = c.newBlock(ctx, size)
+// Alloc returns a block with any contents. Short of memory, it has the garbage collector look for blocks that were never freed.
+func (c *Card) Alloc(ctx context.Context, size int, secret bool) (Block, error) {
+	if err := c.settle(ctx); err != nil {
+		return Block{}, err
+	}
+	size = round.Up(size, alignment)
+	block, err := c.spareOrNew(ctx, size)
+	if outOfMemory(err) && int64(size) <= c.limit {
+		memory.Collect()
+		block, err = c.spareOrNew(ctx, size)
 	}
 	block.Secret = secret
 	return block, err
+}
+
+// spareOrNew returns the smallest spare that wastes under a fifth of itself, or else a new block.
+func (c *Card) spareOrNew(ctx context.Context, size int) (Block, error) {
+	block, found := c.blocks.takeSpare(size, size+size/4)
+	if found {
+		return block, nil
+	}
+	return c.newBlock(ctx, size)
 }
 
 // newBlock waits for the driver only until ctx is done. A block that comes too late becomes a spare.

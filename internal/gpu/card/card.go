@@ -30,6 +30,7 @@ type Card struct {
 	deviceBytes, pinnedBytes, kernelTime atomic.Int64
 	blocks                               blocks
 	users                                parallel.Users
+	unsettled                            unsettled
 
 	// loading is held while the context is made or a module is loaded. The fields
 	// below it do not change once a module is ready.
@@ -94,7 +95,7 @@ func (c *Card) await(ctx context.Context, f func() error) (<-chan struct{}, erro
 	done := make(chan struct{})
 	run := func() {
 		defer close(done)
-		err = c.classify(f())
+		err = c.classify(parallel.Catch(f))
 	}
 	if ctx.Done() == nil {
 		run()
@@ -135,8 +136,8 @@ func (c *Card) start() (err error) {
 	return nil
 }
 
-// closePatience is how long Close waits for the driver to start the GPU or to compile a kernel.
-const closePatience = 100 * time.Millisecond
+// closeWait is how long Close waits for the driver to start the GPU or to compile a kernel.
+const closeWait = 100 * time.Millisecond
 
 // Close waits for what cancelled calls have left running, and releases everything. If a set-up holds
 // that up, it is done in the background once the driver returns. No other call may be in progress, or follow.
@@ -146,11 +147,11 @@ func (c *Card) Close() error {
 	setups := slices.Collect(maps.Values(c.setups))
 	c.mu.Unlock()
 
-	patience := time.After(closePatience)
+	timeout := time.After(closeWait)
 	for i, s := range setups {
 		select {
 		case <-s.done:
-		case <-patience:
+		case <-timeout:
 			c.background.Wait()
 			go func() {
 				for _, s := range setups[i:] {
@@ -172,7 +173,7 @@ func (c *Card) release() error {
 	}
 	var errs []error
 	if c.pools != nil {
-		errs = append(errs, c.releaseBlocks(), c.pools.release())
+		errs = append(errs, c.unsettled.drain(true), c.releaseBlocks(), c.pools.release())
 	}
 	for m, module := range c.modules {
 		c.countLoad(m, -1)

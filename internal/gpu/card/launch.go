@@ -1,19 +1,17 @@
 package card
 
 import (
-	"sync"
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
 // launchTime is how long a queue should run, by the model, before it looks at its context. That
 // leaves a card four times slower within a quarter of a second, and the bulk streams together within one.
 const launchTime = 60 * time.Millisecond
-
-// leastLaunchTime is what a launch takes however little it does.
-const leastLaunchTime = 9 * time.Microsecond
 
 // Grid is the shape of a launch.
 type Grid struct{ Blocks, Threads int }
@@ -32,7 +30,7 @@ func (q *Queue) Launch(k Kernel, g Grid, predicted time.Duration, args ...uint64
 	q.markStart()
 	launch := cuda.Launch{Function: k.function, Blocks: g.Blocks, Threads: g.Threads, Shared: k.shared, Args: args}
 	q.do(func() error { return q.card.context.Launch(q.stream.handle, launch) })
-	q.queued += max(predicted, leastLaunchTime)
+	q.queued += max(predicted, cost.Launch)
 }
 
 // StepsPerLaunch returns how many steps of a predicted time one launch may take.
@@ -57,32 +55,24 @@ func (q *Queue) Fork(n int, f func(i int, side *Queue)) {
 		if q.Wait() != nil {
 			return
 		}
-		var running sync.WaitGroup
-		for i := range n {
-			side := q.side(i)
-			running.Go(func() {
-				f(i, side)
-				_ = side.Wait()
-			})
-		}
-		running.Wait()
-		for _, side := range q.sides {
-			q.Fail(side.err)
-		}
+		q.openSides(n)
+		q.Fail(parallel.All(n, func(i int) error {
+			f(i, q.sides[i])
+			return q.sides[i].Wait()
+		}))
 		q.markStart()
 	})
 }
 
-// side returns the queue of side stream i, which is at most one past the last that was asked for.
-func (q *Queue) side(i int) *Queue {
-	if i == len(q.stream.sides) {
+// openSides makes sure of n side queues.
+func (q *Queue) openSides(n int) {
+	for len(q.stream.sides) < n {
 		q.stream.sides = append(q.stream.sides, &stream{card: q.card, urgent: q.stream.urgent})
 	}
-	if i == len(q.sides) {
-		s := q.stream.sides[i]
-		q.sides = append(q.sides, &Queue{ctx: q.ctx, patience: q.patience, card: q.card, stream: s, pending: []func() error{s.open}})
+	for len(q.sides) < n {
+		s := q.stream.sides[len(q.sides)]
+		q.sides = append(q.sides, &Queue{ctx: q.ctx, waiting: q.waiting, card: q.card, stream: s, pending: []func() error{s.open}})
 	}
-	return q.sides[i]
 }
 
 // Flag returns a kernel's argument for a bool.

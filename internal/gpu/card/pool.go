@@ -105,7 +105,7 @@ func (p *pool) level(need sizes) sizes {
 	return p.largest
 }
 
-// borrow returns a stream, which must be given back.
+// borrow takes a ticket, and returns a stream. Both must be given back.
 func (p *pool) borrow(ctx context.Context) (*stream, error) {
 	select {
 	case p.tickets <- struct{}{}:
@@ -123,12 +123,11 @@ func (p *pool) borrow(ctx context.Context) (*stream, error) {
 	return s, nil
 }
 
-// giveBack takes back a stream that is empty.
-func (p *pool) giveBack(s *stream) {
+// addIdle takes back a stream that is empty.
+func (p *pool) addIdle(s *stream) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.idle = append(p.idle, s)
-	p.mu.Unlock()
-	<-p.tickets
 }
 
 // release frees the streams that are not in use. It holds no lock while it waits for the driver.

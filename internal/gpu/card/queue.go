@@ -3,9 +3,11 @@ package card
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/device"
 )
 
 // Secrecy says whether a queue's buffers are wiped, and when.
@@ -26,13 +28,13 @@ const (
 // The calls of the driver are put off until Flush or Wait, and then made on another goroutine,
 // so that a cancelled caller need not wait for them.
 type Queue struct {
-	// ctx stops the queue, and `patience` ends the waiting for it.
-	ctx, patience context.Context
-	card          *Card
-	pool          *pool
-	stream        *stream
-	secrecy       Secrecy
-	err           error
+	// ctx stops the queue, and `waiting` ends the waiting for it.
+	ctx, waiting context.Context
+	card         *Card
+	pool         *pool
+	stream       *stream
+	secrecy      Secrecy
+	err          error
 
 	pending []func() error
 	// busy is closed when the latest flush has ended, which a cancelled queue has not waited for.
@@ -62,13 +64,16 @@ func (c *Card) Queue(ctx context.Context, urgent bool, secrecy Secrecy) (*Queue,
 }
 
 func (p *pool) queue(ctx context.Context, secrecy Secrecy, watch *stopwatch) (*Queue, error) {
+	if err := p.card.settle(ctx); err != nil {
+		return nil, err
+	}
 	s, err := p.borrow(ctx)
 	if err != nil {
 		return nil, err
 	}
-	q := &Queue{ctx: ctx, patience: ctx, card: p.card, pool: p, stream: s, secrecy: secrecy, timer: timer{watch: watch}}
+	q := &Queue{ctx: ctx, waiting: ctx, card: p.card, pool: p, stream: s, secrecy: secrecy, timer: timer{watch: watch}}
 	if secrecy == WipedFirst {
-		q.patience = context.WithoutCancel(ctx)
+		q.waiting = context.WithoutCancel(ctx)
 	}
 	q.pending = append(q.pending, s.open)
 	if watch.overlapping {
@@ -121,7 +126,7 @@ func (q *Queue) Flush() {
 	if q.err != nil || len(calls) == 0 {
 		return
 	}
-	q.busy, q.err = q.card.await(q.patience, func() error {
+	q.busy, q.err = q.card.await(q.waiting, func() error {
 		for _, call := range calls {
 			if err := q.ctx.Err(); err != nil {
 				return err
@@ -183,9 +188,14 @@ func (q *Queue) End() error {
 		q.giveBack()
 		return nil
 	}
-	drained, err := q.card.await(q.patience, func() error {
-		defer q.giveBack()
-		return q.drain()
+	drained, err := q.card.await(q.waiting, func() error {
+		err := q.card.classify(q.drain())
+		if err == nil || errors.Is(err, device.ErrContextLost) {
+			q.giveBack()
+		} else {
+			q.setAside()
+		}
+		return err
 	})
 	q.card.blocks.outlast(drained)
 	return cmp.Or(err, q.err)
@@ -204,7 +214,13 @@ func (q *Queue) drain() (err error) {
 
 func (q *Queue) giveBack() {
 	q.wipeStaging()
-	q.pool.giveBack(q.stream)
+	q.pool.addIdle(q.stream)
+	q.makeRoom()
+}
+
+// makeRoom lets another queue take this one's place.
+func (q *Queue) makeRoom() {
+	<-q.pool.tickets
 	if q.leave != nil {
 		q.leave()
 	}

@@ -9,9 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -62,7 +61,7 @@ func Run(ctx context.Context, request Request) (Outcome, error) {
 		return Outcome{}, nil
 	}
 	r := &run{Request: request, waiting: [][]int{request.Items}}
-	err := concurrently(len(r.Cards), func(i int) error {
+	err := parallel.All(len(r.Cards), func(i int) error {
 		err := r.serve(ctx, i)
 		if err != nil {
 			r.stopped.Store(true)
@@ -141,7 +140,7 @@ func (r *run) serve(ctx context.Context, index int) error {
 	before := c.Stats().KernelTime
 	err = s.runWorkers(ctx, workers, s.pool.room)
 	if outOfMemory(err) {
-		err = s.economise(ctx, first.DeviceBytes())
+		err = s.shrink(ctx, first.DeviceBytes())
 	}
 	if err != nil && s.watch.overlapping {
 		c.background.Go(s.watch.stop) // a chunk that was left behind may hold it
@@ -152,16 +151,4 @@ func (r *run) serve(ctx context.Context, index int) error {
 		r.Timed(index, int(s.done.Load()), c.Stats().KernelTime-before)
 	}
 	return err
-}
-
-// concurrently runs f for each i below n, and returns the first error.
-func concurrently(n int, f func(i int) error) error {
-	if n == 1 {
-		return f(0)
-	}
-	var group errgroup.Group
-	for i := range n {
-		group.Go(func() error { return f(i) })
-	}
-	return group.Wait()
 }

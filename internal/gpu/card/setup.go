@@ -6,6 +6,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // Module is compiled code. Equal values are the same module.
@@ -83,7 +84,10 @@ func (c *Card) begin(m Module, prepare func(*setup) error) (*setup, error) {
 	if s == nil && c.lost == nil {
 		s = &setup{done: make(chan struct{})}
 		c.setups[m] = s
-		go func() { c.complete(m, s, c.classify(prepare(s))) }()
+		go func() {
+			err := parallel.Catch(func() error { return prepare(s) })
+			c.complete(m, s, c.classify(err))
+		}()
 	}
 	return s, c.lost
 }

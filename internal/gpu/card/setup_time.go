@@ -5,15 +5,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/device"
-)
-
-// The times of setting up, fitted to an H100.
-const (
-	contextTime = 500 * time.Millisecond
-	// What the driver takes over a module's PTX with nothing in its cache, and over one that is there.
-	compileTime        = 100 * time.Millisecond
-	compileTimePerByte = 5 * time.Microsecond
-	reloadTime         = 10 * time.Millisecond
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 )
 
 // loadedInProcess counts the modules that the process's open cards have loaded. Cards on one
@@ -58,11 +50,11 @@ func (c *Card) SetupTime(m Module) time.Duration {
 	defer loadedInProcess.Unlock()
 	loaded := loadedInProcess.modules[gpuID{c.driver, c.Ordinal}]
 	if loaded[m] > 0 {
-		return reloadTime
+		return cost.Reload
 	}
-	wait := compileTime + time.Duration(m.Size())*compileTimePerByte
+	wait := cost.Compile + time.Duration(m.Size())*cost.CompilePerByte
 	if len(c.setups) == 0 && len(loaded) == 0 {
-		wait += contextTime
+		wait += cost.Context
 	}
 	return wait
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/montgpu/montgpu/internal/memory"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // share is one card's part in a run. Its workers have it in common.
@@ -16,23 +19,21 @@ type share struct {
 	firstPack sync.Once
 	// done counts the items of the chunks that have been unpacked.
 	done atomic.Int64
-	// spoilt is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
-	spoilt atomic.Pointer[error]
+	// fatal is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
+	fatal atomic.Pointer[error]
 }
 
 // runWorkers runs chunks of at most `room` bytes, until no item is waiting or one has failed.
 // A worker takes a chunk only once it has a queue, so a card that is busy leaves the items to the others.
 func (s *share) runWorkers(ctx context.Context, workers, room int) error {
 	var failed atomic.Bool
-	return concurrently(workers, func(int) error {
+	return parallel.All(workers, func(int) error {
 		for s.pending() && !failed.Load() {
 			q, err := s.pool.queue(ctx, s.Secrecy, s.watch)
 			if err != nil {
 				return err
 			}
-			if layout, chunk := s.take(s.work, room); layout != nil {
-				s.runChunk(q, layout, chunk, room)
-			}
+			s.runChunk(q, room)
 			if err := q.End(); err != nil {
 				failed.Store(true)
 				return err
@@ -42,13 +43,14 @@ func (s *share) runWorkers(ctx context.Context, workers, room int) error {
 	})
 }
 
-// economise answers a lack of memory. It frees the idle streams, and goes on with one worker,
+// shrink answers a lack of memory. It frees the idle streams, and goes on with one worker,
 // whose chunks have at most `room` bytes, or as much less as it takes.
-func (s *share) economise(ctx context.Context, room int) error {
+func (s *share) shrink(ctx context.Context, room int) error {
+	memory.Collect() // which frees the blocks of vectors that were never closed
 	c := s.pool.card
 	smallest, _ := s.work.Fit(s.Items, 0)
 	err := Halving(room, smallest.DeviceBytes(), func(room int) error {
-		if s.spoilt.Load() != nil {
+		if s.fatal.Load() != nil {
 			return nil
 		}
 		_, err := c.await(ctx, func() error {
@@ -60,14 +62,19 @@ func (s *share) economise(ctx context.Context, room int) error {
 		}
 		return s.runWorkers(ctx, 1, room)
 	})
-	if spoilt := s.spoilt.Load(); spoilt != nil {
-		return *spoilt
+	if fatal := s.fatal.Load(); fatal != nil {
+		return *fatal
 	}
 	return err
 }
 
-// runChunk stores a chunk's results, or else puts its items back and leaves the error in the queue.
-func (s *share) runChunk(q *Queue, l *Layout, chunk Chunk, room int) {
+// runChunk takes a chunk and stores its results, or else puts its items back and leaves the error in the queue.
+func (s *share) runChunk(q *Queue, room int) {
+	defer parallel.Recover(&q.err)
+	l, chunk := s.take(s.work, room)
+	if l == nil {
+		return
+	}
 	need := sizes{l.DeviceBytes(), l.StagingBytes()}
 	want := s.pool.level(need)
 	if q.reserve(need, sizes{min(want.memory, room), min(want.staging, room)}, room) == nil {
@@ -112,7 +119,7 @@ func (s *share) computeInTurn(q *Queue, l *Layout, chunk Chunk) {
 	}
 	compute(q, l, chunk)
 	if err := q.err; err != nil && l.InPlace {
-		s.spoilt.Store(&err)
+		s.fatal.Store(&err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"errors"
 	"math/bits"
 	"runtime"
@@ -8,7 +9,6 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/cuda"
-	"github.com/montgpu/montgpu/internal/device"
 )
 
 // Freeing a buffer waits for the whole card, so buffers start large enough to seldom grow.
@@ -108,7 +108,6 @@ func (s *stream) wait(expected time.Duration) error {
 }
 
 // drain empties the stream after a failure, and zeroes its first `wipe` bytes of device memory.
-// A stream that cannot be emptied may still write to its buffers, so the card is then given up.
 func (s *stream) drain(wipe int) error {
 	if s.handle == 0 {
 		return nil
@@ -118,10 +117,7 @@ func (s *stream) drain(wipe int) error {
 	if wipe > 0 {
 		err = s.card.context.Zero(s.handle, s.memory, wipe)
 	}
-	if err = errors.Join(err, s.card.context.Synchronize(s.handle)); err != nil {
-		return &device.Fault{Device: s.card.Ordinal, Kind: device.ErrContextLost, Cause: err}
-	}
-	return nil
+	return cmp.Or(s.card.context.Synchronize(s.handle), err)
 }
 
 func (s *stream) freeMemory() error {

@@ -117,3 +117,37 @@ const (
 	CompilePerByte = 5 * time.Microsecond
 	Reload         = 10 * time.Millisecond
 )
+
+// ModInverse, GCD and Jacobi: `montbench gcd`. A round is thirty steps, on a warp that has its scheduler to itself.
+const (
+	GCDRound     = 1800
+	JacobiRound  = 2100
+	InverseRound = 3000
+	// Random numbers take SpareRounds, and one more for each BitsPerRound.
+	SpareRounds  = 4
+	BitsPerRound = 14
+)
+
+// Joining the halves of an even modulus, by the words of its power of two: `montbench ops`, for even moduli.
+var (
+	// JoinProduct is a warp's time for one product.
+	JoinProduct = Curve{200, 20, 0.3}
+	// A power takes JoinSquarings products, and JoinSeries more over JoinSpread.
+	JoinSquarings = Curve{48, 48.0 / 256}
+	JoinSeries    = Curve{0, 1.5}
+	JoinSpread    = Curve{1, 1.0 / 256}
+)
+
+// JoinProducts is how many any item takes.
+const JoinProducts = 8
+
+// Tasks of squarings: `montbench sched`.
+const (
+	// SquaringArithmetic is the share of an exponentiation's time that is not spent on its table.
+	SquaringArithmetic = 0.9
+	// What the rest of a step adds to a multiplication's latency and to its share.
+	SquaringLatency = 60
+	SquaringShare   = 2.5
+	// SquaringSwitch is what a worker takes to begin another task.
+	SquaringSwitch = 200
+)

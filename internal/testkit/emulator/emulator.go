@@ -87,8 +87,8 @@ func New(t testing.TB, cards ...Card) *Driver {
 
 // awaitClosing gives a card that was closed during a set-up the time to release itself.
 func (d *Driver) awaitClosing() {
-	const patience = 2 * time.Minute
-	for start := time.Now(); d.Contexts() > 0 && time.Since(start) < patience; {
+	const longest = 2 * time.Minute
+	for start := time.Now(); d.Contexts() > 0 && time.Since(start) < longest; {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
@@ -32,14 +33,12 @@ func readyJoin(ctx context.Context, c *card.Card) (card.Kernel, error) {
 
 // cost predicts the time of n items, from the products that the kernel takes and the clocks of each.
 func (j joiner) cost(n int) time.Duration {
-	words := float64(round.DivUp(j.twos, 32))
-	products := 8.0
+	words := round.DivUp(j.twos, 32)
+	products := float64(cost.JoinProducts)
 	if j.shape.Op == batch.ModExp {
-		squared := 1 + words/256
-		products += 48*squared + 1.5*words/squared
+		products += cost.JoinSquarings.At(words) + cost.JoinSeries.At(words)/cost.JoinSpread.At(words)
 	}
-	clocks := 200 + 20*words + 0.3*words*words
-	return onSchedulers(j.card, n, products*clocks)
+	return onSchedulers(j.card, n, products*cost.JoinProduct.At(words))
 }
 
 func (j joiner) place(l *card.Layout, o mult.Operands) *joinChunk {

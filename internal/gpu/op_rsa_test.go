@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"math/big"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,9 +20,10 @@ func TestRSAsSetUpHasAllItsKernels(t *testing.T) {
 	_, err := ready(t.Context(), named(b, "coarse-256"))
 	require.NoError(t, err)
 
-	offer := b.RootOffers(g, key, batch.Coarse, nil)[0]
+	coarse := slices.Index(strategies, batch.Coarse)
+	offer := b.RootOffers(g, key, nil)[coarse]
 	require.Equal(t, "coarse-256 and crt and warp-256", offer.Kernel)
 	require.Positive(t, offer.Setup)
 	require.NoError(t, offer.SetUp(t.Context()))
-	require.Zero(t, b.RootOffers(g, key, batch.Coarse, nil)[0].Setup)
+	require.Zero(t, b.RootOffers(g, key, nil)[coarse].Setup)
 }

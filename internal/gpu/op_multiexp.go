@@ -13,8 +13,8 @@ import (
 const leastMultiExpRoom = 4 << 10
 
 // MultiExpOffer returns the way to compute a job's products of odd moduli. Its time is that of separate powers.
-func (b *Backend) MultiExpOffer(e *engine.Engine, job *resident.MultiExp, strategy batch.Strategy) engine.Offer {
-	offer, cards := b.enlist(job.Shape.Count, func(i int) (part, error) {
+func (b *Backend) MultiExpOffer(job *resident.MultiExp, shortcut Shortcut) engine.Offer {
+	offer, cards := b.shareOut(job.Shape.Count, func(i int) (part, error) {
 		k := residentKernel(b.catalogs[i], job.Shape.ModBits, batch.Auto)
 		p := partOn(k, job.Shape)
 		p.setUp = func(ctx context.Context) error { return errorOf(readyMachine(ctx, b.catalogs[i], k)) }
@@ -27,8 +27,7 @@ func (b *Backend) MultiExpOffer(e *engine.Engine, job *resident.MultiExp, strate
 			if err != nil {
 				return nil, err
 			}
-			m.engine, m.strategy = e, strategy
-			all = append(all, &m)
+			all = append(all, m.WithShortcut(shortcut))
 		}
 		return all, nil
 	}

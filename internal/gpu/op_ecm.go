@@ -17,22 +17,18 @@ import (
 
 // CurveOffers returns the ways to run so many of a job's curves: on words, and on residues.
 // A strategy that is forced leaves only its own kind, if that serves.
-func (b *Backend) CurveOffers(job *ecm.Job, count int, strategy batch.Strategy) []engine.Offer {
-	onWords := b.curveOffer(job, count, kernels.ECMOnWords)
+func (b *Backend) CurveOffers(job *ecm.Job, count int) []engine.Offer {
 	onResidues := b.curveOffer(job, count, kernels.ECMOnResidues)
-	switch {
-	case strategy == batch.Auto:
-		return []engine.Offer{onResidues, onWords}
-	case strategy == batch.Tensor && onResidues.Err == nil:
-		return []engine.Offer{onResidues}
-	}
-	return []engine.Offer{onWords}
+	onResidues.Method = int(batch.Tensor)
+	onWords := b.curveOffer(job, count, kernels.ECMOnWords)
+	onWords.Method = int(batch.Warp)
+	return []engine.Offer{onResidues, onWords}
 }
 
 // curveOffer runs a wave on each card at a time, so that the job can stop soon after a factor.
 func (b *Backend) curveOffer(job *ecm.Job, count int, family []*kernels.Kernel) engine.Offer {
 	chosen := make([]*curveKernel, len(b.catalogs))
-	offer, cards := b.enlist(count, func(i int) (p part, err error) {
+	offer, cards := b.shareOut(count, func(i int) (p part, err error) {
 		if chosen[i], err = chooseCurveKernel(b.catalogs[i].Card, family, job.N.BitLen()); err != nil {
 			return p, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
@@ -16,7 +17,7 @@ import (
 
 // GCDOffer returns the way to compute a group of ModInverse, GCD or Jacobi.
 func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
-	offer, indices := b.enlist(g.Count, func(i int) (part, error) {
+	offer, indices := b.shareOut(g.Count, func(i int) (part, error) {
 		w := newGCDWork(b.catalogs[i].Card, g)
 		return part{
 			card:     w.card,
@@ -45,8 +46,7 @@ func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
 // gcdKernels are those of kernels/operations/gcd.cu.
 type gcdKernels map[batch.Op]card.Kernel
 
-// roundClocks is what thirty steps take on a warp that has its scheduler to itself.
-var roundClocks = map[batch.Op]float64{batch.GCD: 1800, batch.Jacobi: 2100, batch.ModInverse: 3000}
+var roundClocks = map[batch.Op]float64{batch.GCD: cost.GCDRound, batch.Jacobi: cost.JacobiRound, batch.ModInverse: cost.InverseRound}
 
 func readyGCD(ctx context.Context, c *card.Card) (gcdKernels, error) {
 	load := func(l *card.Loader) gcdKernels {
@@ -95,9 +95,9 @@ func onSchedulers(c *card.Card, warps int, clocks float64) time.Duration {
 	return time.Duration(float64(turns) * clocks / float64(c.ClockKHz) * float64(time.Millisecond))
 }
 
-// cost predicts the kernel's time for n items. Random numbers take a round for every 14 bits.
+// cost predicts the kernel's time for n items.
 func (w *gcdWork) cost(n int) time.Duration {
-	rounds := 4 + w.group.ModBits/14
+	rounds := cost.SpareRounds + w.group.ModBits/cost.BitsPerRound
 	return onSchedulers(w.card, round.DivUp(n*w.lanes, warpLanes), float64(rounds)*roundClocks[w.group.Op])
 }
 

@@ -4,30 +4,27 @@ import (
 	"context"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
-	"github.com/montgpu/montgpu/internal/resident"
 )
 
-// Decrypt reads the ciphertexts where they lie. Only the key is uploaded, and only checked plaintexts leave the GPU.
-func (s *steps) Decrypt(out batch.Column, x resident.Span, key *batch.Paillier) (refused []int, err error) {
-	shape := key.Factors.Shape(x.Len)
-	kernel, err := s.commit(shape, func(strategy batch.Strategy) (*mult.Kernel, error) { return s.catalog.Choose(shape, strategy) })
-	if err != nil {
-		return nil, err
-	}
-	if err := s.endQueue(); err != nil {
-		return nil, err
-	}
+// DecryptOffers returns the ways to find the Paillier plaintexts of a group's X, which is resident. Only the key is
+// uploaded, and only checked plaintexts leave the GPU. They store nothing for a number that is no ciphertext, and tell `refuse` of it.
+func (b *Backend) DecryptOffers(g *batch.Group, key *batch.Paillier, refuse func(items []int)) []engine.Offer {
 	work := func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
-		return decryptWork(ctx, k, &batch.Group{Job: &batch.Job{Out: out}}, columnOf(x), key)
+		return decryptWork(ctx, k, g, key)
 	}
-	outcome, err := card.Run(s.ctx, request([]assignment{{s.catalog, kernel, shape}}, batch.SharedIndices(x.Len), card.WipedFirst, work))
-	return outcome.Declined, err
+	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
+		outcome, err := card.Run(ctx, request(cards, items, card.WipedFirst, work))
+		refuse(outcome.Declined)
+		return outcome.Left, err
+	}
+	return b.holding(g.Job.X.Resident).offers(key.Factors.Shape(g.Count), run)
 }
 
-// decryptWork raises the residues on kernel k, and stores the plaintexts as a group's results.
-func decryptWork(ctx context.Context, k *mult.Loaded, results *batch.Group, ciphertexts mult.Column, key *batch.Paillier) (card.Work, error) {
+// decryptWork raises the residues on kernel k.
+func decryptWork(ctx context.Context, k *mult.Loaded, g *batch.Group, key *batch.Paillier) (card.Work, error) {
 	squares, err := newCRT(ctx, k, key.Factors)
 	if err != nil {
 		return nil, err
@@ -38,8 +35,8 @@ func decryptWork(ctx context.Context, k *mult.Loaded, results *batch.Group, ciph
 	}
 	return ladderWork{squares.lead(), func(l *card.Layout, widest int) card.Chunk {
 		return &decryptChunk{
-			results:    results.Subset(l.Items),
-			squares:    squares.place(l, ciphertexts.After(l.Items[0]), widest),
+			results:    g.Subset(l.Items),
+			squares:    squares.place(l, residentColumn(g.Job.X.Resident, l.Items[0]), widest),
 			division:   ending.place(l, key.Quotients),
 			recombine:  squares.placeMap(l, &key.Recombine),
 			plaintexts: mult.Output(l, len(l.Items), 8*key.Recombine.Outputs),

@@ -10,6 +10,7 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/sched"
 	"github.com/montgpu/montgpu/kernels"
@@ -27,15 +28,10 @@ type Squarings struct {
 
 var squaringsFamily = &taskFamily{
 	cost: func(k *kernels.TaskKernel) sched.Model {
-		const (
-			// arithmetic is the share of an exponentiation's time that is not spent on its table.
-			arithmetic = 0.9
-			// instructions counts those of a step that are not its multiplication.
-			instructions = 10
-		)
 		speed := mult.LanesSpeed(k.Bits, k.Lanes)
-		share := arithmetic*speed.Share*32/float64(k.Lanes) + instructions/4.0
-		return sched.Model{Latency: arithmetic*speed.Latency + 6*instructions, Share: share, Switch: 200 / share}
+		latency := cost.SquaringArithmetic*speed.Latency + cost.SquaringLatency
+		share := cost.SquaringArithmetic*speed.Share*warpLanes/float64(k.Lanes) + cost.SquaringShare
+		return sched.Model{Latency: latency, Share: share, Switch: cost.SquaringSwitch / share}
 	},
 	trial: func(k *kernels.TaskKernel) (taskSet, int, func() bool) {
 		s := NewSquarings(k, []int{3, 0, 7})

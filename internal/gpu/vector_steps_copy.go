@@ -16,7 +16,7 @@ const transferBytes = 8 << 20
 
 // stage returns the half of the staging that was not returned last. No copy is using it,
 // since one is queued only when the one before has ended.
-func (s *steps) stage(size int) (cuda.Pinned, error) {
+func (s *Steps) stage(size int) (cuda.Pinned, error) {
 	if err := s.begin(size > smallStepBytes); err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (s *steps) stage(size int) (cuda.Pinned, error) {
 }
 
 // upload sends n items of so many bytes. `fill` writes those from `first` on to the staging.
-func (s *steps) upload(to cuda.Ptr, n, width int, fill func(staging []byte, first int) error) error {
+func (s *Steps) upload(to cuda.Ptr, n, width int, fill func(staging []byte, first int) error) error {
 	most := max(1, transferBytes/width)
 	for first := 0; first < n; first += most {
 		staging, err := s.stage(min(most, n-first) * width)
@@ -54,14 +54,14 @@ func (s *steps) upload(to cuda.Ptr, n, width int, fill func(staging []byte, firs
 }
 
 // Overlap leaves small steps waiting, since to start them apart takes longer than they do.
-func (s *steps) Overlap() {
+func (s *Steps) Overlap() {
 	if s.large && s.q != nil {
 		s.q.Flush()
 	}
 }
 
 // allocScratch returns device memory that lasts until the stream ends.
-func (s *steps) allocScratch(bytes int) (cuda.Ptr, error) {
+func (s *Steps) allocScratch(bytes int) (cuda.Ptr, error) {
 	block, err := s.Alloc(s.ctx, round.DivUp(bytes, wordBytes), s.secrecy != card.Public)
 	if err != nil {
 		return 0, err
@@ -71,7 +71,7 @@ func (s *steps) allocScratch(bytes int) (cuda.Ptr, error) {
 }
 
 // send copies a slice to scratch, and returns its address, or 0 for an empty one.
-func send[T resident.List | uint32 | byte](s *steps, items []T) (cuda.Ptr, error) {
+func send[T resident.List | uint32 | byte](s *Steps, items []T) (cuda.Ptr, error) {
 	if len(items) == 0 {
 		return 0, nil
 	}
@@ -86,7 +86,7 @@ func send[T resident.List | uint32 | byte](s *steps, items []T) (cuda.Ptr, error
 }
 
 // visit shows a visitor the numbers in the staging, which are those from `first` on.
-func (s *steps) visit(staging []byte, width, first int, v resident.Visitor) error {
+func (s *Steps) visit(staging []byte, width, first int, v resident.Visitor) error {
 	return parallel.ForWorkers(s.ctx, len(staging)/width, round.DivUp(packBytes, width), func() func(lo, hi int) {
 		visit := v()
 		return func(lo, hi int) {
@@ -97,13 +97,14 @@ func (s *steps) visit(staging []byte, width, first int, v resident.Visitor) erro
 	})
 }
 
-func (s *steps) Write(z resident.Span, v resident.Visitor) error {
+// Write has one part filled while the last is copied.
+func (s *Steps) Write(z resident.Span, v resident.Visitor) error {
 	width := z.Width * wordBytes
 	return s.upload(address(z), z.Len, width, func(staging []byte, first int) error { return s.visit(staging, width, first, v) })
 }
 
 // Read visits one part while the next is copied.
-func (s *steps) Read(x resident.Span, v resident.Visitor) error {
+func (s *Steps) Read(x resident.Span, v resident.Visitor) error {
 	width := x.Width * wordBytes
 	most := max(1, transferBytes/width)
 	fetch := func(first int) (cuda.Pinned, error) {

@@ -11,18 +11,18 @@ import (
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
-// The registers of a multiplier.
+// The registers of [lanes].
 const (
 	product mont.Reg = iota
 	factor
 	registers
 )
 
-// multiplier works on the resident items from first on, one in each lane that is used.
+// lanes works on the resident items from first on, one in each lane that is used.
 //
 // A product stays below R, and a step ends on a factor that is below N. So what is
 // stored is below 2N, and one subtraction reduces it.
-type multiplier struct {
+type lanes struct {
 	mont.Machine
 	first, used int
 	// ready counts the lanes that have a modulus.
@@ -31,11 +31,10 @@ type multiplier struct {
 }
 
 // multiplying has f compute n items, which take about `steps` multiplications each.
-func (s *stream) multiplying(n, steps int, m resident.Span, f func(*multiplier)) error {
-	words := s.size.Words
-	passes := int(grainTime/(float64(max(steps, 1))*float64(2*words*words+100))) + 1
-	return parallel.ForWorkers(s.ctx, n, passes*s.lanes, func() func(lo, hi int) {
-		w := s.newMultiplier(n)
+func (s *stream) multiplying(n, steps int, m resident.Span, f func(*lanes)) error {
+	passes := productsGrain(s.size.Words, steps)
+	return parallel.ForWorkers(s.ctx, n, passes*s.width, func() func(lo, hi int) {
+		w := s.newLanes(n)
 		return func(lo, hi int) {
 			for w.first = lo; w.first < hi; w.first += w.used {
 				w.used = min(w.Lanes(), hi-w.first)
@@ -48,9 +47,9 @@ func (s *stream) multiplying(n, steps int, m resident.Span, f func(*multiplier))
 	})
 }
 
-// newMultiplier returns one for a step of n items.
-func (s *stream) newMultiplier(n int) *multiplier {
-	w, modBits := &multiplier{}, s.size.Words*bits.UintSize
+// newLanes returns one for a step of n items.
+func (s *stream) newLanes(n int) *lanes {
+	w, modBits := &lanes{}, s.size.Words*bits.UintSize
 	if n <= s.few {
 		w.Machine = mont.NewWordsWithRadix(modBits, s.size.RBits, int(registers))
 	} else {
@@ -59,12 +58,12 @@ func (s *stream) newMultiplier(n int) *multiplier {
 	if s.secret {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.multipliers = append(s.multipliers, w)
+		s.toWipe = append(s.toWipe, w)
 	}
 	return w
 }
 
-func (w *multiplier) setModuli(m resident.Span) {
+func (w *lanes) setModuli(m resident.Span) {
 	for lane := range w.used {
 		w.SetModulus(lane, m.At(w.first+lane))
 	}
@@ -72,18 +71,18 @@ func (w *multiplier) setModuli(m resident.Span) {
 	w.ready = w.used
 }
 
-func (w *multiplier) load(z mont.Reg, number func(item int) []big.Word) {
+func (w *lanes) load(z mont.Reg, number func(item int) []big.Word) {
 	for lane := range w.used {
 		w.Load(z, lane, number(w.first+lane))
 	}
 }
 
-func (w *multiplier) times(number func(item int) []big.Word) {
+func (w *lanes) times(number func(item int) []big.Word) {
 	w.load(factor, number)
 	w.Mul(product, product, factor)
 }
 
-func (w *multiplier) store(number func(item int) []big.Word) {
+func (w *lanes) store(number func(item int) []big.Word) {
 	w.Reduce(product)
 	for lane := range w.used {
 		w.Store(number(w.first+lane), product, lane)
@@ -91,7 +90,7 @@ func (w *multiplier) store(number func(item int) []big.Word) {
 }
 
 // entry returns the table entry that an exponent's digit at a bit names. It is valid until the next call.
-func (w *multiplier) entry(p *resident.Powers, exponent, bit int) []big.Word {
+func (w *lanes) entry(p *resident.Powers, exponent, bit int) []big.Word {
 	digit := nat.BitsAt(p.Y.At(exponent), bit, p.Window)
 	column, step := exponent, p.Columns
 	if p.FixedWindow > 0 {

@@ -16,10 +16,10 @@ const (
 	smallStepBytes = 256 << 10
 )
 
-// steps is a [resident.Stream] on a card. It has an urgent queue for as long as its steps
+// Steps is a [resident.Stream] on a card. It has an urgent queue for as long as its steps
 // are small, so that small work never waits behind large work.
-type steps struct {
-	*machine
+type Steps struct {
+	*Machine
 	ctx     context.Context
 	secrecy card.Secrecy
 
@@ -32,8 +32,11 @@ type steps struct {
 	scratch []*resident.Block
 }
 
+// Context returns the one under which the steps run.
+func (s *Steps) Context() context.Context { return s.ctx }
+
 // begin makes sure that q suits the next step.
-func (s *steps) begin(large bool) (err error) {
+func (s *Steps) begin(large bool) (err error) {
 	if s.q != nil && (s.large || !large) {
 		return s.q.Err()
 	}
@@ -46,7 +49,7 @@ func (s *steps) begin(large bool) (err error) {
 }
 
 // endQueue waits for the steps so far, and gives the queue back.
-func (s *steps) endQueue() error {
+func (s *Steps) endQueue() error {
 	q := s.q
 	if q == nil {
 		return nil
@@ -55,7 +58,8 @@ func (s *steps) endQueue() error {
 	return q.End()
 }
 
-func (s *steps) End(failure error) error {
+// End waits for the steps, and frees their scratch.
+func (s *Steps) End(failure error) error {
 	if s.q != nil {
 		s.q.Fail(failure)
 	}
@@ -68,7 +72,7 @@ func (s *steps) End(failure error) error {
 
 // launch runs a kernel of resident.cu for n items, each of which makes so many
 // multiplications. It adds the last two arguments, which are a range of items.
-func (s *steps) launch(k card.Kernel, n, multiplications int, args ...uint64) error {
+func (s *Steps) launch(k card.Kernel, n, multiplications int, args ...uint64) error {
 	timeOf := func(n int) time.Duration { return time.Duration(max(1, multiplications)) * s.kernel.Multiplication(n) }
 	wave := s.wave()
 	if err := s.begin(n > wave || timeOf(n) > smallStepTime); err != nil {
@@ -88,14 +92,16 @@ func operands(z, x, y, m resident.Span, more ...uint64) []uint64 {
 	return append([]uint64{arg(z), arg(x), arg(y), arg(m), uint64(x.Len), uint64(y.Len), uint64(m.Len)}, more...)
 }
 
-func (s *steps) Apply(op resident.Op, z, x, y, m resident.Span) error {
+// Apply sets z to x op y.
+func (s *Steps) Apply(op resident.Op, z, x, y, m resident.Span) error {
 	if op == resident.Multiply {
 		return s.launch(s.multiply, z.Len, 1, operands(z, x, y, m, 0, 0)...)
 	}
 	return s.launch(s.add, z.Len, 1, operands(z, x, y, m, uint64(op))...)
 }
 
-func (s *steps) Fold(z, x, one, m resident.Span, lists []resident.List, index []uint32) error {
+// Fold multiplies the numbers of each list.
+func (s *Steps) Fold(z, x, one, m resident.Span, lists []resident.List, index []uint32) error {
 	listsAt, err := send(s, lists)
 	if err != nil {
 		return err

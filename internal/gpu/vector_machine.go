@@ -9,7 +9,6 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
-	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/resident"
@@ -19,46 +18,25 @@ import (
 // roomShare is the part of the memory limit that one operation's scratch should stay within.
 const roomShare = 16
 
-// machine is a [resident.Machine] on one card.
-type machine struct {
-	catalog *mult.Catalog
-	card    *card.Card
-	kernel  *mult.Kernel
+// Machine is a [resident.Machine] on one card.
+type Machine struct {
+	card   *card.Card
+	kernel *mult.Kernel
 	// These are the functions of kernels/operations/resident.cu.
 	multiply, add, powers card.Kernel
 	// tensor is nil unless the card has Tensor's multiplier for tables of this size.
 	tensor *mult.PowersKernel
-
-	// The engine chooses the kernels of Exp and TryPowers, among those that the strategy allows.
-	// It is nil during the machine's self-test.
-	engine   *engine.Engine
-	strategy batch.Strategy
-	// testing is nil but in the self-test of `tensor`, which then does all Powers.
-	testing *mult.LoadedPowers
-}
-
-// Ordinals returns the indices of the back end's GPUs.
-func (b *Backend) Ordinals() (ordinals []int) {
-	for _, c := range b.catalogs {
-		ordinals = append(ordinals, c.Card.Ordinal)
-	}
-	return ordinals
 }
 
 // Machine returns one on the GPU with a given index, for odd moduli of up to modBits bits.
-// It exponentiates by a strategy, whose kernel the engine chooses.
-func (b *Backend) Machine(ctx context.Context, e *engine.Engine, ordinal, modBits int, strategy batch.Strategy) (resident.Machine, error) {
+// Its numbers have a size that a strategy's kernels take.
+func (b *Backend) Machine(ctx context.Context, ordinal, modBits int, strategy batch.Strategy) (*Machine, error) {
 	at := slices.Index(b.Ordinals(), ordinal)
 	if at < 0 {
 		cause := fmt.Errorf("GPU %d was asked for, and the engine uses %v", ordinal, b.Ordinals())
 		return nil, &device.Fault{Device: -1, Kind: device.ErrNoDevice, Cause: cause}
 	}
-	m, err := readyMachine(ctx, b.catalogs[at], residentKernel(b.catalogs[at], modBits, strategy))
-	if err != nil {
-		return nil, err
-	}
-	m.engine, m.strategy = e, strategy
-	return &m, nil
+	return readyMachine(ctx, b.catalogs[at], residentKernel(b.catalogs[at], modBits, strategy))
 }
 
 // residentKernel returns the smallest whose numbers a forced strategy's kernel can take as they are.
@@ -70,10 +48,9 @@ func residentKernel(c *mult.Catalog, modBits int, strategy batch.Strategy) *mult
 	return mult.NewKernel(c.Card, kernels.Resident[at], nil)
 }
 
-func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (machine, error) {
-	load := func(l *card.Loader) machine {
-		return machine{
-			catalog:  c,
+func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (*Machine, error) {
+	load := func(l *card.Loader) *Machine {
+		return &Machine{
 			card:     c.Card,
 			kernel:   k,
 			tensor:   c.Powers(k.Bits),
@@ -82,8 +59,8 @@ func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (machine
 			powers:   l.Kernel(&k.Module, "powers"),
 		}
 	}
-	return card.SetUp(ctx, c.Card, &k.Module, load, func(m machine) (bool, error) {
-		passed, err := resident.SelfTest(&m)
+	return card.SetUp(ctx, c.Card, &k.Module, load, func(m *Machine) (bool, error) {
+		passed, err := resident.SelfTest(m)
 		if err != nil {
 			return false, err
 		}
@@ -92,18 +69,20 @@ func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (machine
 }
 
 // wave returns how many items the card runs at once.
-func (m *machine) wave() int { return m.powers.Blocks * m.kernel.Items }
+func (m *Machine) wave() int { return m.powers.Blocks * m.kernel.Items }
 
-func (m *machine) Size() resident.Size {
+// Size describes the machine.
+func (m *Machine) Size() resident.Size {
 	room := int(min(m.card.Limit()/roomShare, 1<<30))
-	size := resident.Size{Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Workers: m.wave(), Room: room}
+	size := resident.Size{Place: batch.Place{OnGPU: true, Device: m.card.Ordinal}, Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Workers: m.wave(), Room: room}
 	if m.tensor != nil {
 		size.Wave = m.tensor.Wave()
 	}
 	return size
 }
 
-func (m *machine) Alloc(ctx context.Context, words int, secret bool) (*resident.Block, error) {
+// Alloc is [card.Card.Alloc].
+func (m *Machine) Alloc(ctx context.Context, words int, secret bool) (*resident.Block, error) {
 	block, err := m.card.Alloc(ctx, words*wordBytes, secret)
 	if err != nil {
 		return nil, err
@@ -111,17 +90,24 @@ func (m *machine) Alloc(ctx context.Context, words int, secret bool) (*resident.
 	return &resident.Block{Address: uint64(block.Address), Bytes: block.Bytes, Secret: secret}, nil
 }
 
-func (m *machine) Free(b *resident.Block) {
+// Free is [card.Card.Free].
+func (m *Machine) Free(b *resident.Block) {
 	m.card.Free(card.Block{Address: cuda.Ptr(b.Address), Bytes: b.Bytes, Secret: b.Secret})
 }
 
-func (m *machine) Trim() error { return m.card.Trim() }
+// Trim is [card.Card.Trim].
+func (m *Machine) Trim() error { return m.card.Trim() }
 
-func (m *machine) Begin(ctx context.Context, secret bool) (resident.Stream, error) {
+// Begin returns [Steps].
+func (m *Machine) Begin(ctx context.Context, secret bool) (resident.Stream, error) {
+	return m.newSteps(ctx, secret)
+}
+
+func (m *Machine) newSteps(ctx context.Context, secret bool) (*Steps, error) {
 	if err := m.card.Fault(&m.kernel.Module); err != nil {
 		return nil, err
 	}
-	s := &steps{machine: m, ctx: ctx}
+	s := &Steps{Machine: m, ctx: ctx}
 	if secret {
 		s.secrecy = card.WipedFirst
 	}

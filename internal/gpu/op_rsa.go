@@ -11,7 +11,7 @@ import (
 
 // RootOffers returns the ways to do RSA's private operation, for a group that describes the public one.
 // They store nothing for an item whose root fails the check, and tell `wrong` of it.
-func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, strategy batch.Strategy, wrong func(items []int)) []engine.Offer {
+func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, wrong func(items []int)) []engine.Offer {
 	work := func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (card.Work, error) {
 		return rootWork(ctx, c, k, g, key)
 	}
@@ -20,14 +20,14 @@ func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, strategy batch.Stra
 		wrong(outcome.Declined)
 		return outcome.Left, err
 	}
-	check := func(c *mult.Catalog, k *mult.Kernel) (part, error) {
+	check := func(c *mult.Catalog, k *mult.Kernel) ([]part, error) {
 		checker, err := chooseChecker(c, k.Strategy(), g.Shape)
 		if err != nil {
-			return part{}, err
+			return nil, err
 		}
-		return part{card: c.Card, module: &checker.Module, setUp: partOn(checker, g.Shape).setUp}, nil
+		return []part{{card: c.Card, module: &checker.Module, setUp: partOn(checker, g.Shape).setUp}}, nil
 	}
-	return b.offers(key.Factors.Shape(g.Count), strategy, run, crtPart, check)
+	return b.offers(key.Factors.Shape(g.Count), run, crtPart, check)
 }
 
 // rootWork raises the residues on kernel k.

@@ -15,8 +15,15 @@ func TestEveryStrategyHasAResidentKernelAtEverySize(t *testing.T) {
 		c := openFirst(t, emulator.New(t, model)).catalogs[0]
 		for _, k := range c.Kernels {
 			require.Positive(t, k.Predict(batch.Shape{ModBits: k.Bits}), k.Name)
-			for _, strategy := range []batch.Strategy{batch.Auto, batch.Coarse, batch.Warp, batch.Fine, batch.Tensor} {
-				require.GreaterOrEqual(t, residentKernel(c, k.Bits, strategy).Bits, k.Bits)
+			for _, strategy := range append(strategies, batch.Auto) {
+				size := residentKernel(c, k.Bits, strategy).Bits
+				require.GreaterOrEqual(t, size, k.Bits)
+				for _, op := range []batch.Op{batch.ModExp, batch.ModExpSecret} {
+					chosen, err := c.Choose(batch.Shape{Op: op, Count: 1, ModBits: size, OneModulus: true}, strategy)
+					if err == nil {
+						require.Equal(t, size, chosen.Bits, "%v takes vectors of %d bits as they lie", strategy, k.Bits)
+					}
+				}
 			}
 		}
 	}

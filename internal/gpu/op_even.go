@@ -2,7 +2,6 @@ package gpu
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -14,26 +13,22 @@ import (
 )
 
 // EvenOffers is [Backend.GroupOffers] for a group of even moduli. Each is 2^k·m for an odd m, which a multiplier
-// takes, and kernels/operations/even.cu does the rest. Any strategy may stand in for one that cannot serve the size.
-func (b *Backend) EvenOffers(g *batch.Group, strategy batch.Strategy) []engine.Offer {
+// takes, and kernels/operations/even.cu does the rest.
+func (b *Backend) EvenOffers(g *batch.Group) []engine.Offer {
 	twos := g.MostTwos()
 	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
 		return runEven(ctx, cards, g.Subset(items), twos)
 	}
-	join := func(catalog *mult.Catalog, _ *mult.Kernel) (part, error) {
+	join := func(catalog *mult.Catalog, _ *mult.Kernel) ([]part, error) {
 		c := catalog.Card
-		return part{
+		return []part{{
 			card:   c,
 			module: kernels.Even,
 			setUp:  func(ctx context.Context) error { return errorOf(readyJoin(ctx, c)) },
 			time:   joiner{card: c, shape: g.Shape, twos: twos}.cost(g.Count),
-		}, nil
+		}}, nil
 	}
-	offers := b.offers(g.Shape, strategy, run, join)
-	if strategy != batch.Auto && errors.Is(offers[0].Err, batch.ErrUnsupported) {
-		return b.offers(g.Shape, batch.Auto, run, join)
-	}
-	return offers
+	return b.offers(g.Shape, run, join)
 }
 
 func runEven(ctx context.Context, cards []assignment, g *batch.Group, twos int) (left []int, err error) {
