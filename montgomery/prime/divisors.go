@@ -4,6 +4,8 @@ import (
 	"math/big"
 	"math/bits"
 	"sync"
+
+	"github.com/montgpu/montgpu/internal/num/primes"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 // primeGroup is a few odd primes whose product fits a word. One long division by
 // the product gives the remainders for all of them.
 type primeGroup struct {
-	primes  []uint32
+	primes  []int64
 	product uint
 }
 
@@ -31,42 +33,29 @@ func (d *primeGroup) remainder(n *big.Int) (rest uint) {
 // divisorsBelow[b] returns the odd primes below 2^b, in order. Each table is made when first needed.
 var divisorsBelow = func() (tables [maxSieveBits + 1]func() []primeGroup) {
 	for b := range tables {
-		tables[b] = sync.OnceValue(func() []primeGroup { return grouped(oddPrimes(1 << b)) })
+		tables[b] = sync.OnceValue(func() []primeGroup { return grouped(primes.Between(3, 1<<b)) })
 	}
 	return tables
 }()
 
-func oddPrimes(bound int) (primes []uint32) {
-	composite := make([]bool, bound/2)
-	for p := 3; p < bound; p += 2 {
-		if composite[p/2] {
-			continue
-		}
-		primes = append(primes, uint32(p))
-		for multiple := p * min(p, bound/p+1); multiple < bound; multiple += 2 * p {
-			composite[multiple/2] = true
-		}
-	}
-	return primes
-}
-
-func grouped(primes []uint32) (groups []primeGroup) {
-	for len(primes) > 0 {
+func grouped(list []int64) (groups []primeGroup) {
+	for len(list) > 0 {
 		n, product := 0, uint(1)
-		for ; n < len(primes); n++ {
-			over, next := bits.Mul(product, uint(primes[n]))
+		for ; n < len(list); n++ {
+			over, next := bits.Mul(product, uint(list[n]))
 			if over != 0 {
 				break
 			}
 			product = next
 		}
-		groups, primes = append(groups, primeGroup{primes[:n], product}), primes[n:]
+		groups = append(groups, primeGroup{list[:n], product})
+		list = list[n:]
 	}
 	return groups
 }
 
 // leastFactor returns the least prime below 2^trialBits that divides n, or 0.
-func leastFactor(n *big.Int) uint32 {
+func leastFactor(n *big.Int) int64 {
 	if n.Bit(0) == 0 {
 		return 2
 	}

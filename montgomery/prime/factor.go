@@ -141,7 +141,7 @@ func (c *call) factor(ctx context.Context, all []item, plans *levelPlans) error 
 func (it *item) divideByTrial() {
 	rest := new(big.Int).Set(it.pieces[0])
 	for p := leastFactor(rest); p != 0; p = leastFactor(rest) {
-		prime := big.NewInt(int64(p))
+		prime := big.NewInt(p)
 		it.Primes = append(it.Primes, prime)
 		rest.Quo(rest, prime)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/num/primes"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -62,8 +63,8 @@ func TestSieveLeavesJustTheNumbersWithNoSmallFactor(t *testing.T) {
 			in := span{power(90, offset), power(90, 30000+2*offset)}
 			var want, got []*big.Int
 			primorial := big.NewInt(2)
-			for _, p := range oddPrimes(1 << s.boundBits) {
-				primorial.Mul(primorial, big.NewInt(int64(p)))
+			for _, p := range primes.Between(3, 1<<s.boundBits) {
+				primorial.Mul(primorial, big.NewInt(p))
 			}
 			rough := func(n *big.Int) bool { return n.Bit(0) == 1 && new(big.Int).GCD(nil, nil, n, primorial).Cmp(one) == 0 }
 			for n := in.from; n.Cmp(in.to) < 0; n = new(big.Int).Add(n, one) {
@@ -80,10 +81,9 @@ func TestSieveLeavesJustTheNumbersWithNoSmallFactor(t *testing.T) {
 			require.Equal(t, texts(want), texts(got))
 		}
 	}
-	assert.Len(t, oddPrimes(1<<20), 82025-1)
 }
 
-// 2^67 − 1 has no small factor, and passes eulerTest as it does every test to base 2.
+// 2^67 − 1 has no small factor, and passes every test to base 2.
 func TestSearchGoesOnAfterAPseudoprime(t *testing.T) {
 	zeros := bytes.NewReader(make([]byte, 100))
 	primes, err := Generate(t.Context(), onCPU(t), zeros, Spec{Min: power(67, -1), Max: power(68, 0)}, 1)

@@ -3,6 +3,8 @@ package prime
 import (
 	"math"
 	"math/big"
+
+	"github.com/montgpu/montgpu/internal/num/primes"
 )
 
 // squareRoot returns that of a square, and otherwise nil.
@@ -19,9 +21,9 @@ func perfectRoot(n *big.Int) *big.Int {
 	if root := squareRoot(n); root != nil {
 		return root
 	}
-	for _, k := range oddPrimes(n.BitLen() + 1) {
-		root := floorRoot(n, int64(k))
-		if new(big.Int).Exp(root, big.NewInt(int64(k)), nil).Cmp(n) == 0 {
+	for _, k := range primes.Between(3, int64(n.BitLen())+1) {
+		root := floorRoot(n, k)
+		if new(big.Int).Exp(root, big.NewInt(k), nil).Cmp(n) == 0 {
 			return root
 		}
 	}

@@ -49,7 +49,8 @@ func (s sieve) next(in span) (window, span) {
 	marked := make([]uint64, positions/64+1)
 	for _, d := range divisorsBelow[s.boundBits]() {
 		rest := d.remainder(w.first)
-		for _, p := range d.primes {
+		for _, prime := range d.primes {
+			p := uint32(prime)
 			// Mark the positions at which n = first + 2^shift·position is 0 mod p.
 			// For safe primes, also mark those at which it is 1, since p then divides (n−1)/2.
 			for target := range uint32(shift) {

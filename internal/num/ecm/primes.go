@@ -2,39 +2,19 @@ package ecm
 
 import (
 	"context"
-	"math"
 	"math/big"
 
+	"github.com/montgpu/montgpu/internal/num/primes"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // segment is about how many numbers are sieved at a time.
 const segment = 1 << 20
 
-// primesIn returns the primes from lo up to, but not including, hi.
-func primesIn(lo, hi int64) (primes []int64) {
-	lo = max(lo, 2)
-	if hi <= lo {
-		return nil
-	}
-	composite := make([]bool, hi-lo)
-	for _, p := range primesIn(2, int64(math.Sqrt(float64(hi-1)))+1) {
-		for multiple := max(p, (lo+p-1)/p) * p; multiple < hi; multiple += p {
-			composite[multiple-lo] = true
-		}
-	}
-	for i, struck := range composite {
-		if !struck {
-			primes = append(primes, lo+int64(i))
-		}
-	}
-	return primes
-}
-
 // PrimePowers returns the part of lcm(1..bound) that is made of the primes from lo up to, but not including, hi.
 func PrimePowers(lo, hi, bound int64) *big.Int {
 	var powers []*big.Int
-	for _, p := range primesIn(lo, min(hi, bound+1)) {
+	for _, p := range primes.Between(lo, min(hi, bound+1)) {
 		power := p
 		for power <= bound/p {
 			power *= p

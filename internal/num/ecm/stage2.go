@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+
+	"github.com/montgpu/montgpu/internal/num/primes"
 )
 
 // Stage2 compares multiples of the point Q that stage 1 has left. The giants are D·Q, 2D·Q, ..., and the babies
@@ -61,7 +63,7 @@ func (p *Plan) addStage2(ctx context.Context, b1, b2 int64) error {
 	run := int(segment / stride)
 	err := each(ctx, giants/run+1, func(i int) {
 		lo := int64(i*run)*stride + stride/2
-		for _, prime := range primesIn(max(lo, b1+1), min(lo+int64(run)*stride, b2+1)) {
+		for _, prime := range primes.Between(max(lo, b1+1), min(lo+int64(run)*stride, b2+1)) {
 			m := (prime + stride/2) / stride
 			baby, _ := slices.BinarySearch(babies, max(prime-m*stride, m*stride-prime))
 			p.Masks[int(m-1)*MaskWords+baby/32] |= 1 << (baby % 32)
