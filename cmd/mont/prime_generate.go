@@ -27,8 +27,9 @@ func newPrimeGenerateCommand() *cobra.Command {
 		Use:   "generate --bits N",
 		Short: "Write random primes, one a line",
 		Long: `Write random primes, one a line. Those of --bits N have their top two bits set.
-Each has its own start from the system's random source. The search takes variable
-time, so do not make keys on a machine that others can watch.`,
+Each has its own start from the system's random source. Candidates are tested
+in constant time. The sieve that picks them is not hidden from a program that can
+watch this one's caches.`,
 		Example: "  mont prime generate --bits 2048 --safe\n  mont prime generate --min 1000000 --max 2000000 --count 5",
 		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return g.check(cmd) },

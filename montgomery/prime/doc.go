@@ -6,13 +6,18 @@
 // Below 2^64 primality is decided exactly. A larger number is called prime after 64
 // rounds of Miller and Rabin's test, with bases from [crypto/rand]. So a composite
 // passes with probability at most 2^-128, even if it was chosen to pass, and a prime
-// always does. [Generate] and [Factor] use the same test. [TestQuick] does less.
+// always does. [Factor] uses the same test, and [Generate] one with the same bound
+// for composites. [TestQuick] does less.
 //
 // # Secrets
 //
-// Nothing here takes constant time, and no memory is wiped. Someone who can watch
-// the time, the caches or the GPU of a machine that generates a prime may learn
-// about it. Errors never quote a number.
+// [Generate] raises its candidates to powers by [montgomery.Engine.ModExpSecret], in
+// constant time. Its time still shows how many candidates came before the prime. Its sieve
+// divides the random start by small primes, and writes to addresses that follow from the
+// remainders, so a program that can watch this one's caches may learn the prime. Primes
+// below 2^64 are not hidden, and the candidates' memory is not wiped.
+//
+// All else takes variable time. Errors never quote a number.
 //
 // # Errors and progress
 //

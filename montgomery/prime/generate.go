@@ -31,7 +31,8 @@ type Spec struct {
 // if need be. So the same bytes give the same primes on every engine, a prime after a
 // long gap is likelier than another, and in a small range primes come more than once.
 //
-// For keys, random must be [crypto/rand.Reader] or as good. Generate takes variable time.
+// For keys, random must be [crypto/rand.Reader] or as good. Every power of a candidate takes constant
+// time, but the sieve that picks the candidates does not: the package's documentation says what it shows.
 func Generate(ctx context.Context, e *montgomery.Engine, random io.Reader, spec Spec, count int) ([]*big.Int, error) {
 	var primes []*big.Int
 	err := perform(ctx, e, count, func(ctx context.Context, c *call) error {
@@ -106,6 +107,7 @@ func (s *search) fromRandomStarts(ctx context.Context, random io.Reader, n int) 
 	// With 16 bytes to spare the remainder is uniform to within 2^-128, and no draw is ever refused.
 	size := s.whole.size()
 	bytes := make([]byte, (size.BitLen()+7)/8+16)
+	defer clear(bytes)
 	after := make([]span, n)
 	for i := range after {
 		if _, err := io.ReadFull(random, bytes); err != nil {

@@ -20,23 +20,18 @@ type stage struct {
 	round func(c *call, ctx context.Context, numbers []*big.Int) ([]bool, error)
 }
 
-func randomStage(rounds int) stage { return stage{rounds, (*call).randomRounds} }
-
 // rising returns so many random rounds, in stages that most composites leave at the first.
 func rising(rounds int) (stages []stage) {
 	for _, most := range []int{1, 3, rounds} {
 		if taken := min(most, rounds); taken > 0 {
-			stages = append(stages, randomStage(taken))
+			stages = append(stages, stage{taken, (*call).randomRounds})
 			rounds -= taken
 		}
 	}
 	return stages
 }
 
-var (
-	forAnyNumbers   = rising(allRounds)
-	forLikelyPrimes = []stage{randomStage(allRounds)}
-)
+var forAnyNumbers = rising(allRounds)
 
 // Test reports whether each number is prime, with the certainty that the package's
 // documentation states. Numbers below 2 are not. A nil number, or one over the

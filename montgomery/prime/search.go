@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/num/small"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // search finds the primes of one call. Each prime has a scan, which goes up from a
@@ -14,8 +15,9 @@ import (
 type search struct {
 	*call
 	tuning
-	whole span
-	safe  bool
+	tester eulerTester
+	whole  span
+	safe   bool
 	// least is the first prime of the whole range, once a scan has reached the range's end and needed it.
 	least *big.Int
 }
@@ -30,7 +32,8 @@ type scan struct {
 }
 
 func newSearch(c *call, whole span, safe bool) *search {
-	return &search{call: c, tuning: newTuning(c.engine, whole, safe), whole: whole, safe: safe}
+	t := newTuning(c.engine, whole, safe)
+	return &search{call: c, tuning: t, tester: eulerTester{c.engine, round.DivUp(t.bits, 8)}, whole: whole, safe: safe}
 }
 
 // firstIn returns the least prime of each span, or nil where there is none.
@@ -102,10 +105,10 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 		c.n = sieve.candidate(c.scan.window, c.index, new(big.Int))
 	})
 	if err == nil {
-		candidates, err = s.eulerTest(ctx, candidates, 0)
+		candidates, err = s.screen(ctx, candidates, 0)
 	}
 	if err == nil && s.safe {
-		candidates, err = s.eulerTest(ctx, candidates, 1)
+		candidates, err = s.screen(ctx, candidates, 1)
 	}
 	if err == nil {
 		firstOfEach := slices.CompactFunc(candidates, func(a, b candidate) bool { return a.scan == b.scan })
@@ -117,27 +120,24 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 	return err
 }
 
-// eulerTest keeps the candidates for which 2^((m−1)/2) is ±1 mod m, as it is for
-// every odd prime m. With shift 0, m is the candidate n. With shift 1 it is (n−1)/2.
-func (s *search) eulerTest(ctx context.Context, candidates []candidate, shift uint) ([]candidate, error) {
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	exponents, moduli := make([]*big.Int, len(candidates)), make([]*big.Int, len(candidates))
-	err := each(ctx, len(candidates), 256, func(i int) {
-		moduli[i] = candidates[i].n
+// numbersOf returns the candidates n, or with shift 1 each (n−1)/2.
+func numbersOf(candidates []candidate, shift uint) []*big.Int {
+	numbers := make([]*big.Int, len(candidates))
+	for i, c := range candidates {
+		numbers[i] = c.n
 		if shift > 0 {
-			moduli[i] = new(big.Int).Rsh(candidates[i].n, shift)
+			numbers[i] = new(big.Int).Rsh(c.n, shift)
 		}
-		exponents[i] = new(big.Int).Rsh(moduli[i], 1)
-	})
-	if err != nil {
-		return nil, err
 	}
-	powers, err := s.engine.ModExp(ctx, []*big.Int{two}, exponents, moduli)
+	return numbers
+}
+
+// screen keeps the candidates whose numbers pass Euler's test to base 2, as every odd prime does.
+func (s *search) screen(ctx context.Context, candidates []candidate, shift uint) ([]candidate, error) {
+	passed, err := s.tester.passBaseTwo(ctx, numbersOf(candidates, shift))
 	kept := candidates[:0]
-	for i, power := range powers {
-		if power.Cmp(one) == 0 || isPredecessor(power, moduli[i]) {
+	for i, ok := range passed {
+		if ok {
 			kept = append(kept, candidates[i])
 		}
 	}
@@ -145,17 +145,14 @@ func (s *search) eulerTest(ctx context.Context, candidates []candidate, shift ui
 }
 
 // confirm tests one candidate of each scan in full. For a safe prime p = 2q + 1 it is enough
-// to test q: eulerTest has shown that 2^(p−1) is 1 mod p, and the sieve that 3 does
+// to test q: screen has shown that 2^(p−1) is 1 mod p, and the sieve that 3 does
 // not divide p, so by Pocklington's theorem p is prime if q is.
 func (s *search) confirm(ctx context.Context, candidates []candidate) error {
-	numbers := make([]*big.Int, len(candidates))
-	for i, c := range candidates {
-		numbers[i] = c.n
-		if s.safe {
-			numbers[i] = new(big.Int).Rsh(c.n, 1)
-		}
+	var shift uint
+	if s.safe {
+		shift = 1
 	}
-	verdicts, err := s.test(ctx, numbers, forLikelyPrimes, func(int) {})
+	verdicts, err := s.tester.arePrime(ctx, numbersOf(candidates, shift))
 	for i, prime := range verdicts {
 		c := candidates[i]
 		if prime {

@@ -52,7 +52,7 @@ func (t tuning) candidates(boundBits int) float64 {
 // batchTime predicts the nanoseconds of a pass that tests n candidates.
 func (t tuning) batchTime(n int) float64 {
 	// The error can be ignored, since running the batch returns it too.
-	plan, _ := t.planner.Plan(montgomery.Shape{Count: n, ModulusBits: t.bits, ExponentBits: t.bits})
+	plan, _ := t.planner.Plan(montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: n, ModulusBits: t.bits, ExponentBits: t.bits})
 	return passTime + float64(plan.Estimate) + float64(n)*candidateTime/float64(runtime.GOMAXPROCS(0))
 }
 
