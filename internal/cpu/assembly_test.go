@@ -1,10 +1,9 @@
 package cpu
 
 import (
-	"maps"
+	"cmp"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,22 +15,26 @@ import (
 func TestAssemblyHidesItsNumbers(t *testing.T) {
 	var checked int
 	var leaking []string
-	for _, file := range []string{"simd/kernels_amd64.s", "../num/nat/adx_amd64.s"} {
+	for file, a := range map[string]architecture{
+		"simd/kernels_amd64.s":        x86{},
+		"../num/nat/assembly_amd64.s": x86{},
+		"../num/nat/assembly_arm64.s": aarch64{},
+	} {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
-		for _, text := range strings.Split(string(source), "TEXT ·")[1:] {
+		for _, text := range strings.Split(expandMacros(string(source)), "TEXT ·")[1:] {
 			name, _, _ := strings.Cut(text, "(")
 			checked++
-			if leaks(strings.Split(text, "\n")[1:]) {
+			if leaks(a, strings.Split(text, "\n")[1:]) {
 				leaking = append(leaking, name)
 			}
 		}
 	}
-	require.GreaterOrEqual(t, checked, 30)
+	require.GreaterOrEqual(t, checked, 34)
 	require.ElementsMatch(t, []string{"pickIFMA", "pickAVX2"}, leaking)
 }
 
-func TestLeaksAreFound(t *testing.T) {
+func TestLeaksAreFoundOnX86(t *testing.T) {
 	for program, want := range map[string]bool{
 		"MOVQ (AX), BX; ADDQ CX, BX; JNZ end; end:":                      true,
 		"VPTEST Y0, Y0; JNZ end; end:":                                   true,
@@ -41,130 +44,43 @@ func TestLeaksAreFound(t *testing.T) {
 		"VMOVDQU64 (AX), K1, Z0":                                         true,
 		"MOVQ (AX), BX; MOVQ n+8(FP), BX; ADCQ (BX), CX; DECQ BX; JNZ x": false,
 	} {
-		require.Equal(t, want, leaks(strings.Split(program, ";")), program)
+		require.Equal(t, want, leaks(x86{}, strings.Split(program, ";")), program)
 	}
 }
 
-// secrets holds the general registers, and "flags", that depend on a number. Numbers
-// are in all other registers, and in all memory but the arguments.
-type secrets map[string]bool
+func TestLeaksAreFoundOnARM(t *testing.T) {
+	for program, want := range map[string]bool{
+		"MOVD (R0), R1; CBZ R1, end; end:":                                                true,
+		"LDP (R0), (R1, R2); TBZ $0, R2, end; end:":                                       true,
+		"MOVD (R0), R1; CMP R1, R2; BEQ end; end:":                                        true,
+		"MOVD (R0), R1; ADD R1, R2; MOVD R3, 8(R2)":                                       true,
+		"MOVD (R0), R1; MOVD (R2)(R1<<3), R3":                                             true,
+		"ADC ZR, ZR, R1; STP (R2, R3), (R1)":                                              true,
+		"again:; MOVD (R1), R2; MUL R2, R3, R1; SUB $1, R4; CBNZ R4, again":               true,
+		"MOVD (R0), R1; UDIV R1, R2, R3":                                                  true,
+		"#define at R1; #define LOAD \\; MOVD (R0), at \\; MOVD (at), R2; LOAD":           true,
+		"MOVD (R0), R1; MOVD n+8(FP), R1; LDP.P 16(R1), (R2, R3); SUB $1, R1; CBNZ R1, x": false,
+	} {
+		source := expandMacros(strings.ReplaceAll(program, "; ", "\n"))
+		require.Equal(t, want, leaks(aarch64{}, strings.Split(source, "\n")), program)
+	}
+}
 
 var (
-	generalRegister = regexp.MustCompile(`^([A-D]X|[SD]I|BP|R\d+)$`)
-	addressRegister = regexp.MustCompile(`\((\w+)`)
-	// These instructions ignore their destination's value.
-	overwrites = regexp.MustCompile(`^(MOV|LEA|IMUL3|MULX|[VK])`)
-	// Every carry is taken to be a secret.
-	readsCarry = regexp.MustCompile(`^(ADC|ADOX|SBB|SET)`)
-	onlyFlags  = regexp.MustCompile(`^CMP|TEST`)
-	// These set the flags that a jump can read. Any other that changes a flag changes only some.
-	setsFlags    = regexp.MustCompile(`^(CMP|TEST|ADD|SUB|XOR|AND|NEG|DEC|INC)[QL]$`)
-	keepsFlags   = regexp.MustCompile(`^(MOV|LEA|MULX|CMOV|SET|[VK])`)
-	variableTime = regexp.MustCompile(`DIV|GATHER|SCATTER|MASKMOV|CALL`)
+	comment    = regexp.MustCompile(`//.*`)
+	macro      = regexp.MustCompile(`#define (\w+) ((?:.*\\\n)*.*)`)
+	identifier = regexp.MustCompile(`\w+`)
 )
 
-func (s secrets) has(operand string) bool {
-	switch {
-	case strings.HasPrefix(operand, "$") || strings.HasSuffix(operand, "(FP)"):
-		return false
-	case generalRegister.MatchString(operand):
-		return s[operand]
+// expandMacros takes those without parameters, each of which may use the ones before it.
+func expandMacros(source string) string {
+	macros := map[string]string{}
+	expand := func(text string) string {
+		return identifier.ReplaceAllStringFunc(text, func(name string) string { return cmp.Or(macros[name], name) })
 	}
-	return true
-}
-
-// leaks reports whether a number can reach a branch or an address on any path through a routine.
-func leaks(lines []string) bool {
-	// atLabel gathers the secrets of every way to each label, until a pass adds none.
-	atLabel := map[string]secrets{}
-	for grew := true; grew; {
-		grew = false
-		reach := func(label string, s secrets) {
-			if atLabel[label] == nil {
-				atLabel[label] = secrets{}
-			}
-			for r := range s {
-				grew = grew || !atLabel[label][r]
-				atLabel[label][r] = true
-			}
-		}
-		s := secrets{}
-		for _, line := range lines {
-			fields := strings.Fields(strings.ReplaceAll(line, ",", " "))
-			if len(fields) == 0 || fields[0] == "//" {
-				continue
-			}
-			op, operands := fields[0], fields[1:]
-			switch label, isLabel := strings.CutSuffix(op, ":"); {
-			case isLabel:
-				reach(label, s)
-				s = maps.Clone(atLabel[label])
-			case op == "JMP":
-				reach(operands[0], s)
-				s = secrets{}
-			case op[0] == 'J':
-				if s["flags"] {
-					return true
-				}
-				reach(operands[0], s)
-			case len(operands) > 0 && s.step(op, operands):
-				return true
-			}
-		}
+	source = comment.ReplaceAllString(source, "")
+	for _, match := range macro.FindAllStringSubmatch(source, -1) {
+		macros[match[1]] = expand(strings.TrimSpace(strings.ReplaceAll(match[2], `\`, "")))
 	}
-	return false
-}
-
-// step follows an instruction that is no jump, and reports whether it leaks.
-func (s secrets) step(op string, operands []string) bool {
-	for i, operand := range operands {
-		// A register's lowest byte is written as AL to DL, or by its whole name.
-		if len(operand) == 2 && operand[1] == 'L' {
-			operands[i] = operand[:1] + "X"
-		}
-	}
-	last := len(operands) - 1
-	var address []string
-	for _, match := range addressRegister.FindAllStringSubmatch(strings.Join(operands, " "), -1) {
-		if match[1] != "FP" && match[1] != "SB" {
-			address = append(address, match[1])
-		}
-	}
-	sources, results := operands, operands[last:]
-	switch {
-	case op == "LEAQ":
-		sources, address = address, nil
-	case op == "MULXQ":
-		sources, results = []string{operands[0], "DX"}, operands[1:]
-	case onlyFlags.MatchString(op):
-		results = nil
-	case overwrites.MatchString(op):
-		sources = operands[:last]
-	case strings.HasPrefix(op, "XOR") && operands[0] == operands[1]:
-		sources = nil
-	}
-	secret := slices.ContainsFunc(sources, s.has) || readsCarry.MatchString(op) ||
-		strings.HasPrefix(op, "CMOV") && s["flags"]
-	masked := slices.ContainsFunc(operands[:last], func(o string) bool { return o[0] == 'K' })
-	if variableTime.MatchString(op) || slices.ContainsFunc(address, s.has) || masked && address != nil {
-		return true
-	}
-
-	for _, r := range results {
-		s.set(r, secret)
-	}
-	if setsFlags.MatchString(op) || onlyFlags.MatchString(op) {
-		s.set("flags", secret)
-	} else if secret && !keepsFlags.MatchString(op) {
-		s.set("flags", true)
-	}
-	return false
-}
-
-func (s secrets) set(r string, secret bool) {
-	if secret {
-		s[r] = true
-	} else {
-		delete(s, r)
-	}
+	return expand(macro.ReplaceAllString(source, ""))
 }

@@ -20,6 +20,9 @@ func open(t testing.TB, strategy montgomery.Strategy) *montgomery.Engine {
 
 func TestConformance(t *testing.T) {
 	options := conformance.Options{AllClasses: true, Secret: true}
+	if testing.Short() {
+		options.Sizes = []int{256, 1024, 2048, 4096}
+	}
 	cputest.Each(t, func(t *testing.T) { conformance.Run(t, open(t, montgomery.Coarse), options) })
 	for _, m := range []cpu.Multiplier{cpu.IFMA, cpu.AVX2} {
 		t.Run(string(m)+"-fine", func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 var routines = map[string][]func(){
 	"simd":  {coarse(ifma), coarse(avx2), fine(ifma, fineIFMA{}), fine(avx2, fineAVX2{})},
-	"nat":   {addMulADX, mulADX, sqrADX, divideByRADX},
+	"nat":   {addMulWords, mulBlocks, sqrBlocks, divideByRBlocks},
 	"batch": {reverseAVX2},
 }
 

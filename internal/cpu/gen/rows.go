@@ -9,6 +9,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// These routines need ADX and BMI2, and package nat describes them.
+//
 // A product of words is summed four rows at a time. A window of registers slides
 // along the rows, so that four products cost one load and one store of the sum.
 const (
@@ -85,8 +87,8 @@ func chain(body func()) {
 	JNZ(LabelRef("chain"))
 }
 
-func mulADX() {
-	function("mulADX", "(z, x, y *uint, words int)", "mulADX is Mul for whole blocks, and a z whose lower half is zero.")
+func mulBlocks() {
+	function("mulBlocks", "(z, x, y *uint, words int)")
 	z, y, end := argument("z"), argument("y"), endOf(argument("x"))
 	while("rows", y, endOf(y), func() {
 		w, t := window{zeroWord(), zeroWord(), zeroWord(), zeroWord()}, duplicate(z)
@@ -98,8 +100,8 @@ func mulADX() {
 	RET()
 }
 
-func sqrADX() {
-	function("sqrADX", "(z, x *uint, words int)", "sqrADX is mulADX with y = x.")
+func sqrBlocks() {
+	function("sqrBlocks", "(z, x *uint, words int)")
 	z, x := argument("z"), argument("x")
 	end := endOf(x)
 	// Sum each product of two different words once.
@@ -146,8 +148,8 @@ func sqrADX() {
 	RET()
 }
 
-func divideByRADX() {
-	function("divideByRADX", "(z, t, n *uint, negInverse uint, words int)", "divideByRADX is DivideByR for whole blocks.")
+func divideByRBlocks() {
+	function("divideByRBlocks", "(z, t, n *uint, negInverse uint, words int)")
 	q, end, carry := argument("t"), endOf(argument("n")), zeroWord()
 	while("rows", q, endOf(q), func() {
 		w, n := make(window, rows), argument("n")

@@ -9,10 +9,10 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// addMulADX keeps two carry chains going, one in the carry flag and one in the
+// addMulWords keeps two carry chains going, one in the carry flag and one in the
 // overflow flag. Both end in the high word of the last product, which has room.
-func addMulADX() {
-	function("addMulADX", "(z, x *uint, y uint, n int) (carry uint)", "addMulADX is AddMul for n words. It needs ADX and BMI2.")
+func addMulWords() {
+	function("addMulWords", "(z, x *uint, y uint, n int) (carry uint)")
 	z, x, n := argument("z"), argument("x"), argument("n")
 	Load(Param("y"), RDX)
 	carry, nothing := GP64(), GP64()

@@ -1,17 +1,28 @@
-//go:build amd64 && !purego
+//go:build (amd64 || arm64) && !purego
 
 package nat
 
-import (
-	"math/big"
+import "math/big"
 
-	"golang.org/x/sys/cpu"
-)
+// addMulWords is AddMul for n words.
+//
+//go:noescape
+func addMulWords(z, x *uint, y uint, n int) (carry uint)
 
-//go:generate go run -C ../../cpu/gen . -out ../../num/nat/adx_amd64.s -stubs ../../num/nat/adx_amd64.go -pkg nat
+// mulBlocks is Mul for whole blocks, and a z whose lower half is zero.
+//
+//go:noescape
+func mulBlocks(z, x, y *uint, words int)
 
-// HasAssembly reports whether the products run in assembly.
-func HasAssembly() bool { return cpu.X86.HasADX && cpu.X86.HasBMI2 }
+// sqrBlocks is mulBlocks with y = x.
+//
+//go:noescape
+func sqrBlocks(z, x *uint, words int)
+
+// divideByRBlocks is DivideByR for whole blocks.
+//
+//go:noescape
+func divideByRBlocks(z, t, n *uint, negInverse uint, words int)
 
 func inBlocks(x []big.Word) bool { return len(x)%blockWords == 0 && HasAssembly() }
 
@@ -23,7 +34,7 @@ func AddMul(z, x []big.Word, y big.Word) big.Word {
 	if len(x) == 0 || !HasAssembly() {
 		return addMulGo(z, x, y)
 	}
-	return big.Word(addMulADX(first(z, len(x)), first(x, len(x)), uint(y), len(x)))
+	return big.Word(addMulWords(first(z, len(x)), first(x, len(x)), uint(y), len(x)))
 }
 
 // Mul sets z to x·y. The factors have one length, and z has twice that and overlaps neither.
@@ -34,7 +45,7 @@ func Mul(z, x, y []big.Word) {
 	}
 	size := len(x)
 	clear(z[:size])
-	mulADX(first(z, 2*size), first(x, size), first(y, size), size)
+	mulBlocks(first(z, 2*size), first(x, size), first(y, size), size)
 }
 
 // Sqr is Mul with y = x.
@@ -45,7 +56,7 @@ func Sqr(z, x []big.Word) {
 	}
 	size := len(x)
 	clear(z[:size])
-	sqrADX(first(z, 2*size), first(x, size), size)
+	sqrBlocks(first(z, 2*size), first(x, size), size)
 }
 
 // DivideByR is Montgomery's reduction, for the R that is just too long for n's words.
@@ -57,5 +68,5 @@ func DivideByR(z, t, n []big.Word, negInverse big.Word) {
 		return
 	}
 	size := len(n)
-	divideByRADX(first(z, size), first(t, 2*size), first(n, size), uint(negInverse), size)
+	divideByRBlocks(first(z, size), first(t, 2*size), first(n, size), uint(negInverse), size)
 }
