@@ -83,11 +83,17 @@ type CRT struct {
 
 // NewCRT prepares coprime factors of n, each with an exponent below it. It takes variable time.
 func NewCRT(n *big.Int, factors, exponents []*big.Int) *CRT {
-	c := &CRT{}
-	words := nat.WordsFor(bytesOf(slices.MaxFunc(factors, (*big.Int).Cmp)))
-	var terms []nat.Term
+	c := &CRT{Recombine: recombination(n, factors)}
 	for i, p := range factors {
 		c.Factors = append(c.Factors, NewFactor(n, p, PackOne(exponents[i], bytesOf(p))))
+	}
+	return c
+}
+
+func recombination(n *big.Int, factors []*big.Int) nat.LinearMap {
+	words := nat.WordsFor(bytesOf(slices.MaxFunc(factors, (*big.Int).Cmp)))
+	var terms []nat.Term
+	for _, p := range factors {
 		// The weight is 1 modulo p, and 0 modulo the other factors.
 		others := new(big.Int).Div(n, p)
 		inverse := new(big.Int).ModInverse(others, p)
@@ -95,8 +101,7 @@ func NewCRT(n *big.Int, factors, exponents []*big.Int) *CRT {
 		defer nat.WipeInts(others, inverse, weight)
 		terms = append(terms, nat.Term{Weight: weight, Words: words})
 	}
-	c.Recombine = nat.NewLinearMap(n, terms...)
-	return c
+	return nat.NewLinearMap(n, terms...)
 }
 
 // Wipe overwrites the key with zeros.

@@ -3,7 +3,6 @@ package resident
 import (
 	"context"
 	"math/big"
-	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/memory"
@@ -59,7 +58,7 @@ func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error
 	var (
 		p, s     = pieces[0], sortings.Get()
 		lines    grid
-		planning sync.WaitGroup
+		planning parallel.Group
 	)
 	defer sortings.Put(s)
 	defer planning.Wait()

@@ -1,10 +1,8 @@
 package resident
 
 import (
-	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -88,25 +86,14 @@ func (r *Ring) joinParts(ctx context.Context, n, atOnce int, makePart func(i int
 			part.Release()
 		}
 	}()
-	var (
-		workers parallel.Group
-		next    atomic.Int64
-	)
-	errs := make([]error, min(n, atOnce))
-	for worker := range errs {
-		workers.Go(func() {
-			for errs[worker] == nil {
-				i := int(next.Add(1)) - 1
-				if i >= n {
-					return
-				}
-				parts[i], errs[worker] = makePart(i)
-			}
-			next.Store(int64(n))
-		})
-	}
-	workers.Wait()
-	if err := cmp.Or(errs...); err != nil {
+	err := parallel.Limited(ctx, n, atOnce, func(ctx context.Context, i int) (err error) {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		parts[i], err = makePart(i)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return r.Join(ctx, parts)

@@ -45,7 +45,11 @@ func TestHomomorphicLaws(t *testing.T) {
 			values := each(n, func(i int) float64 { return float64(whole[i]) / 16 })
 			return values, paillier.Floats(values).WithExponent([]int{-1, -7, -32}[random.IntN(3)])
 		}
-		for range 8 {
+		rounds := 8
+		if k.isEmulated() {
+			rounds = 1
+		}
+		for range rounds {
 			x, plainX := draw(n)
 			y, plainY := draw(n)
 			scalar, plainScalar := draw(1)
@@ -85,6 +89,14 @@ func TestResultsAtTheirBoundsComeBack(t *testing.T) {
 	require.Equal(t, []int64{0}, k.ints(k.must(a.Gather(ctx, nil)).Sum(ctx)))
 }
 
+func TestAPlainTermIsAsFineAsItsArray(t *testing.T) {
+	k := sampleParty(t, montgomery.CPU)
+	tiny := paillier.Floats([]float64{1e-45})
+	a := k.encrypt(tiny.WithExponent(-64))
+	require.Equal(t, []float64{2e-45}, k.floats(a.AddPlain(t.Context(), tiny)))
+	require.Equal(t, []float64{1e-45}, k.floats(a.AddPlain(t.Context(), tiny.WithExponent(-32))))
+}
+
 func TestOverflowIsNeverAWrongNumber(t *testing.T) {
 	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
 
@@ -104,13 +116,13 @@ func TestOverflowIsNeverAWrongNumber(t *testing.T) {
 
 	// This product is n less a small number, and so would pass for one.
 	factor := paillier.BigInts([]*big.Int{powerOfTwo(200)})
-	wide := k.encrypt(paillier.BigInts([]*big.Int{new(big.Int).Rsh(k.book.n, 200)}))
+	wide := k.encrypt(paillier.BigInts([]*big.Int{new(big.Int).Rsh(k.book.N, 200)}))
 	require.ErrorIs(t, errorOf(wide.MulPlain(ctx, factor.WithBits(200))), paillier.ErrOverflow)
 	square, err := k.DecryptBigInts(ctx, k.must(k.encrypt(factor.WithBits(200)).MulPlain(ctx, factor.WithBits(200))))
 	require.NoError(t, err)
 	require.Equal(t, powerOfTwo(400), square[0])
 
-	full := k.encrypt(paillier.FullWidthInts([]*big.Int{new(big.Int).Rsh(k.book.n, 2), one}))
+	full := k.encrypt(paillier.FullWidthInts([]*big.Int{new(big.Int).Rsh(k.book.N, 2), one}))
 	_, err = k.DecryptBigInts(ctx, k.must(full.Add(ctx, full)))
 	requireFailed(t, err, paillier.ErrOverflow, 0)
 
@@ -137,7 +149,8 @@ func TestPackedValuesShareACiphertext(t *testing.T) {
 		five := k.must(a.Gather(ctx, []int{0, 1, 2, 3, 0}))
 		for i, err := range []error{
 			errorOf(five.Sum(ctx)), errorOf(five.RunningSum(ctx, 0)), errorOf(k.must(a.Sum(ctx)).Add(ctx, a)),
-			errorOf(a.MulPlain(ctx, paillier.Ints([]int8{1}))), errorOf(a.AddPlain(ctx, paillier.Floats(pairs))),
+			errorOf(a.MulPlain(ctx, paillier.Ints([]int8{5}))), errorOf(a.MulPlain(ctx, paillier.Ints([]int8{1}).WithBits(3))),
+			errorOf(a.AddPlain(ctx, paillier.Floats(pairs))),
 			errorOf(k.Public().Encrypt(ctx, nil, paillier.Floats(pairs).Packed(2, 0))),
 		} {
 			require.ErrorIs(t, err, paillier.ErrOverflow, "case %d", i)

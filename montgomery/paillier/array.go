@@ -7,26 +7,31 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/ops"
+	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// Array is a sequence of ciphertexts under one key, which stay in its engine. It never changes:
-// each operation returns a new array, which the caller closes. It is safe for concurrent use.
+// Array is a sequence of encrypted items under one key, which stay in its engine. It never changes: each operation
+// returns a new array. Close it to free its memory at once. It is safe for concurrent use.
 //
 // An operand of one item applies to every item; otherwise operands must be equally long.
-// An item of a packed array is a ciphertext, and an operation applies to all its slots alike.
+// An item of a packed array has several values, its slots, and an operation applies to all of them alike.
 type Array struct {
-	key      *PublicKey
+	key *PublicKey
+	// vector has the ciphertexts of the first item, then those of the second, and so on, unless the array is compressed.
 	vector   *montgomery.Vector
-	encoding Encoding
-	shape    []int
+	contents contents
+	// The product of the shape is the number of items.
+	shape []int
 	// computed says that the ciphertexts' randomness may show what they were made from.
-	computed bool
+	computed   bool
+	compressed bool
 }
 
 // newArray returns the array of the ciphertexts that some steps leave in z.
-func (k *PublicKey) newArray(ctx context.Context, e Encoding, steps func(do *montgomery.Steps, z *montgomery.Vector)) (*Array, error) {
-	e, err := k.settle(e)
+func (k *PublicKey) newArray(ctx context.Context, c contents, steps func(do *montgomery.Steps, z *montgomery.Vector)) (*Array, error) {
+	c, err := k.settle(c)
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +43,12 @@ func (k *PublicKey) newArray(ctx context.Context, e Encoding, steps func(do *mon
 	if err != nil {
 		return nil, cmp.Or(err, z.Close())
 	}
-	return &Array{key: k, vector: z, encoding: e, shape: []int{z.Len()}}, nil
+	return &Array{key: k, vector: z, contents: c, shape: []int{z.Len() / k.parts(c.Encoding)}}, nil
 }
 
-// compute is newArray for what is made from other ciphertexts.
-func (k *PublicKey) compute(ctx context.Context, e Encoding, steps func(do *montgomery.Steps, z *montgomery.Vector)) (*Array, error) {
-	a, err := k.newArray(ctx, e, steps)
+// compute is newArray for what is not freshly encrypted.
+func (k *PublicKey) compute(ctx context.Context, c contents, steps func(do *montgomery.Steps, z *montgomery.Vector)) (*Array, error) {
+	a, err := k.newArray(ctx, c, steps)
 	if err == nil {
 		a.computed = true
 	}
@@ -66,6 +71,17 @@ func checkArrays(arrays ...*Array) error {
 	return nil
 }
 
+// checkOperands also checks that each item has ciphertexts of its own.
+func checkOperands(arrays ...*Array) error {
+	if err := checkArrays(arrays...); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(arrays, func(a *Array) bool { return a.compressed }) {
+		return errCompressed
+	}
+	return nil
+}
+
 func (k *PublicKey) checkOwns(a *Array) error {
 	if !k.Equal(a.key) {
 		return fmt.Errorf("%w: %v, and not %v", ErrMixedKeys, a.key, k)
@@ -78,10 +94,17 @@ func (k *PublicKey) checkOwns(a *Array) error {
 func (k *PublicKey) operand(do *montgomery.Steps, a *Array, factor *big.Int) *montgomery.Vector {
 	v := a.vector
 	if a.key != k {
-		ciphertexts := newPacked(a.Len(), k.square.Width())
-		do.Bytes(v, ciphertexts)
 		v = do.NewVector()
-		do.Set(v, montgomery.Public(ciphertexts))
+		do.Call(func(ctx context.Context) error {
+			ciphertexts, err := newPacked(a.vector.Len(), k.square.Width())
+			if err == nil {
+				err = a.vector.Bytes(ctx, ciphertexts)
+			}
+			if err != nil {
+				return err
+			}
+			return v.Set(ctx, montgomery.Public(ciphertexts))
+		})
 	}
 	if factor.Cmp(one) == 0 {
 		return v
@@ -91,8 +114,26 @@ func (k *PublicKey) operand(do *montgomery.Steps, a *Array, factor *big.Int) *mo
 	return scaled
 }
 
-// Len returns the number of ciphertexts, or 0 if the array is closed.
-func (a *Array) Len() int { return a.vector.Len() }
+// ownStep sets z to what an algorithm that package montgomery does not export makes of x.
+func ownStep(do *montgomery.Steps, z, x *montgomery.Vector, f func(context.Context, *resident.Ring, *resident.Value) (*resident.Value, error)) {
+	step := func(ctx context.Context, ring *resident.Ring, x []*resident.Value) (*resident.Value, error) {
+		return f(ctx, ring, x[0])
+	}
+	do.Call(func(ctx context.Context) error { return (*ops.Vector)(z).Compute(ctx, step, (*ops.Vector)(x)) })
+}
+
+func (a *Array) packing() packing { return a.key.packing(a.contents.Encoding, a.Len(), a.compressed) }
+
+// Len returns the number of items, or 0 if the array is closed.
+func (a *Array) Len() int {
+	if a.vector.Len() == 0 {
+		return 0
+	}
+	return countOf(a.shape...)
+}
+
+// CiphertextsPerItem returns 1, unless an item has more slots than fit a ciphertext.
+func (a *Array) CiphertextsPerItem() int { return a.key.parts(a.contents.Encoding) }
 
 // Shape returns the [Export.Shape] of an array that was read from its byte form, and otherwise its length.
 func (a *Array) Shape() []int { return slices.Clone(a.shape) }
@@ -102,7 +143,7 @@ func (a *Array) Key() *PublicKey { return a.key }
 
 // Encoding returns what the array's plaintexts mean.
 func (a *Array) Encoding() Encoding {
-	e := a.encoding
+	e := a.contents.Encoding
 	e.Bound = new(big.Int).Set(e.Bound)
 	return e
 }
@@ -113,37 +154,4 @@ func (a *Array) Close() error {
 		return nil
 	}
 	return a.vector.Close()
-}
-
-// Gather returns the items that the indices name, in their order.
-func (a *Array) Gather(ctx context.Context, indices []int) (*Array, error) {
-	if err := checkArrays(a); err != nil {
-		return nil, err
-	}
-	return a.key.compute(ctx, a.encoding, func(do *montgomery.Steps, z *montgomery.Vector) { do.Gather(z, a.vector, indices) })
-}
-
-// Join returns the items of one or more arrays, one array after another, at the lowest of their exponents.
-func Join(ctx context.Context, arrays ...*Array) (*Array, error) {
-	if len(arrays) == 0 {
-		return nil, fmt.Errorf("%w: there is no array to join", montgomery.ErrInvalid)
-	}
-	if err := checkArrays(arrays...); err != nil {
-		return nil, err
-	}
-	k, encodings := arrays[0].key, make([]Encoding, len(arrays))
-	for i, a := range arrays {
-		encodings[i] = a.encoding
-	}
-	e, factors, err := k.common(larger, encodings...)
-	if err != nil {
-		return nil, err
-	}
-	return k.compute(ctx, e, func(do *montgomery.Steps, z *montgomery.Vector) {
-		parts := make([]*montgomery.Vector, len(arrays))
-		for i, a := range arrays {
-			parts[i] = k.operand(do, a, factors[i])
-		}
-		do.Join(z, parts...)
-	})
 }

@@ -11,22 +11,35 @@ import (
 // bytesAtOnce is how much of a buffer a core fills or wipes at a time.
 const bytesAtOnce = 256 << 10
 
-func newPacked(count, width int) montgomery.Packed {
+func newPacked(count, width int) (montgomery.Packed, error) {
+	data, err := memory.Make[byte](count * width)
+	return montgomery.Packed{Data: data, Width: width}, err
+}
+
+// smallPacked is newPacked for a count that no caller chooses.
+func smallPacked(count, width int) montgomery.Packed {
 	return montgomery.Packed{Data: make([]byte, count*width), Width: width}
 }
 
 // wiped holds buffers that are all zero. One core takes longer to clear a new one than all take to fill it.
 var wiped memory.Spares[[]byte]
 
-// borrowSecret returns zeros for secrets to overwrite, and the function that wipes them and gives them back.
-func borrowSecret(count, width int) (p montgomery.Packed, wipe func()) {
+// withSecrets lends `use` zeros for secrets to overwrite, and then wipes them.
+func withSecrets(count, width int, use func(montgomery.Packed) error) error {
 	buffer := wiped.Get()
+	defer wiped.Put(buffer)
 	if len(*buffer) < count*width {
-		*buffer = make([]byte, count*width)
+		larger, err := newPacked(count, width)
+		if err != nil {
+			return err
+		}
+		*buffer = larger.Data
 	}
-	p = montgomery.Packed{Data: (*buffer)[:count*width], Width: width}
-	return p, func() {
-		_ = parallel.For(context.Background(), len(p.Data), bytesAtOnce, func(lo, hi int) { clear(p.Data[lo:hi]) })
-		wiped.Put(buffer)
-	}
+	secrets := (*buffer)[:count*width]
+	defer wipe(secrets)
+	return use(montgomery.Packed{Data: secrets, Width: width})
+}
+
+func wipe(secrets []byte) {
+	_ = parallel.For(context.Background(), len(secrets), bytesAtOnce, func(lo, hi int) { clear(secrets[lo:hi]) })
 }

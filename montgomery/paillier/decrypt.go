@@ -2,99 +2,52 @@ package paillier
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/num/fixed"
 	"github.com/montgpu/montgpu/internal/ops"
-	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
 // DecryptFloats returns the float64 nearest to each value, in constant time. A packed array gives the slots of
-// its first ciphertext, then those of the second, and so on.
+// its first item, then those of the second, and so on.
 //
 // A failed item is NaN, and is listed in a [*montgomery.BatchError]: with [ErrCiphertext] if it is no
 // ciphertext, and with [ErrOverflow] if its value is outside the array's bound or the result's type.
 func (k *PrivateKey) DecryptFloats(ctx context.Context, a *Array) ([]float64, error) {
-	return decrypt(ctx, k, a, "float64", math.NaN(), func(x *fixed.Number) (float64, bool) { return x.Float(4 * a.encoding.Exponent) })
+	return decrypt(ctx, k, a, toFloats)
 }
 
 // DecryptInts is [PrivateKey.DecryptFloats] for an array whose exponent is 0. A failed item is 0.
 func (k *PrivateKey) DecryptInts(ctx context.Context, a *Array) ([]int64, error) {
-	return decryptIntegers(ctx, k, a, "int64", (*fixed.Number).Int64)
+	return decrypt(ctx, k, a, toInts)
 }
 
 // DecryptUints is [PrivateKey.DecryptInts] for values that are not negative.
 func (k *PrivateKey) DecryptUints(ctx context.Context, a *Array) ([]uint64, error) {
-	return decryptIntegers(ctx, k, a, "uint64", (*fixed.Number).Uint64)
+	return decrypt(ctx, k, a, toUints)
 }
 
 // DecryptBigInts is [PrivateKey.DecryptInts] for values of any size. A failed item is nil.
 // Making a [big.Int] takes a time that shows its sign and length.
 func (k *PrivateKey) DecryptBigInts(ctx context.Context, a *Array) ([]*big.Int, error) {
-	return decryptIntegers(ctx, k, a, "big.Int", func(x *fixed.Number) (*big.Int, bool) { return x.Big(new(big.Int)), true })
+	return decrypt(ctx, k, a, toBigInts)
 }
 
-func decryptIntegers[T int64 | uint64 | *big.Int](ctx context.Context, k *PrivateKey, a *Array, name string, convert func(*fixed.Number) (T, bool)) ([]T, error) {
-	if a != nil && a.encoding.Exponent != 0 {
-		return nil, fmt.Errorf("%w: the array holds floats with the exponent %d, and not integers", montgomery.ErrInvalid, a.encoding.Exponent)
-	}
-	var zero T
-	return decrypt(ctx, k, a, name, zero, convert)
-}
-
-// decrypt converts each value to the type with that name, and gives `failed` for those that have none.
-// If one slot of a plaintext is outside the bound, all are withheld: a plaintext that
-// is right modulo one prime and wrong modulo the other would give the key away.
-func decrypt[T float64 | int64 | uint64 | *big.Int](ctx context.Context, k *PrivateKey, a *Array, name string, failed T,
-	convert func(*fixed.Number) (T, bool),
-) ([]T, error) {
+// decrypt returns no plaintext that is wrong modulo one prime. Such a one is almost surely outside
+// a guarded range, and so is withheld. Plaintexts of a wider range are checked by their sum.
+func decrypt[T value](ctx context.Context, k *PrivateKey, a *Array, to conversion[T]) ([]T, error) {
 	if err := checkArrays(a); err != nil {
 		return nil, err
 	}
-	layout := a.encoding.layout()
-	plaintexts, wipe := borrowSecret(a.Len(), a.key.width())
-	defer wipe()
-	notUnit, err := k.open(ctx, plaintexts, a, layout.Bias)
-	if err != nil {
-		return nil, err
-	}
-
-	var bad failures
-	tooLarge := fmt.Errorf("%w: the value does not fit %s", ErrOverflow, name)
-	values := make([]T, plaintexts.Len()*layout.Slots)
-	err = parallel.ForWorkers(ctx, plaintexts.Len(), grain, func() func(lo, hi int) {
-		c := layout.NewCodec(plaintexts.Width)
-		return func(lo, hi int) {
-			defer c.Wipe()
-			for item := lo; item < hi; item++ {
-				inRange := c.Unpack(plaintexts.At(item))
-				for slot := range c.Numbers {
-					i := item*layout.Slots + slot
-					value, fits := convert(&c.Numbers[slot])
-					values[i] = failed
-					switch {
-					case notUnit[item]:
-						bad.add(i, errNotUnit)
-					case !inRange:
-						bad.add(i, errOutside)
-					case !fits:
-						bad.add(i, tooLarge)
-					default:
-						values[i] = value
-					}
-				}
-			}
+	packed := a.packing()
+	return to.decode(ctx, packed, a.key.width(), func(plaintexts montgomery.Packed) ([]bool, error) {
+		notUnit, err := k.open(ctx, plaintexts, a, packed.Bias)
+		if err == nil && a.contents.Bound.Cmp(a.key.guarded) > 0 {
+			err = k.checkSum(ctx, a, plaintexts, packed.Bias, notUnit)
 		}
+		return notUnit, err
 	})
-	if err != nil {
-		clear(values)
-		return nil, err
-	}
-	return values, bad.err()
 }
 
 // open writes each plaintext of a, plus a bias, modulo n. It reports the items c

@@ -3,19 +3,19 @@
 //
 // A [PublicKey] encrypts [Plain] numbers into an [Array], whose ciphertexts stay on the GPU, or on
 // the CPU where there is none. Arrays can be added, multiplied by plain numbers and matrices, and
-// summed by group. A [PrivateKey] decrypts them. Close an array to free its memory.
+// summed into histograms. A [PrivateKey] decrypts them, and encrypts faster. Close an array to free its memory at once.
 //
 // # Overflow
 //
-// An array has an [Encoding]: one exponent, and a bound on its magnitudes. Both follow from types,
-// declarations and lengths, never from values. Decryption fails an item outside the bound with
-// [ErrOverflow]. Only [FullWidth] integers can overflow unnoticed.
+// An array has an [Encoding]: one exponent, and a bound on its magnitudes. Both follow from types, declarations
+// and lengths, never from values or from the size of a selection. Decryption fails an item outside the bound
+// with [ErrOverflow]. Only [FullWidth] integers can overflow unnoticed.
 //
 // # Secrets
 //
-// Plaintexts and randomness are secrets: encryption, [Array.AddPlain] and decryption take constant
-// time, but for the signs and lengths that a [math/big.Int] shows. Multipliers, matrices, labels
-// and indices take variable time. So does preparing a key, once.
+// Encryption, [Array.AddPlain], [Array.MulPlain], masking and decryption take constant time, but for the signs
+// and lengths that a [math/big.Int] shows. Matrices and histograms do the same work whatever their entries
+// and labels, at addresses that vary. Indices take variable time, and so does preparing a key, once.
 //
 // Paillier is malleable and has no integrity: whoever has the public key can change what an array
 // decrypts to. Keys below 2048 bits are for tests and old data only.

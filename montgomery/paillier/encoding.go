@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/big"
 
-	"github.com/montgpu/montgpu/internal/num/fixed"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -44,12 +43,11 @@ type Encoding struct {
 	Exponent int
 	// Bound is the largest magnitude that a mantissa may have. For [PublicKey.Import], nil means the kind's default.
 	Bound *big.Int
-	// Slots is how many values are packed into a plaintext, or 0 if it holds one and is not packed.
+	// Slots is how many values are packed into an item, or 0 if it is one value and is not packed.
 	// The plaintext is then the sum of mantissa[j]·2^(j·SlotBits), and Bound is at most 2^(SlotBits-2).
+	// An item with more slots than fit one plaintext goes on in the next.
 	Slots, SlotBits int
 }
-
-func (e Encoding) layout() *fixed.Layout { return fixed.NewLayout(e.Bound, e.Slots, e.SlotBits) }
 
 func powerOfTwo(bits int) *big.Int { return new(big.Int).Lsh(one, uint(bits)) }
 
@@ -61,113 +59,34 @@ func (k *PublicKey) defaultBound(kind Kind) *big.Int {
 	return k.guarded
 }
 
-// settle returns the encoding of a result, given one whose Bound is what the result can reach.
-//
-// A slot that overflows spoils its neighbour, and a big integer may be chosen so that it wraps
-// round n into any range. So for those the bound must fit. For the other kinds it is cut down
-// to a guarded one, and decryption fails the items that really are beyond that.
-func (k *PublicKey) settle(e Encoding) (Encoding, error) {
-	switch {
-	case e.Exponent < -MaxExponent || e.Exponent > MaxExponent:
-		return e, fmt.Errorf("%w: the exponent %d is outside ±%d", ErrOverflow, e.Exponent, MaxExponent)
-	case e.Slots > 0:
-		if e.Bound.Cmp(powerOfTwo(e.SlotBits-2)) > 0 {
-			const advice = "declare more headroom, or fewer bits for the operands"
-			return e, fmt.Errorf("%w: the result could pass 2^%d, and its packed slots hold 2^%d; %s", ErrOverflow, ceilLog2(e.Bound)-1, e.SlotBits-2, advice)
-		}
-	case e.Kind == BigInt:
-		if e.Bound.Cmp(k.largest) > 0 {
-			const advice = "declare fewer bits for the big integers, or make them full width"
-			return e, fmt.Errorf("%w: the result could have %d bits, and the key holds %d; %s", ErrOverflow, e.Bound.BitLen(), k.largest.BitLen()-1, advice)
-		}
-	case e.Kind == FullWidth || e.Bound.Cmp(k.guarded) > 0:
-		e.Bound = k.defaultBound(e.Kind)
-	}
-	return e, nil
-}
-
 func ceilLog2(x *big.Int) int { return new(big.Int).Sub(x, one).BitLen() }
 
+// capacity returns the largest bound that the slots of a packed array allow.
+func (e Encoding) capacity() *big.Int { return powerOfTwo(e.SlotBits - 2) }
+
 // checkEncoding checks one that comes from outside, and returns it with a bound of its own.
-func (k *PublicKey) checkEncoding(e Encoding) (Encoding, error) {
+func (k *PublicKey) checkEncoding(e Encoding) (contents, error) {
 	if e.Bound == nil {
 		e.Bound = k.defaultBound(e.Kind)
 	}
-	room := k.guarded.BitLen() - 1
+	var err error
 	switch {
 	case e.Kind < Uint || e.Kind > Float:
-		return e, fmt.Errorf("%w: there is no kind %d", montgomery.ErrInvalid, e.Kind)
+		err = fmt.Errorf("%w: there is no kind %d", montgomery.ErrInvalid, e.Kind)
 	case e.Kind != Float && e.Exponent != 0:
-		return e, fmt.Errorf("%w: only floats have an exponent other than 0", montgomery.ErrInvalid)
+		err = errExponentOfIntegers
 	case e.Bound.Sign() <= 0 || e.Bound.Cmp(k.largest) > 0:
-		return e, fmt.Errorf("%w: the bound is not between 1 and n/3", montgomery.ErrInvalid)
-	case e.Slots < 0 || e.Slots == 0 && e.SlotBits != 0 || e.Slots > 0 && e.SlotBits < 2:
-		return e, fmt.Errorf("%w: no plaintext has %d slots of %d bits", montgomery.ErrInvalid, e.Slots, e.SlotBits)
-	case e.Slots > 0 && e.SlotBits > room/e.Slots:
+		err = fmt.Errorf("%w: the bound is not between 1 and n/3", montgomery.ErrInvalid)
+	case e.Slots == 0 && e.SlotBits == 0: // it is not packed
+	case e.Slots < 1 || e.Slots > maxItems || e.SlotBits < 2:
+		err = fmt.Errorf("%w: no item has %d slots of %d bits", montgomery.ErrInvalid, e.Slots, e.SlotBits)
+	case e.SlotBits > k.room()/min(e.Slots, 2):
 		const advice = "declare fewer bits for the values"
-		return e, fmt.Errorf("%w: %d slots of %d bits are more than the %d bits that the key packs; %s", ErrOverflow, e.Slots, e.SlotBits, room, advice)
+		err = fmt.Errorf("%w: slots of %d bits are too long to share the %d bits that the key packs; %s", ErrOverflow, e.SlotBits, k.room(), advice)
+	}
+	if err != nil {
+		return contents{}, err
 	}
 	e.Bound = new(big.Int).Set(e.Bound)
-	return k.settle(e)
-}
-
-// scale returns the factor that takes mantissas from one exponent to a lower one.
-func (k *PublicKey) scale(from, to int) (*big.Int, error) {
-	if 4*(from-to) >= k.guarded.BitLen() {
-		return nil, fmt.Errorf("%w: the exponents %d and %d are too far apart for a key of %d bits", ErrOverflow, from, to, k.Bits())
-	}
-	return powerOfTwo(4 * (from - to)), nil
-}
-
-// common returns the encoding that can hold the values of all the others, and the factor
-// that takes each to its exponent. `combine` folds their bounds into the result's.
-func (k *PublicKey) common(combine func(z, x, y *big.Int) *big.Int, all ...Encoding) (e Encoding, factors []*big.Int, err error) {
-	e = all[0]
-	e.Bound = new(big.Int)
-	for _, other := range all {
-		if other.Slots != e.Slots || other.SlotBits != e.SlotBits {
-			const differ = "%w: one array has %d slots of %d bits in a plaintext, and another %d of %d"
-			return e, nil, fmt.Errorf(differ, montgomery.ErrInvalid, e.Slots, e.SlotBits, other.Slots, other.SlotBits)
-		}
-		e.Kind = max(e.Kind, other.Kind)
-		e.Exponent = min(e.Exponent, other.Exponent)
-	}
-	for _, other := range all {
-		factor, err := k.scale(other.Exponent, e.Exponent)
-		if err != nil {
-			return e, nil, err
-		}
-		factors = append(factors, factor)
-		e.Bound = combine(e.Bound, e.Bound, new(big.Int).Mul(other.Bound, factor))
-	}
-	e, err = k.settle(e)
-	return e, factors, err
-}
-
-// larger is a `combine` for values that lie side by side.
-func larger(_, x, y *big.Int) *big.Int {
-	if x.Cmp(y) > 0 {
-		return x
-	}
-	return y
-}
-
-// summed returns the encoding of a sum of up to so many values.
-func (e Encoding) summed(terms int) Encoding {
-	e.Bound = new(big.Int).Mul(e.Bound, big.NewInt(int64(max(terms, 1))))
-	return e
-}
-
-// times returns the encoding of a product with a multiplier.
-func (e Encoding) times(multiplier Encoding) Encoding {
-	e.Kind = max(e.Kind, multiplier.Kind)
-	e.Exponent += multiplier.Exponent
-	e.Bound = new(big.Int).Mul(e.Bound, multiplier.Bound)
-	return e
-}
-
-// negated returns the encoding of the values' negatives.
-func (e Encoding) negated() Encoding {
-	e.Kind = max(e.Kind, Int)
-	return e
+	return k.settle(contentsOf(e))
 }

@@ -21,24 +21,43 @@ import (
 
 func (k party) checkAgainstTextbook() {
 	t, ctx := k.t, k.t.Context()
-	largest := new(big.Int).Div(k.book.n, big.NewInt(3))
+	largest := new(big.Int).Div(k.book.N, big.NewInt(3))
 	largest.Sub(largest, one)
-	values := []*big.Int{new(big.Int), one, big.NewInt(-1), k.book.p, largest, new(big.Int).Neg(largest)}
+	values := []*big.Int{new(big.Int), one, big.NewInt(-1), k.book.P, largest, new(big.Int).Neg(largest)}
 
 	var drawn bytes.Buffer
 	a := k.must(k.Public().Encrypt(ctx, io.TeeReader(seeded(1), &drawn), paillier.FullWidthInts(values)))
 	random := montgomery.Packed{Data: drawn.Bytes(), Width: drawn.Len() / len(values)}
 	require.GreaterOrEqual(t, 8*random.Width, k.Public().Bits()+128)
 	for i, c := range k.ciphertexts(a, paillier.Export{}) {
-		require.Equal(t, k.book.encrypt(values[i], new(big.Int).SetBytes(random.At(i))), c, "item %d", i)
+		require.Equal(t, k.book.Encrypt(values[i], new(big.Int).SetBytes(random.At(i))), c, "item %d", i)
 	}
 	got, err := k.DecryptBigInts(ctx, a)
 	require.NoError(t, err)
 	require.Equal(t, decimals(values), decimals(got))
+
+	// Modulo n the key holder's ciphertext is its r, and only one ciphertext of a plaintext is.
+	for i, c := range k.ciphertexts(k.must(k.Encrypt(ctx, seeded(1), paillier.FullWidthInts(values))), paillier.Export{}) {
+		require.Zero(t, values[i].Cmp(k.book.Decrypt(c)), "item %d", i)
+		r := new(big.Int).SetBytes(random.At(i))
+		require.Zero(t, r.Sub(r, c).Mod(r, k.book.N).Sign(), "item %d", i)
+	}
 }
 
 func TestAgainstTheTextbook(t *testing.T) {
 	onEveryBackend(t, func(_ *testing.T, k party) { k.checkAgainstTextbook() })
+}
+
+func TestTheKeyHolderEncryptsAnyNumberOfItems(t *testing.T) {
+	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
+	for _, count := range []int{0, 1, 2, 11} {
+		values := smallInts(count)
+		require.Equal(t, widened(values), k.ints(k.Encrypt(ctx, nil, paillier.Ints(values))))
+	}
+	requireFailed(t, errorOf(k.Encrypt(ctx, nil, paillier.Floats([]float64{1, math.NaN()}))), paillier.ErrNotFinite, 1)
+	require.ErrorIs(t, errorOf(k.Encrypt(ctx, io.LimitReader(seeded(1), 9), paillier.Ints([]int{1}))), io.ErrUnexpectedEOF)
+	require.NoError(t, k.Close())
+	require.ErrorIs(t, errorOf(k.Encrypt(ctx, nil, paillier.Ints([]int{1}))), montgomery.ErrClosed)
 }
 
 func TestMachineNumbersComeBack(t *testing.T) {
@@ -92,7 +111,7 @@ func TestBadPlaintextsAreNamed(t *testing.T) {
 	requireFailed(t, encrypt(paillier.Ints([]int{8, -9}).WithBits(3)), paillier.ErrOverflow, 1)
 	requireFailed(t, encrypt(paillier.BigInts([]*big.Int{one, nil})), montgomery.ErrNil, 1)
 	requireFailed(t, encrypt(paillier.BigInts([]*big.Int{powerOfTwo(900), powerOfTwo(9000)})), paillier.ErrOverflow, 0, 1)
-	requireFailed(t, encrypt(paillier.FullWidthInts([]*big.Int{new(big.Int).Div(k.book.n, big.NewInt(3))})), paillier.ErrOverflow, 0)
+	requireFailed(t, encrypt(paillier.FullWidthInts([]*big.Int{new(big.Int).Div(k.book.N, big.NewInt(3))})), paillier.ErrOverflow, 0)
 	require.ErrorIs(t, encrypt(paillier.BigInts(nil).WithBits(1024)), paillier.ErrOverflow)
 
 	three := paillier.Ints([]int8{1, 2, 3})
@@ -112,15 +131,15 @@ func TestBadPlaintextsAreNamed(t *testing.T) {
 func TestWhatNoEncryptionGivesIsNotDecrypted(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k party) {
 		b := k.book
-		good := b.encrypt(big.NewInt(5), big.NewInt(12345))
-		given := k.pack(new(big.Int), b.n, good, new(big.Int).Mul(b.n, big.NewInt(7)), b.p, new(big.Int).Mul(b.q, b.q))
+		good := b.Encrypt(big.NewInt(5), big.NewInt(12345))
+		given := k.pack(new(big.Int), b.N, good, new(big.Int).Mul(b.N, big.NewInt(7)), b.P, new(big.Int).Mul(b.Q, b.Q))
 		a := k.must(k.Public().Import(t.Context(), given, paillier.Encoding{Kind: paillier.FullWidth}))
 		got, err := k.DecryptBigInts(t.Context(), a)
 		requireFailed(t, err, paillier.ErrCiphertext, 0, 1, 3, 4, 5)
 		require.Equal(t, []*big.Int{nil, nil, big.NewInt(5), nil, nil, nil}, got)
 		requireFailed(t, errorOf(a.Neg(t.Context())), paillier.ErrCiphertext, 0, 1, 3, 4, 5)
 
-		_, err = k.Public().Import(t.Context(), k.pack(good, b.square, new(big.Int).Add(b.square, one)), paillier.Encoding{Kind: paillier.Int})
+		_, err = k.Public().Import(t.Context(), k.pack(good, b.Square, new(big.Int).Add(b.Square, one)), paillier.Encoding{Kind: paillier.Int})
 		requireFailed(t, err, paillier.ErrCiphertext, 1, 2)
 	})
 }
@@ -128,8 +147,8 @@ func TestWhatNoEncryptionGivesIsNotDecrypted(t *testing.T) {
 // A fault modulo p leaves a plaintext that is wrong by a multiple of q.
 func TestAPlaintextThatIsWrongModuloOnePrimeIsWithheld(t *testing.T) {
 	k := sampleParty(t, montgomery.CPU)
-	wrong := new(big.Int).Mul(k.book.q, new(big.Int).Rsh(k.book.p, 3))
-	given := k.pack(k.book.encrypt(wrong.Add(wrong, big.NewInt(5)), one))
+	wrong := new(big.Int).Mul(k.book.Q, new(big.Int).Rsh(k.book.P, 3))
+	given := k.pack(k.book.Encrypt(wrong.Add(wrong, big.NewInt(5)), one))
 	for _, e := range []paillier.Encoding{
 		{Kind: paillier.Int}, {Kind: paillier.BigInt}, {Kind: paillier.Float, Exponent: -200}, {Kind: paillier.Int, Bound: powerOfTwo(62), Slots: 2, SlotBits: 64},
 	} {
@@ -181,7 +200,7 @@ func TestPythonPaillierVectors(t *testing.T) {
 			ours = paillier.Ints([]int64{whole})
 			require.Equal(t, []int64{whole}, k.ints(k.Public().ImportPairs(t.Context(), k.pack(c), []int{r.E})))
 		}
-		require.Zero(t, k.book.decrypt(c).Cmp(k.book.decrypt(k.ciphertexts(k.encrypt(ours), paillier.Export{})[0])), "%v", r.Plain)
+		require.Zero(t, k.book.Decrypt(c).Cmp(k.book.Decrypt(k.ciphertexts(k.encrypt(ours), paillier.Export{})[0])), "%v", r.Plain)
 	}
 	require.Equal(t, want, k.floats(k.Public().ImportPairs(t.Context(), k.pack(all...), exponents)))
 }

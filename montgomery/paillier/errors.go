@@ -23,6 +23,9 @@ var (
 	ErrNotFinite = errors.New("the value is NaN or infinite")
 	// ErrCiphertext fails an item that no encryption gives.
 	ErrCiphertext = errors.New("not a ciphertext")
+	// ErrFault says that a computation with the private key failed its check. Nothing of it is
+	// returned, since a result that is wrong modulo one prime gives the other away.
+	ErrFault = errors.New("the hardware made a mistake, and the results were withheld")
 	// ErrFormat refuses bytes that are not the byte form of an array.
 	ErrFormat = errors.New("not the byte form of a Paillier array")
 )
@@ -31,9 +34,18 @@ var (
 	errOutOfRange = fmt.Errorf("%w: it is not below n²", ErrCiphertext)
 	errNotUnit    = fmt.Errorf("%w: it shares a factor with n, or the hardware made a mistake", ErrCiphertext)
 	errOutside    = fmt.Errorf("%w: the plaintext is outside its array's range; it outgrew that, or the ciphertext is damaged or of another key", ErrOverflow)
+	errCompressed = fmt.Errorf("%w: a compressed array can only be masked, decrypted or turned into its byte form", montgomery.ErrInvalid)
 	errNoKey      = fmt.Errorf("%w: a key comes from this package's functions, and is not nil", montgomery.ErrInvalid)
 	errNoArray    = fmt.Errorf("%w: an array comes from a key or another array, and is not nil", montgomery.ErrInvalid)
+
+	errExponentOfIntegers = fmt.Errorf("%w: only floats have an exponent other than 0", montgomery.ErrInvalid)
 )
+
+// closedError is [montgomery.ErrClosed] for something of this package's.
+type closedError string
+
+func (e closedError) Error() string      { return string(e) + " is closed" }
+func (closedError) Is(target error) bool { return target == montgomery.ErrClosed }
 
 // failures collects bad items from several goroutines.
 type failures struct {

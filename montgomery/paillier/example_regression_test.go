@@ -3,6 +3,7 @@ package paillier_test
 import (
 	"context"
 	"fmt"
+	"log"
 	"math"
 	"math/rand/v2"
 
@@ -51,21 +52,23 @@ func residuals(labels, bankScores, shopScores []float64) []float64 {
 }
 
 // encryptedGradient is the shop's step. It adds a mask, so that the bank does not see the gradient that it decrypts.
-func (m *model) encryptedGradient(ctx context.Context, key *paillier.PublicKey, message []byte, mask []float64) []byte {
+func (m *model) encryptedGradient(ctx context.Context, key *paillier.PublicKey, message []byte) ([]byte, *paillier.Mask) {
 	residuals := must(key.Unmarshal(ctx, message))
 	defer residuals.Close()
-	gradient := must(residuals.MulMatrix(ctx, paillier.Floats(m.features).WithExponent(-16), len(m.weights)))
+	gradient := must(residuals.MulMatrix(ctx, paillier.Floats(m.features).WithExponent(-16).WithBits(0), len(m.weights)))
 	defer gradient.Close()
-	masked := must(gradient.AddPlain(ctx, paillier.Floats(mask)))
+	masked, mask, err := gradient.Mask(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer masked.Close()
-	return must(masked.Marshal(ctx, paillier.Export{}))
+	return must(masked.Marshal(ctx, paillier.Export{})), mask
 }
 
 // A bank and a shop train one logistic regression. Each has two features of the same customers, and the bank
 // has the labels and the key. The residuals would give the labels away, so the shop gets them encrypted.
 //
-// This is the simplest such protocol, in which the bank learns the shop's scores. A real one
-// also draws wider masks, from crypto/rand.
+// This is the simplest such protocol, in which the bank learns the shop's scores.
 func Example_logisticRegression() {
 	ctx := context.Background()
 	engine := must(montgomery.Open(montgomery.Config{}))
@@ -93,15 +96,17 @@ func Example_logisticRegression() {
 	for range epochs {
 		plain := residuals(labels, bank.scores(), shop.scores())
 		bank.descend(bank.gradient(plain))
-		encrypted := must(private.Public().Encrypt(ctx, nil, paillier.Floats(plain)))
+		encrypted := must(private.Encrypt(ctx, nil, paillier.Floats(plain).WithBits(0)))
 		message := must(encrypted.Marshal(ctx, paillier.Export{}))
 		encrypted.Close()
 
-		mask := []float64{1e6 * random.Float64(), 1e6 * random.Float64()}
-		reply := must(private.Public().Unmarshal(ctx, shop.encryptedGradient(ctx, shopsKey, message, mask)))
-		masked := must(private.DecryptFloats(ctx, reply))
-		reply.Close()
-		shop.descend([]float64{masked[0] - mask[0], masked[1] - mask[1]})
+		answer, mask := shop.encryptedGradient(ctx, shopsKey, message)
+		masked := must(private.Public().Unmarshal(ctx, answer))
+		opened := must(private.DecryptBigInts(ctx, masked))
+		masked.Close()
+
+		shop.descend(must(mask.RemoveFloats(ctx, opened)))
+		mask.Close()
 	}
 	fmt.Printf("encrypted: %.6f %.6f\n", bank.weights, shop.weights)
 

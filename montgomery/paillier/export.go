@@ -7,12 +7,13 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
 // Export says how an array leaves the engine. Its zero value is the safe one.
 //
-// The result of any operation on arrays is multiplied by fresh randomness each time that it is exported.
+// An imported array, and the result of any operation on arrays, is multiplied by fresh randomness each time that it is exported.
 // Otherwise an empty bin would be the number 1, and a sum would show what was added.
 type Export struct {
 	// Random is the source of that randomness. Nil means [crypto/rand.Reader].
@@ -26,14 +27,17 @@ type Export struct {
 	Shape []int
 }
 
-// Ciphertexts returns the array's ciphertexts, as wide as n². With its [Array.Encoding]
-// they are all that [PublicKey.Import] needs, and with its exponent they are python-paillier's numbers.
+// Ciphertexts returns the array's ciphertexts, as wide as n²: [Array.CiphertextsPerItem] for each item. With its
+// [Array.Encoding] they are all that [PublicKey.Import] needs, and with its exponent they are python-paillier's numbers.
 func (a *Array) Ciphertexts(ctx context.Context, how Export) (montgomery.Packed, error) {
-	if err := checkArrays(a); err != nil {
+	if err := checkOperands(a); err != nil {
 		return montgomery.Packed{}, err
 	}
-	ciphertexts := newPacked(a.Len(), a.key.square.Width())
-	if err := a.export(ctx, ciphertexts, how); err != nil {
+	ciphertexts, err := newPacked(a.vector.Len(), a.key.square.Width())
+	if err == nil {
+		err = a.export(ctx, ciphertexts, how)
+	}
+	if err != nil {
 		return montgomery.Packed{}, err
 	}
 	return ciphertexts, nil
@@ -51,16 +55,24 @@ func (a *Array) export(ctx context.Context, dst montgomery.Packed, how Export) e
 }
 
 // Import returns the array of some ciphertexts. One that is not below n² fails with [ErrCiphertext].
-// Nothing in a ciphertext names its key or its encoding: the byte form does.
+// Nothing in a ciphertext names its key or its encoding, or says whether it was computed:
+// so the array gets fresh randomness when it is exported.
 func (k *PublicKey) Import(ctx context.Context, ciphertexts montgomery.Packed, e Encoding) (*Array, error) {
 	if err := k.check(); err != nil {
 		return nil, err
 	}
-	e, err := k.checkEncoding(e)
+	c, err := k.checkEncoding(e)
 	if err != nil {
 		return nil, err
 	}
-	return k.newArray(ctx, e, func(do *montgomery.Steps, z *montgomery.Vector) { do.SetInRange(z, montgomery.Public(ciphertexts)) })
+	if parts := k.parts(e); ciphertexts.Len()%parts != 0 {
+		return nil, fmt.Errorf("%w: %d ciphertexts are no whole number of items of %d", montgomery.ErrInvalid, ciphertexts.Len(), parts)
+	}
+	return k.load(ctx, c, ciphertexts)
+}
+
+func (k *PublicKey) load(ctx context.Context, c contents, ciphertexts montgomery.Packed) (*Array, error) {
+	return k.compute(ctx, c, func(do *montgomery.Steps, z *montgomery.Vector) { do.SetInRange(z, montgomery.Public(ciphertexts)) })
 }
 
 // ImportPairs is [PublicKey.Import] for python-paillier's numbers, each a ciphertext and an exponent.
@@ -86,7 +98,10 @@ func (k *PublicKey) ImportPairs(ctx context.Context, ciphertexts montgomery.Pack
 	}
 
 	factorOf := map[int]*big.Int{}
-	factors := make([]*big.Int, len(exponents))
+	factors, err := memory.Make[*big.Int](len(exponents))
+	if err != nil {
+		return nil, err
+	}
 	for i, exponent := range exponents {
 		if factorOf[exponent] == nil {
 			factor, err := k.scale(exponent, lowest)
@@ -97,7 +112,8 @@ func (k *PublicKey) ImportPairs(ctx context.Context, ciphertexts montgomery.Pack
 		}
 		factors[i] = factorOf[exponent]
 	}
-	return k.compute(ctx, Encoding{Kind: Float, Exponent: lowest, Bound: k.guarded}, func(do *montgomery.Steps, z *montgomery.Vector) {
+	c := contentsOf(Encoding{Kind: Float, Exponent: lowest, Bound: k.guarded})
+	return k.compute(ctx, c, func(do *montgomery.Steps, z *montgomery.Vector) {
 		do.SetInRange(z, montgomery.Public(ciphertexts))
 		do.Exp(z, z, montgomery.Ints(factors...))
 	})

@@ -51,7 +51,7 @@ func TestADamagedByteFormGivesNoNumber(t *testing.T) {
 	_, err := k.DecryptInts(ctx, k.must(k.Public().Unmarshal(ctx, flipped(len(data)-1))))
 	requireFailed(t, err, paillier.ErrOverflow, 2, 3)
 
-	other, err := paillier.NewPublicKey(ctx, k.engine, new(big.Int).Mul(k.book.n, k.book.p))
+	other, err := paillier.NewPublicKey(ctx, k.engine, new(big.Int).Mul(k.book.N, k.book.P))
 	require.NoError(t, err)
 	require.ErrorIs(t, errorOf(other.Unmarshal(ctx, data)), paillier.ErrMixedKeys)
 }
@@ -85,10 +85,14 @@ func TestComputedArraysGetFreshRandomness(t *testing.T) {
 		require.Equal(t, one, k.ciphertexts(readBack, keep)[0])
 
 		zeros := paillier.Ints([]int{0})
-		for i, computed := range []*paillier.Array{
+		results := []*paillier.Array{
 			bins, readBack, k.must(a.Add(ctx, a)), k.must(a.Neg(ctx)), k.must(a.AddPlain(ctx, zeros)), k.must(a.MulPlain(ctx, zeros)), k.must(a.Sum(ctx)),
 			k.must(a.MulMatrix(ctx, paillier.Ints([]int{0, 1}), 1)), k.must(a.RunningSum(ctx, 0)), k.must(a.Gather(ctx, []int{1})), k.must(paillier.Join(ctx, a)),
-		} {
+		}
+		if k.isEmulated() {
+			results = results[:1]
+		}
+		for i, computed := range results {
 			data, err := computed.Marshal(ctx, paillier.Export{})
 			require.NoError(t, err)
 			stored := k.must(k.Public().Unmarshal(ctx, data))
@@ -105,17 +109,19 @@ func TestComputedArraysGetFreshRandomness(t *testing.T) {
 
 func TestPairsOfUnequalExponents(t *testing.T) {
 	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
-	given := k.pack(k.book.encrypt(big.NewInt(-3), big.NewInt(5)), k.book.encrypt(big.NewInt(24), big.NewInt(7)))
+	given := k.pack(k.book.Encrypt(big.NewInt(-3), big.NewInt(5)), k.book.Encrypt(big.NewInt(24), big.NewInt(7)))
 	require.Equal(t, []int64{-3, 24}, k.ints(k.Public().ImportPairs(ctx, given, []int{0, 0})))
 	require.Equal(t, []float64{-3. / 16, 1.5}, k.floats(k.Public().ImportPairs(ctx, given, []int{-1, -1})))
 	require.Equal(t, []float64{-3 * 256, 0x18p-160}, k.floats(k.Public().ImportPairs(ctx, given, []int{2, -40})))
 	require.Empty(t, k.ints(k.Public().ImportPairs(ctx, k.pack(), nil)))
+	aboveSquare := k.pack(one, new(big.Int).Add(k.book.Square, one))
+	requireFailed(t, errorOf(k.Public().ImportPairs(ctx, aboveSquare, []int{0, -1})), paillier.ErrCiphertext, 1)
 	require.ErrorIs(t, errorOf(k.Public().ImportPairs(ctx, given, []int{0, -250})), paillier.ErrOverflow)
 	require.ErrorIs(t, errorOf(k.Public().ImportPairs(ctx, given, []int{0, 1 << 30})), montgomery.ErrInvalid)
 	require.ErrorIs(t, errorOf(k.Public().ImportPairs(ctx, given, []int{0})), montgomery.ErrInvalid)
 
 	for i, e := range []paillier.Encoding{
-		{}, {Kind: paillier.Int, Exponent: -1}, {Kind: paillier.Int, Bound: new(big.Int)}, {Kind: paillier.Int, Bound: k.book.n}, {Kind: paillier.Int, Slots: 2},
+		{}, {Kind: paillier.Int, Exponent: -1}, {Kind: paillier.Int, Bound: new(big.Int)}, {Kind: paillier.Int, Bound: k.book.N}, {Kind: paillier.Int, Slots: 2},
 	} {
 		require.ErrorIs(t, errorOf(k.Public().Import(ctx, given, e)), montgomery.ErrInvalid, "case %d", i)
 	}

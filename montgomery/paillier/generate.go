@@ -54,7 +54,7 @@ func GenerateKey(ctx context.Context, engine *montgomery.Engine, random io.Reade
 // generatePrime returns a prime with its top two bits set, so that a product of two has all their bits.
 func generatePrime(ctx context.Context, engine *montgomery.Engine, random io.Reader, bits int) (*big.Int, error) {
 	width := (bits + 7) / 8
-	candidates := newPacked(candidatesAtOnce, width)
+	candidates := smallPacked(candidatesAtOnce, width)
 	defer clear(candidates.Data)
 	found := 0
 	for range maxCandidates {
@@ -113,9 +113,9 @@ func isPrime(ctx context.Context, engine *montgomery.Engine, p []byte) (bool, er
 // eulerSigns raises `count` random bases to the power (p-1)/2 modulo p, for one odd p or one
 // for each base. It returns the powers that are 1 or -1, and 0 for the others.
 func eulerSigns(ctx context.Context, engine *montgomery.Engine, p montgomery.Packed, count int) ([]int, error) {
-	bases := newPacked(count, p.Width+extraRandomBytes)
-	halves := newPacked(p.Len(), p.Width)
-	powers := newPacked(count, p.Width)
+	bases := smallPacked(count, p.Width+extraRandomBytes)
+	halves := smallPacked(p.Len(), p.Width)
+	powers := smallPacked(count, p.Width)
 	defer clear(bases.Data)
 	defer clear(halves.Data)
 	defer clear(powers.Data)

@@ -2,6 +2,7 @@ package paillier_test
 
 import (
 	"errors"
+	"log/slog"
 	"math/big"
 	"math/rand/v2"
 	"os"
@@ -10,7 +11,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/ops"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/need"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/paillier"
@@ -44,14 +50,16 @@ type party struct {
 	*paillier.PrivateKey
 	t      *testing.T
 	engine *montgomery.Engine
-	book   textbook
+	book   bigref.Paillier
+	// holder encrypts and decrypts for the helpers. Beside an emulator, which takes a second for either, it is on the CPU.
+	holder *paillier.PrivateKey
 }
 
 func newParty(t *testing.T, e *montgomery.Engine, key *paillier.PrivateKey) party {
 	t.Helper()
 	p, q, err := key.Primes()
 	require.NoError(t, err)
-	return party{key, t, e, newTextbook(p, q)}
+	return party{key, t, e, bigref.Big().Paillier(p, q), key}
 }
 
 func sampleParty(t *testing.T, backend montgomery.Backend) party {
@@ -62,21 +70,56 @@ func sampleParty(t *testing.T, backend montgomery.Backend) party {
 	return newParty(t, e, key)
 }
 
+// emulatedParty has the sample key on emulated cards. Its primes are tested on the CPU alone.
+func emulatedParty(t *testing.T, driver *emulator.Driver) party {
+	t.Helper()
+	k := sampleParty(t, montgomery.CPU)
+	k.engine = emulated(t, driver)
+	var err error
+	k.PrivateKey, err = paillier.UncheckedKey(t.Context(), k.engine, k.book.P, k.book.Q)
+	require.NoError(t, err)
+	return k
+}
+
+func (k party) isEmulated() bool { return k.holder != k.PrivateKey }
+
+func emulated(t *testing.T, driver *emulator.Driver) *montgomery.Engine {
+	t.Helper()
+	e, err := ops.Open(ops.Config{
+		Backend:  engine.CUDA,
+		Strategy: batch.Coarse,
+		Driver:   driver,
+		Limits:   batch.Limits{Modulus: batch.MaxModulusBits, Exponent: batch.MaxOperandBits},
+		Logger:   slog.New(slog.DiscardHandler),
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, e.Close()) })
+	return (*montgomery.Engine)(e)
+}
+
 func needGPU(t *testing.T) {
 	t.Helper()
 	_, err := device.Find(device.CUDA{}, nil)
 	need.Or(t, "gpu", err)
 }
 
-// onEveryBackend runs a test with the sample key on the CPU and on the GPU. An emulator
-// is too slow for keys of this size, and runs the steps of vectors and of decryption on small ones.
+// onEveryBackend runs a test with the sample key on the CPU, on the GPU and on an emulated one.
 func onEveryBackend(t *testing.T, test func(t *testing.T, k party)) {
+	onCard := func(t *testing.T, k party) {
+		test(t, k)
+		require.Zero(t, k.engine.Stats().CPUItems)
+		require.Positive(t, k.engine.Stats().GPUItems)
+	}
 	t.Run("cpu", func(t *testing.T) { test(t, sampleParty(t, montgomery.CPU)) })
 	t.Run("gpu", func(t *testing.T) {
 		needGPU(t)
-		k := sampleParty(t, montgomery.CUDA)
-		test(t, k)
-		require.Zero(t, k.engine.Stats().CPUItems)
+		onCard(t, sampleParty(t, montgomery.CUDA))
+	})
+	t.Run("emulator", func(t *testing.T) {
+		if testing.Short() {
+			t.Skip("takes too long for -short")
+		}
+		onCard(t, emulatedParty(t, emulator.New(t, emulator.Hopper())))
 	})
 }
 
@@ -88,19 +131,31 @@ func (k party) must(a *paillier.Array, err error) *paillier.Array {
 
 func (k party) encrypt(values paillier.Plain) *paillier.Array {
 	k.t.Helper()
-	return k.must(k.Public().Encrypt(k.t.Context(), nil, values))
+	a := k.must(k.holder.Public().Encrypt(k.t.Context(), nil, values))
+	if k.isEmulated() {
+		return k.sent(a)
+	}
+	return a
+}
+
+// sent returns an array as another party would read it.
+func (k party) sent(a *paillier.Array) *paillier.Array {
+	k.t.Helper()
+	data, err := a.Marshal(k.t.Context(), paillier.Export{})
+	require.NoError(k.t, err)
+	return k.must(k.Public().Unmarshal(k.t.Context(), data))
 }
 
 func (k party) ints(a *paillier.Array, err error) []int64 {
 	k.t.Helper()
-	values, err := k.DecryptInts(k.t.Context(), k.must(a, err))
+	values, err := k.holder.DecryptInts(k.t.Context(), k.must(a, err))
 	require.NoError(k.t, err)
 	return values
 }
 
 func (k party) floats(a *paillier.Array, err error) []float64 {
 	k.t.Helper()
-	values, err := k.DecryptFloats(k.t.Context(), k.must(a, err))
+	values, err := k.holder.DecryptFloats(k.t.Context(), k.must(a, err))
 	require.NoError(k.t, err)
 	return values
 }
@@ -116,7 +171,7 @@ func (k party) ciphertexts(a *paillier.Array, how paillier.Export) (numbers []*b
 }
 
 func (k party) pack(numbers ...*big.Int) montgomery.Packed {
-	width := len(k.book.square.Bytes())
+	width := len(k.book.Square.Bytes())
 	packed := montgomery.Packed{Data: make([]byte, len(numbers)*width), Width: width}
 	for i, x := range numbers {
 		x.FillBytes(packed.At(i))
@@ -146,38 +201,4 @@ func decimals(numbers []*big.Int) (all []string) {
 		all = append(all, x.String())
 	}
 	return all
-}
-
-// textbook is the scheme as Paillier's paper has it, with no CRT.
-type textbook struct{ p, q, n, square, g, lambda, mu *big.Int }
-
-func newTextbook(p, q *big.Int) textbook {
-	b := textbook{p: p, q: q, n: new(big.Int).Mul(p, q)}
-	b.square = new(big.Int).Mul(b.n, b.n)
-	b.g = new(big.Int).Add(b.n, one)
-	belowP, belowQ := new(big.Int).Sub(p, one), new(big.Int).Sub(q, one)
-	b.lambda = new(big.Int).Mul(belowP, belowQ)
-	b.lambda.Div(b.lambda, new(big.Int).GCD(nil, nil, belowP, belowQ))
-	b.mu = new(big.Int).ModInverse(b.logarithm(b.g), b.n)
-	return b
-}
-
-func (b textbook) logarithm(c *big.Int) *big.Int {
-	u := new(big.Int).Exp(c, b.lambda, b.square)
-	return u.Div(u.Sub(u, one), b.n)
-}
-
-func (b textbook) encrypt(m, r *big.Int) *big.Int {
-	c := new(big.Int).Exp(b.g, new(big.Int).Mod(m, b.n), b.square)
-	return c.Mul(c, new(big.Int).Exp(r, b.n, b.square)).Mod(c, b.square)
-}
-
-// decrypt returns a plaintext between -n/2 and n/2.
-func (b textbook) decrypt(c *big.Int) *big.Int {
-	m := b.logarithm(c)
-	m.Mul(m, b.mu).Mod(m, b.n)
-	if m.Cmp(new(big.Int).Rsh(b.n, 1)) > 0 {
-		m.Sub(m, b.n)
-	}
-	return m
 }

@@ -54,6 +54,24 @@ func NewPublicKey(ctx context.Context, engine *montgomery.Engine, n *big.Int) (*
 	}, nil
 }
 
+// On returns an equal key whose arrays live on the GPU with a given [montgomery.Device.Index]. It has a Close
+// of its own. It fails with [montgomery.ErrNoDevice] if the engine does not use that GPU.
+func (k *PublicKey) On(ctx context.Context, device int) (*PublicKey, error) {
+	if err := k.check(); err != nil {
+		return nil, err
+	}
+	square, err := k.engine.NewModulusOn(ctx, device, new(big.Int).Mul(k.n, k.n))
+	if err != nil {
+		return nil, err
+	}
+	placed := *k
+	placed.square = square
+	return &placed, nil
+}
+
+// Device returns the index of the GPU on which the key's arrays live, and false if that is the CPU.
+func (k *PublicKey) Device() (index int, onGPU bool) { return k.square.Device() }
+
 func checkKeyBits(bits int) error {
 	if bits < MinKeyBits || bits > MaxKeyBits {
 		return fmt.Errorf("%w: n has %d bits, outside %d to %d", ErrKey, bits, MinKeyBits, MaxKeyBits)
@@ -102,10 +120,13 @@ func (k *PublicKey) check() error {
 	return nil
 }
 
+// room returns how many bits of a plaintext may be packed.
+func (k *PublicKey) room() int { return k.guarded.BitLen() - 1 }
+
 // width returns the length of n in bytes.
 func (k *PublicKey) width() int { return (k.Bits() + 7) / 8 }
 
-// PrivateKey decrypts. It is safe for concurrent use.
+// PrivateKey decrypts, and encrypts faster than its public half. It is safe for concurrent use.
 type PrivateKey struct {
 	public *PublicKey
 
@@ -114,8 +135,9 @@ type PrivateKey struct {
 }
 
 type secret struct {
-	p, q *big.Int
-	crt  *batch.Paillier
+	p, q       *big.Int
+	crt        *batch.Paillier
+	encryption *batch.CRT
 }
 
 // NewPrivateKey checks the primes of a key, and copies them for use on an engine.
@@ -169,8 +191,25 @@ func newPrivateKey(ctx context.Context, engine *montgomery.Engine, p, q *big.Int
 	if err != nil {
 		return nil, err
 	}
+	return withPrimes(public, p, q), nil
+}
+
+func withPrimes(public *PublicKey, p, q *big.Int) *PrivateKey {
 	s := &secret{p: new(big.Int).Set(p), q: new(big.Int).Set(q), crt: batch.NewPaillier(p, q)}
-	return &PrivateKey{public: public, secret: s}, nil
+	s.encryption = batch.NewPaillierEncryption(p, q, public.randomWidth())
+	return &PrivateKey{public: public, secret: s}
+}
+
+// On is [PublicKey.On] for both halves. The new key has its own copy of the secrets, to be closed too.
+func (k *PrivateKey) On(ctx context.Context, device int) (placed *PrivateKey, err error) {
+	err = k.use(func(s *secret) error {
+		public, err := k.public.On(ctx, device)
+		if err == nil {
+			placed = withPrimes(public, s.p, s.q)
+		}
+		return err
+	})
+	return placed, err
 }
 
 // Public returns the public half. It outlives [PrivateKey.Close], and has a Close of its own.
@@ -197,6 +236,7 @@ func (k *PrivateKey) Close() error {
 	if k.secret != nil {
 		nat.WipeInts(k.secret.p, k.secret.q)
 		k.secret.crt.Wipe()
+		k.secret.encryption.Wipe()
 		k.secret = nil
 	}
 	return nil
@@ -210,12 +250,7 @@ func (k *PrivateKey) use(f func(*secret) error) error {
 	k.inUse.RLock()
 	defer k.inUse.RUnlock()
 	if k.secret == nil {
-		return closedKeyError{}
+		return closedError("the private key")
 	}
 	return f(k.secret)
 }
-
-type closedKeyError struct{}
-
-func (closedKeyError) Error() string        { return "the private key is closed" }
-func (closedKeyError) Is(target error) bool { return target == montgomery.ErrClosed }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/paillier"
 )
@@ -21,7 +22,7 @@ func checkGenerated(t *testing.T, e *montgomery.Engine, bits int) party {
 	require.NoError(t, err)
 	k := newParty(t, e, key)
 	require.Equal(t, bits, k.Public().Bits())
-	require.True(t, k.book.p.ProbablyPrime(0) && k.book.q.ProbablyPrime(0))
+	require.True(t, k.book.P.ProbablyPrime(0) && k.book.Q.ProbablyPrime(0))
 	k.checkAgainstTextbook()
 	return k
 }
@@ -66,7 +67,8 @@ func TestLargeKeysOnGPU(t *testing.T) {
 				values := each(count, func(i int) float64 { return float64(i*i-1e6) / 8 })
 				a := k.encrypt(paillier.Floats(values).WithExponent(-1))
 				require.Equal(t, values, k.floats(a, nil))
-				require.EqualValues(t, -2e6, k.book.decrypt(k.ciphertexts(a, paillier.Export{})[0]).Int64())
+				require.EqualValues(t, -2e6, k.book.Decrypt(k.ciphertexts(a, paillier.Export{})[0]).Int64())
+				require.Equal(t, values, k.floats(k.Encrypt(t.Context(), nil, paillier.Floats(values).WithExponent(-1))))
 				require.Zero(t, e.Stats().CPUItems)
 			}
 		})
@@ -82,9 +84,45 @@ func nextPrime(start, step *big.Int) *big.Int {
 	return p
 }
 
+// carmichael returns (6k + 1)(12k + 1)(18k + 1), for an odd k that makes all three prime.
+// Every unit's power to the half of its predecessor is 1, and never -1.
+func carmichael() *big.Int {
+	k := new(big.Int).Add(powerOfTwo(170), big.NewInt(32581))
+	product := big.NewInt(1)
+	for _, multiple := range []int64{6, 12, 18} {
+		factor := new(big.Int).Mul(k, big.NewInt(multiple))
+		product.Mul(product, factor.Add(factor, one))
+	}
+	return product
+}
+
+func TestAKeyCanNameItsGPU(t *testing.T) {
+	driver, ctx := emulator.New(t, emulator.Hopper(), emulator.Hopper()), t.Context()
+	k := emulatedParty(t, driver)
+	placed, err := k.On(ctx, 1)
+	require.NoError(t, err)
+	require.True(t, placed.Public().Equal(k.Public()))
+	for want, key := range []*paillier.PublicKey{k.Public(), placed.Public()} {
+		index, onGPU := key.Device()
+		require.True(t, onGPU)
+		require.Equal(t, want, index)
+	}
+	require.NoError(t, k.Close())
+	_, _, err = placed.Primes()
+	require.NoError(t, err)
+
+	before := driver.Launches(0)
+	a := k.must(placed.Public().Import(ctx, k.pack(k.book.Encrypt(one, nil)), paillier.Encoding{Kind: paillier.Int}))
+	require.Equal(t, []int64{2}, k.ints(a.Add(ctx, a)))
+	require.Equal(t, before, driver.Launches(0))
+
+	_, err = placed.On(ctx, 2)
+	require.ErrorIs(t, err, montgomery.ErrNoDevice)
+}
+
 func TestKeysAreChecked(t *testing.T) {
 	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
-	p, q, two := k.book.p, k.book.q, big.NewInt(2)
+	p, q, two := k.book.P, k.book.Q, big.NewInt(2)
 	above := func(bits int) *big.Int { return nextPrime(new(big.Int).Add(powerOfTwo(bits), one), two) }
 	for want, primes := range map[string][2]*big.Int{
 		"missing":         {nil, q},
@@ -100,7 +138,9 @@ func TestKeysAreChecked(t *testing.T) {
 		require.ErrorIs(t, err, paillier.ErrKey, want)
 		require.ErrorContains(t, err, want)
 	}
-	for _, n := range []*big.Int{nil, p, k.book.square, new(big.Int).Mul(k.book.n, big.NewInt(8191)), powerOfTwo(4096)} {
+	_, err := paillier.NewPrivateKey(ctx, k.engine, carmichael(), q)
+	require.ErrorContains(t, err, "composite")
+	for _, n := range []*big.Int{nil, p, k.book.Square, new(big.Int).Mul(k.book.N, big.NewInt(8191)), powerOfTwo(4096)} {
 		_, err := paillier.NewPublicKey(ctx, k.engine, n)
 		require.ErrorIs(t, err, paillier.ErrKey)
 	}
@@ -135,11 +175,12 @@ func TestKeysAsJSON(t *testing.T) {
 		return string(text)
 	}
 	b := k.book
-	phi := new(big.Int).Mul(new(big.Int).Sub(b.p, one), new(big.Int).Sub(b.q, one))
+	phi := new(big.Int).Mul(new(big.Int).Sub(b.P, one), new(big.Int).Sub(b.Q, one))
+	lambda := new(big.Int).Div(phi, new(big.Int).GCD(nil, nil, new(big.Int).Sub(b.P, one), new(big.Int).Sub(b.Q, one)))
 	for _, text := range []string{
 		"\ufeff" + string(private) + "\r\n",
-		with(map[string]*big.Int{"lambda": b.lambda, "mu": b.mu}),
-		with(map[string]*big.Int{"lambda": phi, "mu": new(big.Int).ModInverse(phi, b.n)}),
+		with(map[string]*big.Int{"lambda": lambda, "mu": new(big.Int).ModInverse(lambda, b.N)}),
+		with(map[string]*big.Int{"lambda": phi, "mu": new(big.Int).ModInverse(phi, b.N)}),
 	} {
 		key, err := paillier.ParsePrivateKey(ctx, k.engine, []byte(text))
 		require.NoError(t, err)
@@ -154,9 +195,9 @@ func TestKeysAsJSON(t *testing.T) {
 		with(nil):             "neither",
 		strings.Replace(string(private), `"DAJ"`, `"RSA"`, 1):                  "kty",
 		strings.Replace(string(private), "PAI-GN1", "other", 1):                "alg",
-		strings.Replace(string(private), encode(b.p), encode(b.p)+"!", 1):      "base64url",
-		strings.Replace(string(private), `"`+encode(b.p)+`"`, b.p.String(), 1): "wrong type",
-		with(map[string]*big.Int{"p": b.p, "q": b.p}):                          "belong",
+		strings.Replace(string(private), encode(b.P), encode(b.P)+"!", 1):      "base64url",
+		strings.Replace(string(private), `"`+encode(b.P)+`"`, b.P.String(), 1): "wrong type",
+		with(map[string]*big.Int{"p": b.P, "q": b.P}):                          "belong",
 		with(map[string]*big.Int{"lambda": new(big.Int)}):                      "belong",
 		with(map[string]*big.Int{"lambda": new(big.Int).Sub(phi, one)}):        "belong",
 		with(map[string]*big.Int{"lambda": phi, "mu": one}):                    "mu",
@@ -173,8 +214,8 @@ func TestKeysAsJSON(t *testing.T) {
 func TestClosedKeys(t *testing.T) {
 	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
 	shown := fmt.Sprintf("%[1]v %+[1]v %#[1]v %[1]x", k.PrivateKey)
-	require.NotContains(t, shown, fmt.Sprint(k.book.p.Bits()[0]))
-	require.NotContains(t, shown, fmt.Sprintf("%x", k.book.p.Bits()[0]))
+	require.NotContains(t, shown, fmt.Sprint(k.book.P.Bits()[0]))
+	require.NotContains(t, shown, fmt.Sprintf("%x", k.book.P.Bits()[0]))
 
 	require.NoError(t, k.Close())
 	require.NoError(t, k.Close())

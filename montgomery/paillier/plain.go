@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"unsafe"
 
 	"github.com/montgpu/montgpu/internal/num/fixed"
@@ -13,8 +14,8 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// grain is how many plaintexts a core converts at a time.
-const grain = 512
+// A core converts `grain` plaintexts at a time, and checks checkGrain numbers.
+const grain, checkGrain = 512, 1 << 13
 
 var errBeyondRange = fmt.Errorf("%w: the value is beyond its declared bits, or too large for its kind and exponent under this key", ErrOverflow)
 
@@ -27,20 +28,19 @@ type Plain struct {
 	// Magnitudes are at most 2^bits, if `bounded`.
 	bits    int
 	bounded bool
+	// These say that the caller has set the bits and the exponent, which otherwise are the type's.
+	declaredBits, declaredExponent bool
 
 	packed          bool
 	slots, headroom int
 
 	// read sets x to number i times 2^scale.
 	read func(x *fixed.Number, i, scale int) error
-	// whole, unless it is nil, returns the numbers as they are, which need no check.
-	whole func() montgomery.Numbers
 }
 
 // Ints returns machine integers. Their range is that of their type.
 func Ints[T montgomery.Integer](values []T) Plain {
 	p := Plain{kind: Uint, count: len(values), bits: 8 * int(unsafe.Sizeof(T(0))), bounded: true}
-	p.whole = func() montgomery.Numbers { return montgomery.Integers(values...) }
 	p.read = func(x *fixed.Number, i, _ int) error {
 		x.SetUint64(uint64(values[i]))
 		return nil
@@ -85,7 +85,7 @@ func BigInts(values []*big.Int) Plain {
 }
 
 // FullWidthInts returns integers of magnitudes up to n/3 - 1, which is python-paillier's range.
-// What is computed from them can overflow unnoticed, and its decryption has no check against faults.
+// What is computed from them can overflow unnoticed.
 func FullWidthInts(values []*big.Int) Plain {
 	p := BigInts(values)
 	p.kind = FullWidth
@@ -103,6 +103,7 @@ func withinRange(fits bool) error {
 // A higher one leaves more room, and makes multipliers shorter and so faster.
 func (p Plain) WithExponent(exponent int) Plain {
 	p.exponent = exponent
+	p.declaredExponent = true
 	return p
 }
 
@@ -111,12 +112,12 @@ func (p Plain) WithExponent(exponent int) Plain {
 func (p Plain) WithBits(bits int) Plain {
 	p.bits = bits
 	p.bounded = true
-	p.whole = nil
+	p.declaredBits = true
 	return p
 }
 
-// Packed has [PublicKey.Encrypt] put each `slots` values in a row into one ciphertext. They can then
-// grow by a factor of 2^headroom: an operation that might take them further fails with [ErrOverflow].
+// Packed has [PublicKey.Encrypt] make one item of each `slots` values in a row, in as few ciphertexts as hold them.
+// They can then grow by a factor of 2^headroom: an operation that might take them further fails with [ErrOverflow].
 // Floats and big integers need [Plain.WithBits] to fit.
 func (p Plain) Packed(slots, headroom int) Plain {
 	p.packed = true
@@ -135,11 +136,11 @@ func (p Plain) encoding(k *PublicKey) (Encoding, error) {
 	case p.exponent < -MaxExponent || p.exponent > MaxExponent:
 		return Encoding{}, fmt.Errorf("%w: the exponent %d is outside ±%d", montgomery.ErrInvalid, p.exponent, MaxExponent)
 	case p.kind != Float && p.exponent != 0:
-		return Encoding{}, fmt.Errorf("%w: only floats have an exponent other than 0", montgomery.ErrInvalid)
+		return Encoding{}, errExponentOfIntegers
 	case p.bounded && (p.bits < 4*p.exponent || p.bits > most):
 		return Encoding{}, fmt.Errorf("%w: no range has %d bits at the exponent %d", montgomery.ErrInvalid, p.bits, p.exponent)
 	case p.packed && (p.slots < 1 || p.headroom < 0 || p.headroom > most):
-		return Encoding{}, fmt.Errorf("%w: no plaintext has %d slots with %d bits of headroom", montgomery.ErrInvalid, p.slots, p.headroom)
+		return Encoding{}, fmt.Errorf("%w: no item has %d slots with %d bits of headroom", montgomery.ErrInvalid, p.slots, p.headroom)
 	}
 	e := Encoding{Kind: p.kind, Exponent: p.exponent, Bound: k.defaultBound(p.kind)}
 	if p.bounded {
@@ -159,57 +160,79 @@ func (p Plain) encoding(k *PublicKey) (Encoding, error) {
 	}
 	e.Slots = p.slots
 	e.SlotBits = ceilLog2(e.Bound) + p.headroom + 2
-	return k.checkEncoding(e)
+	checked, err := k.checkEncoding(e)
+	return checked.Encoding, err
 }
 
 // convert shows `use` the numbers of each plaintext, on all cores. It lists the bad ones in a BatchError.
-func (p Plain) convert(ctx context.Context, layout *fixed.Layout, use func(item int, c *fixed.Codec)) error {
+func (p Plain) convert(ctx context.Context, packed packing, use func(plaintext int, c *fixed.Codec)) error {
 	var bad failures
-	err := parallel.ForWorkers(ctx, p.count/layout.Slots, grain, func() func(lo, hi int) {
-		c := layout.NewCodec(layout.Bytes())
+	err := parallel.ForWorkers(ctx, packed.plaintexts(), grain, func() func(lo, hi int) {
+		c := packed.NewCodec(packed.Bytes())
 		return func(lo, hi int) {
 			defer c.Wipe()
-			for item := lo; item < hi; item++ {
-				for slot := range c.Numbers {
-					i, x := item*layout.Slots+slot, &c.Numbers[slot]
-					if err := cmp.Or(p.read(x, i, -4*p.exponent), withinRange(layout.Holds(x))); err != nil {
-						bad.add(i, err)
+			for plaintext := lo; plaintext < hi; plaintext++ {
+				first, count := packed.values(plaintext)
+				for slot := range count {
+					err := p.readWithin(packed.Layout, &c.Numbers[slot], first+slot)
+					if err != nil {
+						bad.add(first+slot, err)
 					}
 				}
-				use(item, c)
+				for slot := count; slot < packed.Slots; slot++ {
+					c.Numbers[slot].SetUint64(0)
+				}
+				use(plaintext, c)
 			}
 		}
 	})
 	return cmp.Or(err, bad.err())
 }
 
-// load sets z to the numbers' biased plaintexts, as secrets.
-func (p Plain) load(ctx context.Context, z *montgomery.Vector, layout *fixed.Layout) error {
-	if p.count%layout.Slots != 0 {
-		return fmt.Errorf("%w: %d values are no whole number of plaintexts of %d slots", montgomery.ErrInvalid, p.count, layout.Slots)
-	}
-	plaintexts, wipe := borrowSecret(p.count/layout.Slots, layout.Bytes())
-	defer wipe()
-	if err := p.convert(ctx, layout, func(item int, c *fixed.Codec) { c.Pack(plaintexts.At(item)) }); err != nil {
-		return err
-	}
-	return z.Set(ctx, montgomery.Secret(plaintexts))
+// readWithin sets x to the mantissa of number i, which must be within a layout's bound.
+func (p *Plain) readWithin(layout *fixed.Layout, x *fixed.Number, i int) error {
+	return cmp.Or(p.read(x, i, -4*p.exponent), withinRange(layout.Holds(x)))
 }
 
-// multipliers returns the numbers' mantissas as public exponents, with their encoding.
-func (p Plain) multipliers(ctx context.Context, k *PublicKey) (montgomery.Numbers, Encoding, error) {
-	if p.packed {
-		return montgomery.Numbers{}, Encoding{}, fmt.Errorf("%w: multipliers cannot be packed", montgomery.ErrInvalid)
+// items returns how many the numbers make, in an encoding.
+func (p Plain) items(e Encoding) (int, error) {
+	slots := max(e.Slots, 1)
+	if p.count%slots != 0 {
+		return 0, fmt.Errorf("%w: %d values are no whole number of items of %d slots", montgomery.ErrInvalid, p.count, slots)
 	}
-	e, err := p.encoding(k)
-	switch {
-	case err != nil:
-		return montgomery.Numbers{}, e, err
-	case p.whole != nil:
-		return p.whole(), e, nil
-	}
-	values := make([]big.Int, p.count)
-	mantissas := make([]*big.Int, p.count)
-	err = p.convert(ctx, e.layout(), func(i int, c *fixed.Codec) { mantissas[i] = c.Numbers[0].Big(&values[i]) })
-	return montgomery.Ints(mantissas...), e, err
+	return p.count / slots, nil
+}
+
+// load sets z to the numbers' biased plaintexts, as secrets.
+func (p Plain) load(ctx context.Context, z *montgomery.Vector, packed packing) error {
+	return withSecrets(packed.plaintexts(), packed.Bytes(), func(plaintexts montgomery.Packed) error {
+		err := p.convert(ctx, packed, func(i int, c *fixed.Codec) { c.Pack(plaintexts.At(i)) })
+		if err != nil {
+			return err
+		}
+		return z.Set(ctx, montgomery.Secret(plaintexts))
+	})
+}
+
+// longest checks every mantissa against a bound, and returns the length of the longest. Its time shows nothing of them.
+func (p Plain) longest(ctx context.Context, bound *big.Int) (int, error) {
+	var bad failures
+	layout := fixed.NewLayout(bound, 0)
+	lengths := make([]int, 1+p.count/checkGrain)
+	err := parallel.ForWorkers(ctx, p.count, checkGrain, func() func(lo, hi int) {
+		each, all := layout.NewCodec(layout.Bytes()), layout.NewCodec(layout.Bytes())
+		return func(lo, hi int) {
+			defer each.Wipe()
+			defer all.Wipe()
+			for i := lo; i < hi; i++ {
+				err := p.readWithin(layout, &each.Numbers[0], i)
+				if err != nil {
+					bad.add(i, err)
+				}
+				all.Numbers[0].Cover(&each.Numbers[0])
+			}
+			lengths[lo/checkGrain] = all.Numbers[0].BitLen()
+		}
+	})
+	return slices.Max(lengths), cmp.Or(err, bad.err())
 }

@@ -14,7 +14,7 @@ import (
 func powerOfTwo(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits)) }
 
 func newNumber(bits int) *Number {
-	l := NewLayout(powerOfTwo(bits), 0, 0)
+	l := NewLayout(powerOfTwo(bits), 0)
 	return &l.NewCodec(l.Bytes()).Numbers[0]
 }
 
@@ -97,7 +97,7 @@ func TestSlotsHoldTheirRangeAndNoMore(t *testing.T) {
 	for _, slotBits := range []int{3, 63, 64, 65, 128, 131} {
 		bound := powerOfTwo(slotBits - 2)
 		values := []*big.Int{new(big.Int).Neg(bound), big.NewInt(-1), new(big.Int), bound, big.NewInt(1)}
-		l := NewLayout(bound, len(values), slotBits)
+		l := NewLayout(bound, 0, slotBits, 2*slotBits, 3*slotBits, 4*slotBits)
 		c, want := l.NewCodec(l.Bytes()+1), new(big.Int).Set(l.Bias)
 		for j, v := range values {
 			require.True(t, c.Numbers[j].SetBig(v) && l.Holds(&c.Numbers[j]))

@@ -3,12 +3,13 @@ package fixed
 import (
 	"math/big"
 	"math/bits"
+	"slices"
 
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// Layout puts numbers v[j], of magnitudes up to a bound, into slots of w bits.
-// The plaintext Σ v[j]·2^(jw) may be negative, so it is handled with the bound added to each slot.
+// Layout puts numbers v[j], of magnitudes up to a bound, into slots that begin at some bits at[j].
+// The plaintext Σ v[j]·2^at[j] may be negative, so it is handled with the bound added to each slot.
 // That biased plaintext has the plain bits of v[j] + bound in slot j.
 type Layout struct {
 	// Slots is how many numbers a plaintext holds.
@@ -16,34 +17,33 @@ type Layout struct {
 	// Bias is what the bounds add to a plaintext.
 	Bias *big.Int
 
+	at       []int
 	slotBits int
 	// bound and twice, which is 2·bound, are as long as a Number, with a word to spare.
 	bound, twice []uint64
 }
 
-// NewLayout returns a layout of slots that are wide enough for 2·bound.
-// For no slots it returns one that holds a single number.
-func NewLayout(bound *big.Int, slots, slotBits int) *Layout {
-	twice := new(big.Int).Lsh(bound, 1)
-	if slots == 0 {
-		slots, slotBits = 1, twice.BitLen()
-	}
-	l := &Layout{Slots: slots, Bias: new(big.Int), slotBits: slotBits}
-	for range slots {
-		l.Bias.Lsh(l.Bias, uint(slotBits)).Add(l.Bias, bound)
+// SlotBits returns the length of the shortest slot for a bound.
+func SlotBits(bound *big.Int) int { return bound.BitLen() + 1 }
+
+// NewLayout returns a layout of slots that begin at some bits, at least SlotBits(bound) apart.
+func NewLayout(bound *big.Int, at ...int) *Layout {
+	l := &Layout{Slots: len(at), Bias: new(big.Int), at: at, slotBits: SlotBits(bound)}
+	for _, bit := range at {
+		l.Bias.Add(l.Bias, new(big.Int).Lsh(bound, uint(bit)))
 	}
 	words := func(x *big.Int) []uint64 {
-		n := Number{magnitude: make([]uint64, (slotBits+63)/64+1)}
+		n := Number{magnitude: make([]uint64, (l.slotBits+63)/64+1)}
 		n.SetBig(x)
 		return n.magnitude
 	}
 	l.bound = words(bound)
-	l.twice = words(twice)
+	l.twice = words(new(big.Int).Lsh(bound, 1))
 	return l
 }
 
 // Bytes returns the width of a biased plaintext.
-func (l *Layout) Bytes() int { return (l.Slots*l.slotBits + 7) / 8 }
+func (l *Layout) Bytes() int { return (slices.Max(l.at) + l.slotBits + 7) / 8 }
 
 // Codec packs and unpacks plaintexts of one width. It belongs to one goroutine.
 type Codec struct {
@@ -83,7 +83,7 @@ func (l *Layout) Holds(x *Number) bool { return nat.Less(l.bound, x.magnitude) =
 func (c *Codec) Pack(dst []byte) {
 	clear(c.plaintext)
 	for j, x := range c.Numbers {
-		at := j * c.layout.slotBits
+		at := c.layout.at[j]
 		to, shift := c.plaintext[at/64:], at%64
 		carry := x.negative & 1
 		for i, word := range x.magnitude {
@@ -96,7 +96,7 @@ func (c *Codec) Pack(dst []byte) {
 }
 
 // Unpack sets the Numbers from a biased plaintext. It reports whether
-// all of them are within the bound, and nothing lies above the last slot.
+// all of them are within the bound, and nothing lies outside the slots.
 func (c *Codec) Unpack(src []byte) bool {
 	nat.LoadWords(c.plaintext, src)
 	var outside uint64
@@ -118,7 +118,7 @@ func (c *Codec) Unpack(src []byte) bool {
 
 // takeSlot moves the bits of slot j out of the plaintext.
 func (c *Codec) takeSlot(z []uint64, j int) {
-	at := j * c.layout.slotBits
+	at := c.layout.at[j]
 	from, shift := c.plaintext[at/64:], at%64
 	for i := range z {
 		wanted := min(max(c.layout.slotBits-64*i, 0), 64)

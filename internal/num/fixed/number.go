@@ -64,14 +64,18 @@ func (x *Number) SetFloat(v float64, scale int) bool {
 	normal := nat.Nonzero(exponent)
 	mantissa := encoded&(1<<fractionBits-1) | normal<<fractionBits
 	shift := int64(exponent+1-normal) - exponentBias - fractionBits + int64(scale)
+	return x.setScaled(-(encoded >> 63), mantissa, shift)
+}
 
+// setScaled sets x to ±mantissa·2^shift, rounded as for SetFloat. The mantissa is below 2^62, and negative is all ones or zero.
+func (x *Number) setScaled(negative, mantissa uint64, shift int64) bool {
 	mantissa = roundShift(mantissa, positivePart(-shift))
 	up := uint64(positivePart(shift))
 	high, low := bits.Mul64(mantissa, 1<<(up&63))
 	for i := range x.magnitude {
 		x.magnitude[i] = low&equalMask(uint64(i), up/64) | high&equalMask(uint64(i), up/64+1)
 	}
-	x.negative = -(encoded >> 63)
+	x.negative = negative
 	beyond := uint64(int64(len(x.magnitude))-2-int64(up/64)) >> 63
 	return beyond&nat.Nonzero(mantissa) == 0
 }
@@ -106,6 +110,29 @@ func (x *Number) Big(z *big.Int) *big.Int {
 		z.Neg(z)
 	}
 	return z
+}
+
+// Magnitude writes as many bytes of |x| as dst has, big-endian. It returns 1 if x is negative, and otherwise 0.
+func (x *Number) Magnitude(dst []byte) (sign uint8) {
+	nat.StoreWords(dst, x.magnitude)
+	return uint8(x.negative & 1)
+}
+
+// Cover sets each bit of x's magnitude that y's has. They come from codecs of one layout.
+func (x *Number) Cover(y *Number) {
+	for i, word := range y.magnitude {
+		x.magnitude[i] |= word
+	}
+}
+
+// BitLen returns the length of x's magnitude.
+func (x *Number) BitLen() int {
+	var length uint64
+	for i, word := range x.magnitude {
+		own := uint64(64*i + bits.Len64(word|1))
+		length ^= (length ^ own) & -nat.Nonzero(word)
+	}
+	return int(length)
 }
 
 // Uint64 returns x, if it fits.
