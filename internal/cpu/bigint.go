@@ -37,9 +37,10 @@ func needsInterruptibleLoop(s batch.Shape) bool {
 }
 
 func tooLongForExp(modBits, expBits int) bool {
-	// The first test spares ordinary batches the measurement.
+	// No processor is taken to be slower than this, which spares ordinary batches the measurement.
+	const greatestSlowness = 100
 	time := bigExpTime(modBits, expBits)
-	return time > maxExpTime/100 && time*bigSpeed.slowness() > maxExpTime
+	return time*greatestSlowness > maxExpTime && time*bigSpeed.slowness() > maxExpTime
 }
 
 func (w *bigWorker) Run(lo, hi int) bool {

@@ -233,7 +233,7 @@ func TestNoAllocationPerItem(t *testing.T) {
 		if a == mathBig && op == batch.ModExp {
 			t.Skip("big.Int.Exp allocates")
 		}
-		if info, _ := debug.ReadBuildInfo(); op != batch.ModExpSecret && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		if op != batch.ModExpSecret && racing() {
 			t.Skip("the race detector makes math/big's pool drop buffers")
 		}
 		const count = 256
@@ -242,4 +242,29 @@ func TestNoAllocationPerItem(t *testing.T) {
 		w := a.newWorker(t.Context(), g)
 		require.Less(t, testing.AllocsPerRun(1, func() { w.Run(0, count) }), 8.0)
 	})
+}
+
+// The collector's work for an allocation an item halves the rate of 16 cores.
+func TestNoAllocationPerGCDOrInverse(t *testing.T) {
+	if racing() {
+		t.Skip("the race detector makes pools drop buffers")
+	}
+	const count = 128
+	rng := rand.New(rand.NewPCG(6, 6))
+	prime := new(big.Int).Lsh(big.NewInt(1), 521)
+	prime.Sub(prime, big.NewInt(1))
+	moduli := make([]*big.Int, count)
+	for i := range moduli {
+		moduli[i] = new(big.Int).Lsh(prime, uint(i%100))
+	}
+	for _, op := range []batch.Op{batch.GCD, batch.ModInverse} {
+		g := groupOf(op, random(rng, count, 512), moduli, moduli)
+		w := EstimateGCD(g.Shape).algorithm.newWorker(t.Context(), g)
+		require.Less(t, testing.AllocsPerRun(3, func() { w.Run(0, count) }), count/4.0, op)
+	}
+}
+
+func racing() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

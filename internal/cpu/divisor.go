@@ -38,7 +38,8 @@ func (d *divisor) set(n []big.Word) {
 	// The reciprocal is the quotient of the three words ^high, ^low, B - 1. One step of Knuth's division finds it.
 	q, rest := bits.Div(^d.high, ^d.low, d.high)
 	for overflow := uint(0); overflow == 0; q-- {
-		if excess, _ := bits.Mul(q, d.low); excess <= rest {
+		excess, _ := bits.Mul(q, d.low)
+		if excess <= rest {
 			break
 		}
 		rest, overflow = bits.Add(rest, d.high, 0)

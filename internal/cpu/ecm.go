@@ -12,7 +12,7 @@ import (
 )
 
 // curveKernel returns the kernel whose machine runs curves, and what makes that machine.
-func (b *Backend) curveKernel() (*kernel, func(modBits, registers int) mont.RingMachine) {
+func (b *Backend) curveKernel() (*algorithm, func(modBits, registers int) mont.RingMachine) {
 	if b.vectors == nil {
 		return portableMont, mont.NewRingWords
 	}
@@ -21,10 +21,9 @@ func (b *Backend) curveKernel() (*kernel, func(modBits, registers int) mont.Ring
 
 // CurvesTime predicts how long so many of a job's curves take.
 func (b *Backend) CurvesTime(job *ecm.Job, curves int) time.Duration {
-	// A round takes about as long as two bits of an exponent.
 	const sampleRounds = 1024
 	k, _ := b.curveKernel()
-	sample := k.offer(batch.Shape{Op: batch.ModExp, Count: curves, ModBits: job.N.BitLen(), ExpBits: 2 * sampleRounds, OneModulus: true})
+	sample := k.offer(batch.Shape{Op: batch.ModExp, Count: curves, ModBits: job.N.BitLen(), ExpBits: curveRoundBits * sampleRounds, OneModulus: true})
 	return job.Time(time.Duration(sample.predicted() / sampleRounds))
 }
 

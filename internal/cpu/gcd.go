@@ -3,6 +3,7 @@ package cpu
 import (
 	"context"
 	"math/big"
+	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/euclid"
@@ -59,11 +60,13 @@ func (w *gcdWorker) Run(lo, hi int) bool {
 // Wipe has nothing to do: these operations take no secret.
 func (w *gcdWorker) Wipe() {}
 
+// inverters spares a short batch the allocation of each item's numbers.
+var inverters = sync.Pool{New: func() any { return new(batch.Inverter) }}
+
 type inverseWorker struct {
-	ctx      context.Context
-	group    *batch.Group
-	access   batch.Access
-	inverter batch.Inverter
+	ctx    context.Context
+	group  *batch.Group
+	access batch.Access
 }
 
 func newInverseWorker(ctx context.Context, g *batch.Group) worker {
@@ -71,7 +74,9 @@ func newInverseWorker(ctx context.Context, g *batch.Group) worker {
 }
 
 func (w *inverseWorker) Run(lo, hi int) bool {
-	w.inverter.Run(w.ctx, lo, hi, w.access.Pair, w.store)
+	inverter := inverters.Get().(*batch.Inverter)
+	defer inverters.Put(inverter)
+	inverter.Run(w.ctx, lo, hi, w.access.Pair, w.store)
 	return w.ctx.Err() == nil
 }
 

@@ -37,6 +37,7 @@ func (w *bigWorker) powerInParts(x, y, m *big.Int) *big.Int {
 	return t.Add(t.Mul(t, odd), byOdd)
 }
 
+// slidingWindow grows by three bits for four doublings of the exponent, which nearly balances the table against the products that it saves.
 func slidingWindow(expBits int) int { return min(max(bits.Len(uint(expBits))*3/4-2, 1), 8) }
 
 // power returns x^y by sliding windows, or any number once the worker is stopped.
@@ -99,7 +100,8 @@ func newFolder(m *big.Int) *folder {
 // reduce sets z to x mod m, for x ≥ 0. It overwrites x.
 func (f *folder) reduce(z, x *big.Int) {
 	for _, fold := range f.folds {
-		if words := x.Bits(); len(words) > fold.words {
+		words := x.Bits()
+		if len(words) > fold.words {
 			f.product.Mul(f.high.SetBits(words[fold.words:]), fold.residue)
 			x.Add(f.low.SetBits(words[:fold.words]), &f.product)
 		}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -37,7 +38,7 @@ func rateTogether(p probe, goroutines int) float64 {
 	const wakeTime, countTime = 2 * time.Millisecond, 300 * time.Microsecond
 	var awake, runs atomic.Int64
 	called, begin := time.Now(), sync.OnceValue(time.Now)
-	var all sync.WaitGroup
+	var all parallel.Group
 	for range goroutines {
 		all.Go(func() {
 			run := p()

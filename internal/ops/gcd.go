@@ -12,8 +12,9 @@ import (
 // appendGCDOffers adds the ways to compute a group of ModInverse, GCD or Jacobi.
 // Each back end has one kernel for them, whatever the strategy.
 func (e *Engine) appendGCDOffers(offers []engine.Offer, g *batch.Group) []engine.Offer {
-	offers = append(offers, e.cpuOffer(cpu.EstimateGCD(g.Shape), func(ctx context.Context, items []int) ([]int, error) {
-		err := cpu.RunGCD(ctx, g.Part(items))
+	estimate := cpu.EstimateGCD(g.Shape)
+	offers = append(offers, e.cpuOffer(estimate, func(ctx context.Context, items []int) ([]int, error) {
+		err := estimate.Run(ctx, g.Part(items))
 		if g.Job.Interim {
 			err = e.countAsHosts(items, err)
 		}

@@ -26,7 +26,7 @@ func (e *Engine) raiseByCRT(ctx context.Context, job *batch.Job, key *batch.CRT)
 	if job.Out.Resident.OnGPU {
 		offers = e.allowed(e.gpu.CRTOffers(g, key), forcedOrRefused)
 	} else {
-		offers = e.appendCPUOffers(nil, shape, func(plan cpu.Plan) runFunc {
+		offers = e.appendCPUOffers(nil, shape, func(plan cpu.Estimate) runFunc {
 			return func(ctx context.Context, items []int) ([]int, error) {
 				return allOrNone(items, e.cpu.RaiseByCRT(ctx, g.Subset(items), key, plan.Strategy))
 			}

@@ -54,7 +54,8 @@ func (c fineColumn) tile(a, b Register, limbs int, masks []OpmaskVirtual) {
 			moved = ZMM()
 			VALIGNQ(U8(lanes-s), lower, upper, moved)
 		}
-		if i := s - limbs + len(masks); i >= 0 {
+		i := s - limbs + len(masks)
+		if i >= 0 {
 			VPMADD52LUQ(limb, moved, masks[i], c.low[s%2])
 			VPMADD52HUQ(limb, moved, masks[i], c.high[s%2])
 		} else {

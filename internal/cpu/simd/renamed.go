@@ -1,4 +1,0 @@
-package simd
-
-// NewFine is that of [IFMA].
-var NewFine = IFMA.NewFine

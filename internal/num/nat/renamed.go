@@ -1,4 +1,0 @@
-package nat
-
-// HasADX is [HasAssembly].
-func HasADX() bool { return HasAssembly() }
