@@ -14,7 +14,7 @@ import (
 const rowsHelp = `
 Fields are separated by commas, semicolons, tabs or spaces. A header may put the
 columns in another order, and lets the file have other columns too. Numbers are
-decimal, hex after 0x, or expressions such as 2^127-1.
+decimal, hex after 0x, or expressions such as 2^127-1. A remark begins with # or //.
 
 Results are written one a line, in the order of the rows. A row that fails is
 reported with its line number and leaves an empty line.`
@@ -30,7 +30,7 @@ func newExpCommand() *cobra.Command {
 		Use:   "exp [FILE]",
 		Short: "Compute base^exponent mod modulus for each row",
 		Long:  "Compute base^exponent mod modulus for each row of FILE or standard input.\nThe time taken depends on the numbers, so it does not hide secrets.\n" + rowsHelp,
-		Example: `  echo 4,13,497 | mont exp
+		Example: `  mont exp 4 13 497
   mont exp --exponent 65537 --modulus 0xc5a1b3 bases.txt -o results.txt`,
 	}
 	cmd.Flags().String("exponent", "", "raise every base to `E`; the rows then have no exponent")
@@ -48,7 +48,7 @@ func newMulCommand() *cobra.Command {
 		Use:     "mul [FILE]",
 		Short:   "Compute x*y mod modulus for each row",
 		Long:    "Compute x*y mod modulus for each row of FILE or standard input.\n" + rowsHelp,
-		Example: "  echo 6,7,10 | mont mul\n  mont mul --hex --modulus fffffffb pairs.csv",
+		Example: "  mont mul 6 7 10\n  mont mul --hex --modulus fffffffb pairs.csv",
 	}
 	modMul := func(ctx context.Context, e *montgomery.Engine, c [][]*big.Int) ([]*big.Int, error) {
 		return e.ModMul(ctx, c[0], c[1], c[2])
@@ -70,9 +70,8 @@ func arithmetic(cmd *cobra.Command, op operation, columns ...rows.Column) *cobra
 	format := rows.Format{Columns: columns}
 	cmd.Flags().String("modulus", "", "use the modulus `N` for every row; the rows then have none")
 	cmd.Flags().BoolVar(&format.Hex, "hex", false, "read all numbers as hex, those of flags too, and write hex")
-	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return fixColumns(cmd, format) }
-	cmd.RunE = addOptions(cmd).run(func(ctx context.Context, s *session) error { return computeRows(ctx, s, op, format) })
+	cmd.RunE = addRowOptions(cmd, &format).run(func(ctx context.Context, s *session) error { return computeRows(ctx, s, op, format) })
 	return cmd
 }
 
@@ -126,6 +125,7 @@ func computeRows(ctx context.Context, s *session, op operation, format rows.Form
 }
 
 func (s *session) table(format rows.Format) *rows.Table {
+	format.OnlyRows = s.in.arguments != nil
 	return rows.NewTable(s.in, format, s.warnAt)
 }
 

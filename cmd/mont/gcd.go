@@ -16,7 +16,7 @@ func newInvCommand() *cobra.Command {
 		Use:     "inv [FILE]",
 		Short:   "Compute 1/x mod modulus for each row",
 		Long:    "Compute 1/x mod modulus for each row of FILE or standard input.\nThe time taken depends on the numbers, so it does not hide secrets.\n" + rowsHelp,
-		Example: "  echo 3,7 | mont inv\n  mont inv --modulus 2^255-19 numbers.txt",
+		Example: "  mont inv 3 7\n  mont inv --modulus 2^255-19 numbers.txt",
 	}
 	invert := func(ctx context.Context, e *montgomery.Engine, c [][]*big.Int) ([]*big.Int, error) {
 		return e.ModInverse(ctx, c[0], c[1])
@@ -29,7 +29,7 @@ func newGCDCommand() *cobra.Command {
 		Use:     "gcd [FILE]",
 		Short:   "Compute the greatest common divisor of x and y for each row",
 		Long:    "Compute the greatest common divisor of x and y for each row of FILE or standard input.\n" + rowsHelp,
-		Example: "  echo 12,18 | mont gcd\n  mont gcd --modulus 2^67-1 numbers.txt",
+		Example: "  mont gcd 12 18\n  mont gcd --modulus 2^67-1 numbers.txt",
 	}
 	gcd := func(ctx context.Context, e *montgomery.Engine, c [][]*big.Int) ([]*big.Int, error) {
 		return e.GCD(ctx, c[0], c[1])
@@ -44,7 +44,7 @@ func newJacobiCommand() *cobra.Command {
 		Use:     "jacobi [FILE]",
 		Short:   "Compute the Jacobi symbol (x/modulus) for each row",
 		Long:    "Compute the Jacobi symbol (x/modulus), which is 1, -1 or 0, for each row of FILE\nor standard input. The modulus must be odd.\n" + rowsHelp,
-		Example: "  echo 1001,9907 | mont jacobi\n  mont jacobi --modulus 2^127-1 numbers.txt",
+		Example: "  mont jacobi 1001 9907\n  mont jacobi --modulus 2^127-1 numbers.txt",
 	}
 	return arithmetic(cmd, jacobi, xColumn, modulusColumn)
 }

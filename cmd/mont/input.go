@@ -9,15 +9,17 @@ import (
 	"sync/atomic"
 )
 
-// input is FILE or standard input.
+// input is FILE, standard input, or numbers that were given as arguments.
 type input struct {
 	name string
 	// size is the length of a regular file, and otherwise -1.
 	size int64
 
-	file *os.File
-	info fs.FileInfo
-	read atomic.Int64
+	// If arguments is set, there is no file.
+	arguments io.Reader
+	file      *os.File
+	info      fs.FileInfo
+	read      atomic.Int64
 }
 
 func openInput(args []string) (in *input, err error) {
@@ -35,6 +37,9 @@ func openInput(args []string) (in *input, err error) {
 }
 
 func (in *input) Read(p []byte) (int, error) {
+	if in.arguments != nil {
+		return in.arguments.Read(p)
+	}
 	n, err := in.file.Read(p)
 	in.read.Add(int64(n))
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -40,10 +40,20 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
-// count is a flag for a machine integer, which may be written as 10^11 or 1e11.
+// count is a flag for a machine integer, which may be written as 10^11, 1e11 or 1.9e6.
 type count[T int | int64] struct{ value *T }
 
-var powerOfTen = regexp.MustCompile(`^(\d+)[eE]\+?(\d+)$`)
+var scientific = regexp.MustCompile(`^(\d+)(?:\.(\d*))?[eE]\+?(\d+)$`)
+
+// asExpression turns 1.9e6 into 19*10^6/10^1, and leaves other text as it is.
+func asExpression(text string) string {
+	parts := scientific.FindStringSubmatch(text)
+	if parts == nil {
+		return text
+	}
+	whole, decimals, exponent := parts[1], parts[2], parts[3]
+	return fmt.Sprintf("%s%s*10^%s/10^%d", whole, decimals, exponent, len(decimals))
+}
 
 // addCount defines the flag.
 func addCount[T int | int64](cmd *cobra.Command, value *T, name string, initial T, usage string) {
@@ -57,7 +67,7 @@ func (c count[T]) Type() string   { return "int" }
 func (c count[T]) Set(text string) error {
 	n, err := strconv.ParseInt(text, 0, 64)
 	if err != nil {
-		number, err := rows.Number(powerOfTen.ReplaceAll([]byte(text), []byte("$1*10^$2")), false, 63)
+		number, err := rows.Number([]byte(asExpression(text)), false, 63)
 		if err != nil {
 			return fmt.Errorf("it %w", err)
 		}
@@ -85,12 +95,14 @@ type options struct {
 	output  string
 	// private makes a new output file readable by its owner alone.
 	private bool
+	// open opens the input that the arguments name.
+	open func(args []string) (*input, error)
 }
 
 // addOptions defines --backend, with any further back ends, and -o.
 func addOptions(cmd *cobra.Command, moreBackends ...string) *options {
 	backends := append([]string{"auto", "cuda", "cpu"}, moreBackends...)
-	o := &options{backend: addChoice(cmd, "backend", "where the work runs", backends...)}
+	o := &options{backend: addChoice(cmd, "backend", "where the work runs", backends...), open: openInput}
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "write to `FILE`, which is replaced only once the results are complete")
 	return o
 }

@@ -83,7 +83,7 @@ func (o *options) runSession(ctx context.Context, args []string, work body) erro
 	// The work may be stuck in a read or a write, so an interrupt waits
 	// only for the end of the line that is being written.
 	done := make(chan error, 1)
-	go func() { done <- s.run(ctx, args, work) }()
+	go func() { done <- s.run(ctx, o, args, work) }()
 	select {
 	case err := <-done:
 		if err == nil || ctx.Err() == nil {
@@ -96,8 +96,9 @@ func (o *options) runSession(ctx context.Context, args []string, work body) erro
 	return errors.New("interrupted")
 }
 
-func (s *session) run(ctx context.Context, args []string, work body) (err error) {
-	if s.in, err = openInput(args); err != nil {
+func (s *session) run(ctx context.Context, o *options, args []string, work body) (err error) {
+	s.in, err = o.open(args)
+	if err != nil {
 		return err
 	}
 	inPlace := s.out.Replaces(s.in.file)

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/montgpu/montgpu/internal/num/primes"
 )
 
 const (
@@ -21,18 +23,23 @@ const (
 )
 
 var (
-	arithmetic     = regexp.MustCompile(`^(0[xX][[:xdigit:]]+|[-−+*/^() \d_])+$`)
-	spacedOperator = regexp.MustCompile(`[-−+*/^(] | [-−+*/^)]`)
+	arithmetic     = regexp.MustCompile(`^(0[xX][[:xdigit:]]+|[-−+*/^()!# \d_])+$`)
+	spacedOperator = regexp.MustCompile(`[-−+*/^(] | [-−+*/^)!#]`)
+	postfix        = regexp.MustCompile(`[\d)] *!|[\d)]#`)
 
 	// A spreadsheet may show -7 as (7).
 	bracketed = regexp.MustCompile(`^\(\d+\)$`)
 
-	errSpaced = problemf("take the spaces out, or put the expression in double quotes", "an expression has spaces and no quotes")
+	errSlashes = problemf(`divide with one /, and begin such a remark with "# "`, "is ambiguous: its // may divide or begin a remark")
+	errSpaced  = problemf("take the spaces out, or put the expression in double quotes", "an expression has spaces and no quotes")
 )
 
 // hasOperator tells an expression from a number. A minus or a slash alone makes
 // none, so that a date or a telephone number is refused.
-func hasOperator(text []byte) bool { return bytes.ContainsAny(text, "^*()") }
+func hasOperator(text []byte) bool {
+	has := func(c byte) bool { return bytes.IndexByte(text, c) >= 0 }
+	return has('^') || has('*') || has('(') || has(')') || (has('!') || has('#')) && postfix.Match(text)
+}
 
 // isExpression reports whether text has an operator, a digit, and nothing foreign to an expression.
 func isExpression(text []byte) bool {
@@ -48,10 +55,12 @@ func isSpacedExpression(text []byte) bool {
 //
 //	sum     = product {("+" | "-") product}
 //	product = signed {("*" | "/") signed}
-//	signed  = ("+" | "-") signed | operand ["^" signed]
+//	signed  = ("+" | "-") signed | factor ["^" signed]
+//	factor  = operand ["!" | "#"]
 //	operand = number | "(" sum ")"
 //
-// so -2^2 is -4 and 2^3^2 is 512. Each step is charged for its size before it runs.
+// so -2^2 is -4, 2^3^2 is 512 and 2^3! is 64. n# is the product of the primes up to n.
+// Each step is charged for its size before it runs.
 type evaluator struct {
 	rest    []byte
 	maxBits int
@@ -63,6 +72,9 @@ type evaluator struct {
 func evaluate(text []byte, maxBits int) (*big.Int, error) {
 	if bracketed.Match(text) {
 		return nil, problemf("take the parentheses off, and write a negative number with a minus", "is ambiguous: in accounts, parentheses mark a negative number")
+	}
+	if bytes.Contains(text, slashes) {
+		return nil, errSlashes
 	}
 	text = bytes.ReplaceAll(text, []byte("**"), []byte("^"))
 	text = bytes.ReplaceAll(text, []byte("−"), []byte("-"))
@@ -92,7 +104,7 @@ func (e *evaluator) expected(what string) error {
 	} else if size > 0 {
 		found = fmt.Sprintf("%q", next)
 	}
-	return problemf("an expression has whole numbers, + - * / ^ and parentheses", "is not a whole number or an expression: expected %s, found %s", what, found)
+	return problemf("an expression has whole numbers, + - * / ^ ! # and parentheses", "is not a whole number or an expression: expected %s, found %s", what, found)
 }
 
 // charge takes a step that makes a number of about so many bits out of the budget.
@@ -139,7 +151,7 @@ func (e *evaluator) signed() (*big.Int, error) {
 		}
 		return x, err
 	}
-	x, err := e.operand()
+	x, err := e.factor()
 	if err != nil || e.take("^") == 0 {
 		return x, err
 	}
@@ -148,6 +160,50 @@ func (e *evaluator) signed() (*big.Int, error) {
 		return nil, err
 	}
 	return x, e.raise(x, y)
+}
+
+// factor takes one mark only, since n!! is not the factorial of n!.
+func (e *evaluator) factor() (*big.Int, error) {
+	x, err := e.operand()
+	if err != nil {
+		return nil, err
+	}
+	marks := "!"
+	if bytes.HasPrefix(e.rest, []byte("#")) { // after a blank, it may have been meant for a remark
+		marks = "#"
+	}
+	mark := e.take(marks)
+	n, _ := x.Float64()
+	switch {
+	case mark == 0:
+		return x, nil
+	case n < 0:
+		return nil, errors.New("is an expression with the factorial or primorial of a negative number")
+	case mark == '!':
+		logarithm, _ := math.Lgamma(n + 1)
+		if err := e.charge(logarithm * math.Log2E); err != nil {
+			return nil, err
+		}
+		return x.MulRange(1, x.Int64()), nil
+	}
+	// The primorial of n is close to e^n, and seldom above it.
+	if err := e.charge(n * math.Log2E); err != nil {
+		return nil, err
+	}
+	return productOf(primes.Between(0, x.Int64()+1)), nil
+}
+
+// productOf multiplies by halves, so that the long products are few.
+func productOf(factors []int64) *big.Int {
+	switch len(factors) {
+	case 0:
+		return big.NewInt(1)
+	case 1:
+		return big.NewInt(factors[0])
+	}
+	half := len(factors) / 2
+	z := productOf(factors[:half])
+	return z.Mul(z, productOf(factors[half:]))
 }
 
 func (e *evaluator) operand() (*big.Int, error) {

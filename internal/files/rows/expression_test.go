@@ -27,6 +27,14 @@ var expressionValues = map[string]string{
 	"0x10^2+1_000":                        "1256",
 	"010*1":                               "10",
 	`="2 ^ 5 − 1"`:                        "31",
+	"12!+1":                               "479001601",
+	"31# + 1":                             "200560490131",
+	"30#":                                 "6469693230",
+	"0!+1#":                               "2",
+	"-2^3!":                               "-64",
+	"(2+3) !^2":                           "14400",
+	"3000!/2999!":                         "3000",
+	"10007#/10006#":                       "10007",
 	"0^0":                                 "1",
 	"0^(9^99)":                            "0",
 	"(-1)^(9^999)":                        "-1",
@@ -46,6 +54,15 @@ var expressionFaults = map[string]string{
 	"2^0x":           "has no digits",
 	"10/4*2":         "not exact",
 	"2^3/(1-1)":      "divides by zero",
+	"5!!":            "expected an operator, found '!'",
+	"2^5 #":          "expected an operator, found '#'",
+	"7!2":            "expected an operator, found a digit",
+	"(-3)!":          "negative number",
+	"(10^9-1)//9":    "ambiguous",
+	"35!":            "has 133 bits, over the limit of 128 bits",
+	"100000!":        "over the limit of 128 bits",
+	"(9^999)!":       "over the limit of 128 bits",
+	"(2^64+5)#":      "over the limit of 128 bits",
 	"2^-1":           "negative power",
 	"2^128":          "has 129 bits, over the limit of 128 bits",
 	"9^9^9":          "over the limit of 128 bits",
@@ -75,6 +92,7 @@ func TestExpressionsAreBounded(t *testing.T) {
 		strings.Repeat("1^", MaxLine/2) + "1":         "nested over the limit",
 		strings.Repeat("1*", MaxLine/2) + "1":         "too many steps",
 		strings.Repeat("3^20000-3^20000+", 999) + "1": "too many steps",
+		strings.Repeat("20000#-2000!+", 999) + "1":    "too many steps",
 		strings.Repeat("7", MaxLine) + "*0":           "over the limit of 128 bits",
 	} {
 		_, err := Number([]byte(text), false, 128)
@@ -133,8 +151,8 @@ func FuzzExpression(f *testing.F) {
 
 func TestGrowthCoversExpressions(t *testing.T) {
 	format := Format{Columns: []Column{{Names: []string{"n"}, MaxBits: 3 << 18}}}
-	lines, err := NewTable(strings.NewReader("12345\n2^2999\n2**600000\n"), format, nil).Read()
+	lines, err := NewTable(strings.NewReader("12345\n2^2999\n2**600000\n10!\n50000#\n"), format, nil).Read()
 	require.NoError(t, err)
-	require.Len(t, lines, 3)
-	assert.Equal(t, []int{0, 1000, 1 << 18}, []int{lines[0].Growth, lines[1].Growth, lines[2].Growth})
+	require.Len(t, lines, 5)
+	assert.Equal(t, []int{0, 1000, 1 << 18, 7, 1 << 18}, []int{lines[0].Growth, lines[1].Growth, lines[2].Growth, lines[3].Growth, lines[4].Growth})
 }

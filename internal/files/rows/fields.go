@@ -21,9 +21,9 @@ var (
 
 // trim takes off white space, and the invisible marks that pasting or joining
 // files leaves behind.
-func trim(text []byte) []byte {
-	return bytes.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r > 0xff && unicode.Is(unicode.Cf, r) })
-}
+func trim(text []byte) []byte { return bytes.TrimFunc(text, isBlank) }
+
+func isBlank(r rune) bool { return unicode.IsSpace(r) || r > 0xff && unicode.Is(unicode.Cf, r) }
 
 // separatorOf returns the byte that stands between a row's fields: a space for
 // any run of blanks. A comma ranks below a semicolon and a tab, since with those

@@ -26,10 +26,12 @@ type Format struct {
 	Columns []Column
 	// Hex makes numbers hex without 0x.
 	Hex bool
+	// OnlyRows says that the text has no title and no header.
+	OnlyRows bool
 }
 
-// wanted returns the names of the columns that the file must have.
-func (f Format) wanted() (names []string) {
+// Wanted returns the names of the columns that the file must have.
+func (f Format) Wanted() (names []string) {
 	for _, c := range f.Columns {
 		if c.Fixed == nil {
 			names = append(names, c.Names[0])
@@ -50,12 +52,15 @@ type layout struct {
 	header [][]byte
 }
 
+// isOneNumber reports whether a row has one field, so that a space cannot part two.
+func (l layout) isOneNumber() bool { return l.width == 1 && l.separator == 0 }
+
 func (l layout) equal(other layout) bool {
 	return slices.Equal(l.places, other.places) && l.width == other.width && l.separator == other.separator
 }
 
 func (f Format) defaultLayout() (l layout) {
-	for range f.wanted() {
+	for range f.Wanted() {
 		l.places = append(l.places, l.width)
 		l.width++
 	}
@@ -65,11 +70,23 @@ func (f Format) defaultLayout() (l layout) {
 // header reads a line as a header. It also returns how many of the columns the
 // line names, which tells a faulty header from other text.
 func (f Format) header(text []byte) (l layout, named int, err error) {
-	text = bytes.TrimPrefix(text, []byte("# "))
+	text = uncommented(text)
+	l, named, err = f.names(text)
+	if err == nil { // a # may be part of a name, or a name by itself
+		return l, named, nil
+	}
+	if plain, plainNamed, plainErr := f.names(beforeRemark(text)); plainNamed > named || plainErr == nil {
+		return plain, plainNamed, plainErr
+	}
+	return l, named, err
+}
+
+// names is header for a line that has no remark.
+func (f Format) names(text []byte) (l layout, named int, err error) {
 	l.separator = separatorOf(text)
 	fields, _ := split(text, l.separator)
 	l.header = fields
-	if own, _ := cells(text); len(own) == len(f.wanted()) && !isEmpty(fields[0]) {
+	if own, _ := cells(text); len(own) == len(f.Wanted()) && !isEmpty(fields[0]) {
 		fields, l.separator = own, 0
 	}
 	l.width = len(fields)
@@ -80,7 +97,7 @@ func (f Format) header(text []byte) (l layout, named int, err error) {
 			break
 		}
 	}
-	fix := fmt.Sprintf("name the columns %s, in any order; begin a line that is no header with \"# \"", strings.Join(f.wanted(), ", "))
+	fix := fmt.Sprintf("name the columns %s, in any order; begin a line that is no header with \"# \"", strings.Join(f.Wanted(), ", "))
 	for i, c := range slices.Backward(f.Columns) {
 		at, name := found[i], c.Names[0]
 		named += min(len(at), 1)

@@ -13,55 +13,6 @@ const maxPreamble = 32
 
 const skippedTitle = "skipped as a title"
 
-// look is what a line seems to be before the layout is known.
-type look struct {
-	separator byte
-	fields    int
-	// numbers counts the fields that are numbers, and nearly those and the ones
-	// that were likely meant to be.
-	numbers, nearly int
-}
-
-func (f Format) look(text []byte) look {
-	fields, err := cells(text)
-	if err != nil {
-		fields, _ = cells(bytes.ReplaceAll(text, quote, nil))
-	}
-	l := look{separator: separatorOf(text), fields: len(fields)}
-	for _, field := range fields {
-		if isExpression(unquote(field)) {
-			l.numbers++
-			l.nearly++
-			continue
-		}
-		digits, _, prefixed := bare(field)
-		if len(digits) > 0 && firstBad(digits, f.Hex || prefixed) < 0 {
-			l.numbers++
-		}
-		if len(digits) > 0 && (isDigit(digits[0]) || firstBad(digits, true) < 0 && len(digits) > 1) ||
-			f.Hex && firstBad(digits, true) < 0 || 2*countDigits(field) > len(field) {
-			l.nearly++
-		}
-	}
-	return l
-}
-
-func countDigits(text []byte) (n int) {
-	for _, c := range text {
-		if isDigit(c) {
-			n++
-		}
-	}
-	return n
-}
-
-// isRow reports whether a line is beyond doubt a row, good or bad, so that the
-// header can only be above it.
-func (f Format) isRow(line Line) bool {
-	l := f.look(line.Text)
-	return line.Err != nil || !isComment(line.Text) && l.numbers >= len(f.wanted()) && 2*l.numbers > l.fields
-}
-
 // preamble takes the first lines of a file, up to one that isRow if there is
 // one, and returns the layout and the lines that are rows, good or bad.
 func (t *Table) preamble(lines []Line) ([]Line, error) {
@@ -87,7 +38,7 @@ func (t *Table) preamble(lines []Line) ([]Line, error) {
 	for _, above := range lines[:at] {
 		switch l := f.look(above.Text); {
 		case isComment(above.Text):
-		case l.fields > 1 && l.fields >= len(t.layout.places) && 2*l.nearly > l.fields:
+		case l.fields > 1 && l.fields >= len(t.layout.places) && l.isMostlyNumbers():
 			rows = append(rows, Line{Number: above.Number, Err: fmt.Errorf("the row stands above the header, which is on line %d", header.Number)})
 		case l.numbers > 0 || countDigits(above.Text) > 0:
 			t.warn(above.Number, skippedTitle)
@@ -123,49 +74,104 @@ func (f Format) findHeader(lines []Line) int {
 // letters that could as well be a name, such as "e" or "dec", need a label to count.
 func (f Format) holdsNumber(text []byte) bool {
 	const longestName = 7
-	for word := range bytes.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t,;:=", r) }) {
+	for _, word := range words(beforeRemark(text)) {
 		if isDigit(word[0]) && 2*countDigits(word) >= len(word) {
 			return true
 		}
-		if f.look(word).numbers > 0 && (len(word) > longestName || countDigits(word) > 0 || label(text) != nil) {
+		if f.isNumber(word) && (len(word) > longestName || countDigits(word) > 0 || label(text) != nil) {
 			return true
 		}
 	}
 	return false
 }
 
-// dropTitles returns the lines from the first that may be a row, when there is
-// no header. Text that has the shape of the rows below it is never a title.
+func words(text []byte) [][]byte {
+	return bytes.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t,;:=", r) })
+}
+
+// dropTitles returns the lines from the first that may be a row, when there is no header.
 func (t *Table) dropTitles(lines []Line) ([]Line, error) {
-	f, width := t.format, t.layout.width
 	var titles []Line
-	for i, line := range lines {
-		l, last := f.look(line.Text), f.look(lines[len(lines)-1].Text)
-		_, named, headerErr := f.header(line.Text)
-		delimited := l.separator != ' ' && l.fields > 1
-		shaped := l.fields == width && (width == 1 || l.separator == last.separator) || delimited && l.fields >= width
+	for i := range lines {
+		line := t.format.openingLine(lines, i)
 		switch {
-		case isComment(line.Text):
-			if named > 1 && named == l.fields { // a header all the same, and a faulty one
-				return nil, fmt.Errorf("line %d: %w", line.Number, headerErr)
+		case line.isFaultyHeader():
+			return nil, fmt.Errorf("line %d: %w", line.Number, line.headerErr)
+		case line.isRemark():
+		case line.isTitle():
+			titles = append(titles, line.Line)
+		case line.mayHaveTitles():
+			for _, title := range titles {
+				t.warn(title.Number, skippedTitle)
 			}
-			continue
-		case f.isRow(line), shaped && label(line.Text) != nil:
-		case l.numbers == 0 && named > 0 && (shaped || delimited || named > 1 && l.separator == last.separator),
-			l.nearly == 0 && shaped && (delimited || width == 1) && i < len(lines)-1:
-			return nil, fmt.Errorf("line %d: %w", line.Number, headerErr)
-		case 2*l.nearly > l.fields, l.nearly > 0 && shaped, i == len(lines)-1:
+			return lines[i:], nil
 		default:
-			titles = append(titles, line)
-			continue
-		}
-		if l.nearly == 0 && line.Err == nil || label(line.Text) != nil && !f.isRow(line) { // there is no row for them to be titles of
 			return lines, nil
 		}
-		for _, title := range titles {
-			t.warn(title.Number, skippedTitle)
-		}
-		return lines[i:], nil
 	}
 	return titles, nil
+}
+
+// openingLine is one of the first lines of a file that has no header, beside the last of them.
+type openingLine struct {
+	Line
+	look
+	format Format
+	// named counts the columns that it names, and headerErr says why it is no header all the same.
+	named     int
+	headerErr error
+
+	isLast        bool
+	lastSeparator byte
+}
+
+func (f Format) openingLine(lines []Line, i int) openingLine {
+	last := len(lines) - 1
+	l := openingLine{Line: lines[i], look: f.look(lines[i].Text), format: f, isLast: i == last, lastSeparator: f.look(lines[last].Text).separator}
+	_, l.named, l.headerErr = f.header(l.Text)
+	return l
+}
+
+func (l openingLine) isRemark() bool { return l.Err == nil && isEmptyRow(withoutRemark(l.Text)) }
+
+func (l openingLine) isDelimited() bool { return l.separator != ' ' && l.fields > 1 }
+
+// hasRowsShape reports whether it has a field for each column, with the separator of the rows below it.
+func (l openingLine) hasRowsShape() bool {
+	width := len(l.format.Wanted())
+	if l.isDelimited() {
+		return l.fields >= width
+	}
+	return l.fields == width && (width == 1 || l.separator == l.lastSeparator)
+}
+
+// isSurelyRow reports whether it is a row, good or bad, whatever names it has.
+func (l openingLine) isSurelyRow() bool {
+	return l.format.isRow(l.Line) || l.hasRowsShape() && label(l.Text) != nil || l.format.carriesRow(l.Text)
+}
+
+func (l openingLine) isFaultyHeader() bool {
+	switch {
+	case l.isRemark():
+		names, _ := cells(uncommented(l.Text))
+		return l.named > 1 && l.named == len(names)
+	case l.isSurelyRow():
+		return false
+	case l.numbers == 0 && l.named > 0 && (l.hasRowsShape() || l.isDelimited()):
+		return true
+	case l.numbers == 0 && l.named > 1 && l.separator == l.lastSeparator:
+		return true
+	}
+	// It has only words, one above each column.
+	return l.nearly == 0 && l.hasRowsShape() && (l.isDelimited() || l.fields == 1) && !l.isLast
+}
+
+func (l openingLine) isTitle() bool {
+	resemblesRow := l.isMostlyNumbers() || l.nearly > 0 && l.hasRowsShape()
+	return !l.isSurelyRow() && !resemblesRow && !l.isLast
+}
+
+// mayHaveTitles reports whether it is enough of a row for the lines above it to be its titles, and not rows like it.
+func (l openingLine) mayHaveTitles() bool {
+	return l.format.isRow(l.Line) || l.nearly > 0 && label(l.Text) == nil
 }

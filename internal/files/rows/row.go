@@ -22,7 +22,15 @@ func label(text []byte) []byte {
 // parse puts a number for each column in row.
 func (f Format) parse(l layout, text []byte, row []*big.Int) error {
 	err := f.parseFields(l, text, row)
-	if err == nil || l.separator != 0 {
+	switch {
+	case err == nil:
+		return nil
+	case l.separator != 0:
+		// Other columns may hold any text, so only a row that fails as it is can have a remark.
+		own := bytes.TrimRight(withoutRemark(text), " ")
+		if len(own) < len(text) && !bytes.HasSuffix(own, []byte{l.separator}) && f.parseFields(l, own, row) == nil {
+			return nil
+		}
 		return err
 	}
 	if name := label(text); name != nil {
@@ -52,7 +60,7 @@ func (f Format) parseFields(l layout, text []byte, row []*big.Int) error {
 		if at >= len(fields) || isEmpty(fields[at]) {
 			return fmt.Errorf("%s is missing", c.Names[0])
 		}
-		if hasBareSpace(text, fields[at]) && isExpression(fields[at]) {
+		if !l.isOneNumber() && hasBareSpace(text, fields[at]) && isExpression(fields[at]) {
 			return errSpaced
 		}
 		if row[i], err = Number(fields[at], f.Hex, c.MaxBits); err != nil {
@@ -76,6 +84,9 @@ func (l layout) fields(text []byte) ([][]byte, error) {
 	if l.separator != 0 {
 		return split(text, l.separator)
 	}
+	if l.isOneNumber() && isSpacedExpression(text) {
+		return [][]byte{trim(text)}, nil
+	}
 	separator := separatorOf(text)
 	fields, err := split(text, separator)
 	// Under a header an empty cell keeps its place, unless the header shows that tabs only align.
@@ -95,6 +106,8 @@ func (f Format) miscount(l layout, text []byte, fields [][]byte) error {
 	}
 	gap := slices.IndexFunc(fields, isEmpty)
 	switch {
+	case l.separator == 0 && bytes.Contains(text, slashes):
+		return fmt.Errorf("the row %w", errSlashes)
 	case isSpacedExpression(text) && len(fields) > l.width:
 		return errSpaced
 	case l.separator != 0:
@@ -103,9 +116,9 @@ func (f Format) miscount(l layout, text []byte, fields [][]byte) error {
 		return problemf("under a header each separator ends a cell, so two tabs leave an empty one",
 			"cell %d is empty, and the row's cells do not match the header's", gap+1)
 	}
-	err := fmt.Errorf("expected %s, but the row has %d field(s)", strings.Join(f.wanted(), ", "), len(fields))
+	err := fmt.Errorf("expected %s, but the row has %d field(s)", strings.Join(f.Wanted(), ", "), len(fields))
 	if len(fields) > l.width {
-		return problemf("a file with other columns needs a header, and numbers must not hold the separator", "%v", err)
+		return problemf(`a title or a remark begins with "# ", other columns need a header, and numbers must not hold the separator`, "%v", err)
 	}
 	return err
 }
@@ -114,7 +127,7 @@ func (f Format) miscount(l layout, text []byte, fields [][]byte) error {
 // and takes the others to be as long as they may be.
 func (f Format) growth(l layout, text []byte) int {
 	const shortBits, bitsPerDigit = 1 << 15, 3
-	if bytes.IndexByte(text, '^') < 0 && !bytes.Contains(text, []byte("**")) {
+	if !hasOperator(text) {
 		return 0
 	}
 	short := Format{Columns: slices.Clone(f.Columns), Hex: f.Hex}
@@ -122,7 +135,7 @@ func (f Format) growth(l layout, text []byte) int {
 		short.Columns[i].MaxBits = min(c.MaxBits, shortBits)
 	}
 	row := make([]*big.Int, len(f.Columns))
-	err := short.parseFields(l, text, row)
+	err := short.parse(l, text, row)
 	bits := 0
 	for i, c := range f.Columns {
 		switch {

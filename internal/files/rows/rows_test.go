@@ -63,6 +63,7 @@ var tables = map[string]string{
 	"\xff\xfe4\x00,\x002\x00,\x007\x00":                "[4 2 7]",
 	"Run 7, 2024\nMODULUS;Base;e\n497;4;13":            "1 skipped as a title | " + clean,
 	"# modulus base exponent\n497 4 13":                clean,
+	"//modulus base exponent\n497 4 13":                clean,
 	"# a comment\n4,13,497\n# another":                 clean,
 	"n,base,exponent,modulus\n1,4,13,497":              clean,
 	"x,e,m,note\n4,13,497,\"a,\n\"\"b\"\"\"\n4,13,497": clean + " | " + clean,
@@ -88,24 +89,33 @@ var tables = map[string]string{
 	"4,1\\\n3,\\\n497":         clean,
 	"x = 4, e = 13, m = 497":   `1: the row has the label "x" before a number`,
 
+	"4,13,497 # one, or two; or \"three\n4 13 497// x":     clean + " | " + clean,
+	"x,e,m # from run 3\n#off\n4,13,497, // done":          clean,
+	"x,e,m,note\n4,13,497 # a, b, c\n4,13,497,#2 http://x": clean + " | " + clean,
+	"#,x,e,m\n#1,4,13,497\n// a comment":                   clean,
+	"x,e,m,id\n4,13,1,000, #3":                             "2: the row has 5 fields, and the header 4",
+	"4 #N/A 497":                                           "1: exponent is not a whole number: it contains '#'",
+	"2024 results\n4,13,497":                               "1 skipped as a title | " + clean,
+
 	// A bad first row is never a title.
-	"4x,13,497\n4,13,497":             "1: base is not a whole number: it contains 'x' | " + clean,
-	"#N/A,#N/A,497\n4,13,497":         "1: base is not a whole number: it contains '#' | " + clean,
-	"ff,ab,cd\n4,13,497":              "1: base is not a decimal number: it has hex digits | " + clean,
-	"4,13\n4,13,497":                  "1: expected base, exponent, modulus, but the row has 2 field(s) | " + clean,
-	"\"4,13,497\n4,13,497":            "1: a quote is never closed | " + clean,
-	"4 000\t13\t497":                  "1: base is not a whole number: it contains ' '",
-	"4,,497":                          "1: exponent is missing",
-	"just words":                      "1: expected base, exponent, modulus, but the row has 2 field(s)",
-	"1,23457E+22;3;5":                 "1: base is 1,23457E+22: scientific notation, in which a spreadsheet rounds long numbers",
-	"4;65.537;7":                      "1: exponent is ambiguous: its '.' may mark thousands or a fraction",
-	"1,1,18446744073709551616":        "1: modulus has 65 bits, over the limit of 64 bits",
-	"id,x,e,m\na,1,000,13,497":        "2: the row has 5 fields, and the header 4",
-	"foo,bar,baz\n4,13,497":           "stop: line 1: the header has no column for base",
-	"x,e,m,n\n4,13,497,1":             `stop: line 1: the header has two columns for modulus: "m" and "n"`,
-	"4,13,497\nm,e,x\n497,13,4":       clean + " | stop: line 2: a header changes the columns of the rows above it",
-	"id,x,e,m\n\"a,1,2,3\nb,4,13,497": "stop: line 2: a quote is never closed",
-	"PK\x03\x04\x00\x00":              "stop: line 1: the input is not text: it holds zero bytes",
+	"4x,13,497\n4,13,497":                     "1: base is not a whole number: it contains 'x' | " + clean,
+	"4 13 497 as in the first book\n4,13,497": "1: expected base, exponent, modulus, but the row has 8 field(s) | " + clean,
+	"#N/A,#N/A,497\n4,13,497":                 "1: base is not a whole number: it contains '#' | " + clean,
+	"ff,ab,cd\n4,13,497":                      "1: base is not a decimal number: it has hex digits | " + clean,
+	"4,13\n4,13,497":                          "1: expected base, exponent, modulus, but the row has 2 field(s) | " + clean,
+	"\"4,13,497\n4,13,497":                    "1: a quote is never closed | " + clean,
+	"4 000\t13\t497":                          "1: base is not a whole number: it contains ' '",
+	"4,,497":                                  "1: exponent is missing",
+	"just words":                              "1: expected base, exponent, modulus, but the row has 2 field(s)",
+	"1,23457E+22;3;5":                         "1: base is 1,23457E+22: scientific notation, in which a spreadsheet rounds long numbers",
+	"4;65.537;7":                              "1: exponent is ambiguous: its '.' may mark thousands or a fraction",
+	"1,1,18446744073709551616":                "1: modulus has 65 bits, over the limit of 64 bits",
+	"id,x,e,m\na,1,000,13,497":                "2: the row has 5 fields, and the header 4",
+	"foo,bar,baz\n4,13,497":                   "stop: line 1: the header has no column for base",
+	"x,e,m,n\n4,13,497,1":                     `stop: line 1: the header has two columns for modulus: "m" and "n"`,
+	"4,13,497\nm,e,x\n497,13,4":               clean + " | stop: line 2: a header changes the columns of the rows above it",
+	"id,x,e,m\n\"a,1,2,3\nb,4,13,497":         "stop: line 2: a quote is never closed",
+	"PK\x03\x04\x00\x00":                      "stop: line 1: the input is not text: it holds zero bytes",
 }
 
 func TestTable(t *testing.T) {
@@ -120,6 +130,8 @@ func TestOneColumn(t *testing.T) {
 	format := Format{Columns: []Column{{Names: []string{"number", "n"}, Symbols: []string{"p"}, MaxBits: 64}}}
 	const (
 		labelled = `the row has the label "n" before a number`
+		slashes  = "is ambiguous: its // may divide or begin a remark"
+		hash     = "number is not a whole number: it contains '#'"
 		cutShort = "the number is wrapped, and its next line is missing"
 		colons   = "number is bytes with colons between them, as OpenSSL prints a number"
 	)
@@ -132,12 +144,28 @@ func TestOneColumn(t *testing.T) {
 		"n = 1.5":              "1: " + labelled,
 		"n=7\n37":              "1: " + labelled + " | [37]",
 		"n,31":                 "1: expected number, but the row has 2 field(s)",
-		"n = 31\n37":           "1 skipped as a title | [37]",
+		"n = 31\n37":           "1: " + labelled + " | [37]",
 		"n = 31\nn\n37":        "1 skipped as a title | [37]",
 		"Primes\nn,2024\n31,x": "2 taken as the header, though it holds a number | [31]",
 		"id,n\np,31\nq,37":     "[31] | [37]",
 		"Primes\nn\n31":        "[31]",
 		"id,n\na,3\nSUM:,3":    "3 looks like a total, and is taken as a row | [3] | [3]",
+
+		// A first line that carries a number keeps its place.
+		"2^5-1 # known\n37":                             "[31] | [37]",
+		"31 // from last week\n// batch 2\n#41\n#x\n37": "[31] | [37]",
+		"#batch\n//\n31":                                "[31]",
+		"2 ^ 5 - 1\n3! + 1;\n5# + 1 # prime":            "[31] | [7] | [31]",
+		"2^5-1 is known\n37":                            "1: expected number, but the row has 3 field(s) | [37]",
+		"31 (an old one)\n37":                           "1: expected number, but the row has 4 field(s) | [37]",
+		"Fermat 2^16+1\n37":                             "1: expected number, but the row has 2 field(s) | [37]",
+		"Fermat: 65537\n37":                             `1: the row has the label "Fermat" before a number | [37]`,
+		"Primes below 100000\nBatch #7\n37":             "1 skipped as a title | 2 skipped as a title | [37]",
+		"2024 results\nn\n37":                           "1 skipped as a title | [37]",
+
+		// A mark that may be arithmetic begins no remark.
+		"100//7\n100 // 7\n(10^3-1) // 9 # ones": "1: number is not a whole number: it contains '/' | 2: the row " + slashes + " | 3: the row " + slashes,
+		"5 # + 1\n5 #\n#N/A\n#####":              "1: expected number, but the row has 4 field(s) | 2: expected number, but the row has 2 field(s) | 3: " + hash + " | 4: " + hash,
 
 		"12\\\n34\\\r\n5\n7":             "[12345] | [7]",
 		"  -12\\ \n  34":                 "[-1234]",

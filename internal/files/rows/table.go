@@ -70,6 +70,10 @@ func (t *Table) Parse(text []byte, row []*big.Int) error { return t.format.parse
 // header. They may come with the error that ended the input.
 func (t *Table) start() ([]Line, error) {
 	t.started = true
+	if t.format.OnlyRows {
+		t.layout = t.format.defaultLayout()
+		return nil, nil
+	}
 	var first, rest []Line
 	var readErr error
 	for readErr == nil && len(first) < maxPreamble {
@@ -106,7 +110,13 @@ func (t *Table) row(line Line) (row Line, ok bool, err error) {
 		return t.continueRow(line)
 	case line.Err != nil:
 		return line, true, nil
-	case isComment(line.Text) || isEmptyRow(line.Text) || bytes.Equal(line.Text, t.headerText):
+	case isComment(line.Text) || bytes.Equal(line.Text, t.headerText):
+		return line, false, nil
+	case t.layout.separator == 0:
+		line.Text = withoutRemark(line.Text)
+	}
+	switch {
+	case isEmptyRow(line.Text):
 		return line, false, nil
 	case !slices.ContainsFunc(line.Text, isDigit) && (!t.format.Hex || t.format.look(line.Text).numbers == 0):
 		// Joined files repeat their header.
@@ -146,13 +156,6 @@ func (t *Table) continueRow(line Line) (row Line, ok bool, err error) {
 }
 
 func (t *Table) brokenQuote(err error) error { return fmt.Errorf("line %d: %w", t.open.Number, err) }
-
-// isComment asks for a blank after the #, since a spreadsheet writes #N/A or
-// ##### in a cell that has no value.
-func isComment(text []byte) bool {
-	rest, ok := bytes.CutPrefix(trim(text), []byte("#"))
-	return ok && (len(rest) == 0 || rest[0] == ' ')
-}
 
 var totalLabels = []string{"total", "totals", "subtotal", "grand total", "sum", "average"}
 
