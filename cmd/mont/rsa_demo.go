@@ -16,6 +16,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
+	"github.com/montgpu/montgpu/cmd/internal/terms"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/batchrsa"
@@ -25,6 +26,8 @@ const (
 	maxDemoCount = 1 << 20
 	// fullCard is enough messages to keep a large GPU busy with a thread for each.
 	fullCard = 25_000
+	// These are where a row of the table ran.
+	onCPU, onGPU = "cpu", "cuda"
 )
 
 var demoStrategies = []montgomery.Strategy{montgomery.Auto, montgomery.Coarse, montgomery.Warp, montgomery.Fine, montgomery.Tensor}
@@ -81,7 +84,7 @@ func (d *rsaDemo) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return fmt.Errorf("crypto/rsa: %w", err)
 	}
-	baseline.place = "cpu"
+	baseline.place = onCPU
 
 	t := newDemoTable()
 	t.AppendRow(d.row("crypto/rsa", baseline, baseline))
@@ -93,7 +96,7 @@ func (d *rsaDemo) run(ctx context.Context, s *session) error {
 		times, err := d.byEngine(ctx, config)
 		switch {
 		case errors.Is(err, montgomery.ErrUnsupported) && strategy != montgomery.Auto:
-			notes = fmt.Appendf(notes, "%v was not run: %v\n", strategy, err)
+			notes = fmt.Appendf(notes, "%v was not run: %s\n", strategy, d.whyNot(strategy, results[montgomery.Coarse]))
 		case err != nil:
 			return fmt.Errorf("strategy %v: %w", strategy, err)
 		default:
@@ -105,9 +108,24 @@ func (d *rsaDemo) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(s.out, "RSA-%d, OAEP with SHA-256, %d messages, %d CPU threads\n%s\n%s%sEvery plaintext matched its message.\n",
-		d.bits, d.count, runtime.GOMAXPROCS(0), t.Render(), verdict, notes)
+	legend := terms.OnGPU
+	if results[montgomery.Coarse].place == onCPU {
+		legend = terms.OnCPU
+	}
+	_, err = fmt.Fprintf(s.out, "RSA-%d, OAEP with SHA-256, %d messages, %d CPU threads\n%s\n%sEvery plaintext matched its message.\n\n%sAuto chooses for each batch.\n%s",
+		d.bits, d.count, runtime.GOMAXPROCS(0), t.Render(), notes, legend, verdict)
 	return err
+}
+
+// whyNot says in a few words why a strategy was refused. Coarse ran where the others would have.
+func (d *rsaDemo) whyNot(strategy montgomery.Strategy, coarse demoTimes) string {
+	switch {
+	case coarse.place != onCPU:
+		return fmt.Sprintf("on this GPU it cannot serve a key of %d bits.", d.bits)
+	case strategy == montgomery.Fine:
+		return fmt.Sprintf("on this CPU it cannot serve a key of %d bits.", d.bits)
+	}
+	return "it is for a GPU, and a CPU cannot serve it."
 }
 
 // compare returns a line that says where coarse and fine win, if both ran. Where the
@@ -118,7 +136,7 @@ func (d *rsaDemo) compare(ctx context.Context, config montgomery.Config, results
 	if !coarseRan || !fineRan {
 		return "", nil
 	}
-	if fine.place != "cuda" || coarse.all < fine.all || d.count >= fullCard {
+	if fine.place != onGPU || coarse.all < fine.all || d.count >= fullCard {
 		return demoVerdict(coarse, fine, d.count), nil
 	}
 	many := *d
@@ -207,9 +225,9 @@ func (d *rsaDemo) byEngine(ctx context.Context, config montgomery.Config) (times
 	})
 	switch after := engine.Stats(); {
 	case after.GPUItems == before.GPUItems:
-		times.place = "cpu"
+		times.place = onCPU
 	case after.CPUItems == before.CPUItems:
-		times.place = "cuda"
+		times.place = onGPU
 	default:
 		times.place = "both"
 	}

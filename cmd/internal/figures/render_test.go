@@ -149,6 +149,6 @@ func TestTheChartAndItsFindingsComeFromOnePart(t *testing.T) {
 	}
 	r, err := render(t, "<!-- figures: between -->\n<!-- end -->", map[string]*Measurement{chartPart: m})
 	require.NoError(t, err)
-	require.Contains(t, string(r.Files["docs/benchmarks.md"]), "- 2048 bits. On the GPU, coarse overtakes fine between counts of 1 and 64.")
+	require.Contains(t, string(r.Files["docs/benchmarks.md"]), "- 2048 bits. Between coarse and fine on the GPU, fine wins at 1, and coarse wins at 64.")
 	require.Contains(t, string(r.Files[chartFile]), ">coarse</text>")
 }

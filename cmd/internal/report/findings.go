@@ -32,7 +32,7 @@ func (r *Report) Findings() (lines []string) {
 
 // findings says in words what a panel's rows show.
 func findings(panel []Row) []string {
-	lines := []string{overtaking(panel, "GPU", "coarse", "fine"), overtaking(panel, "CPU", "cpu-coarse", "cpu-fine")}
+	lines := []string{coarseAgainstFine(panel, "GPU", ""), coarseAgainstFine(panel, "CPU", "cpu-")}
 	for _, series := range groups(panel, bySeries) {
 		line, worst := "", -1.0
 		for _, row := range series {
@@ -46,28 +46,42 @@ func findings(panel []Row) []string {
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
-// overtaking finds the count from which coarse stays quicker than fine, among
-// those at which both were timed.
-func overtaking(panel []Row, device, coarse, fine string) string {
-	var fineLeads, coarseLeads int // the last count of fine's, and the first after it
-	for _, rows := range groups(timed(panel), byCount) {
-		c := slices.IndexFunc(rows, func(r Row) bool { return r.Series == coarse })
-		f := slices.IndexFunc(rows, func(r Row) bool { return r.Series == fine })
-		switch {
-		case c < 0 || f < 0:
-		case rows[f].Time.Median() <= rows[c].Time.Median():
-			fineLeads, coarseLeads = rows[f].Count, 0
-		case coarseLeads == 0:
-			coarseLeads = rows[c].Count
+// coarseAgainstFine says where each of the two is the quicker, among the counts at which both were timed.
+func coarseAgainstFine(panel []Row, device, prefix string) string {
+	var both []Row
+	for _, rows := range groups(timed(rowsOf(panel, prefix+"coarse", prefix+"fine")), byCount) {
+		if len(rows) == 2 {
+			both = append(both, rows...)
 		}
 	}
-	switch {
-	case fineLeads > 0 && coarseLeads > 0:
-		return fmt.Sprintf("On the %s, coarse overtakes fine between counts of %d and %d.", device, fineLeads, coarseLeads)
-	case fineLeads > 0:
-		return fmt.Sprintf("On the %s, fine still leads coarse at a count of %d, the largest at which both ran.", device, fineLeads)
-	case coarseLeads > 0:
-		return fmt.Sprintf("On the %s, coarse already leads fine at a count of %d, the smallest at which both ran.", device, coarseLeads)
+	if len(both) == 0 {
+		return ""
 	}
-	return ""
+	var phrases []string
+	for _, l := range leads(both) {
+		phrases = append(phrases, fmt.Sprintf("%s wins %v", strings.TrimPrefix(l.last.Series, prefix), l))
+	}
+	return fmt.Sprintf("Between coarse and fine on the %s, %s.", device, strings.Join(phrases, ", and "))
+}
+
+// lead is some counts, one after another, at which one series is the quickest.
+type lead struct{ first, last Row }
+
+func (l lead) String() string {
+	if l.first.Count == l.last.Count {
+		return fmt.Sprintf("at %d", l.first.Count)
+	}
+	return fmt.Sprintf("from %d to %d", l.first.Count, l.last.Count)
+}
+
+// leads takes timed rows by rising count.
+func leads(rows []Row) (all []lead) {
+	for _, rivals := range groups(rows, byCount) {
+		best := quickest(rivals)
+		if len(all) == 0 || all[len(all)-1].last.Series != best.Series {
+			all = append(all, lead{first: best})
+		}
+		all[len(all)-1].last = best
+	}
+	return all
 }

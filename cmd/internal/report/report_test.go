@@ -32,12 +32,12 @@ func TestFindings(t *testing.T) {
 		row("fine", Forced, 512, 700), row("coarse", Forced, 512, 100),
 	}
 	require.Equal(t, []string{
-		"On the GPU, coarse overtakes fine between counts of 64 and 512.",
+		"Between coarse and fine on the GPU, fine wins from 1 to 64, and coarse wins at 512.",
 		"At its worst, auto takes +50% against the best forced choice: fine, at a count of 64.",
 	}, findings(rows))
 
 	rows[7].Time = nil
-	require.Contains(t, findings(rows)[0], "fine still leads coarse at a count of 64")
+	require.Equal(t, "Between coarse and fine on the GPU, fine wins from 1 to 64.", findings(rows)[0])
 }
 
 func TestKernelTimeIsInEveryTextOutput(t *testing.T) {
@@ -87,8 +87,24 @@ func TestTheSummaryFitsAScreen(t *testing.T) {
 	require.Regexp(t, `best strategy +GPU +1.01 ms +1.07 ms +3.30 ms +7.66 ms +26.3 ms +70.9 ms\n`, out.String())
 	require.Regexp(t, `GMP +CPU +3.35 ms +5.80 ms +92.6 ms +- +- +-\n`, out.String())
 	require.Contains(t, out.String(), "Quickest: cpu-fine at 1, fine from 8 to 256, tensor from 4096 to 101376, with 1.43 M a second.")
-	require.Equal(t, 16, strings.Count(out.String(), "\n"))
+	require.Contains(t, out.String(), "Coarse gives each number one thread")
+	require.Equal(t, 20, strings.Count(out.String(), "\n"))
 	for line := range strings.Lines(out.String()) {
 		require.LessOrEqual(t, utf8.RuneCountInString(line), screenWidth+1)
 	}
+}
+
+func TestTheSummaryOfACPU(t *testing.T) {
+	summary := func(rows ...Row) string {
+		var out strings.Builder
+		require.NoError(t, (&Report{Rows: rows}).WriteSummary(&out))
+		return out.String()
+	}
+	coarse := []Row{row("cpu-coarse", Forced, 1, 30), row("cpu-coarse", Forced, 16, 100)}
+	require.Contains(t, summary(coarse...), "\nFine was not run: on a CPU it needs AVX2.\n")
+
+	both := summary(append(coarse, row("cpu-fine", Forced, 1, 20), row("cpu-fine", Forced, 16, 160))...)
+	require.Contains(t, both, "Coarse gives each number a lane")
+	require.Contains(t, both, "Between coarse and fine on the CPU, fine wins at 1, and coarse wins at 16.")
+	require.NotContains(t, both, "not run")
 }

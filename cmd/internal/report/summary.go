@@ -9,6 +9,8 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/montgpu/montgpu/cmd/internal/terms"
 )
 
 // screenWidth is the most columns that a summary takes.
@@ -36,15 +38,29 @@ var (
 
 // WriteSummary writes one screen: for each panel the time of a batch by the main series, and where each wins.
 func (r *Report) WriteSummary(w io.Writer) error {
-	paragraphs := []string{wrapped(r.Machine...)}
+	paragraphs := []string{wrapped(r.Machine...), r.legend()}
 	for _, panel := range groups(r.Rows, byPanel) {
 		title := fmt.Sprintf("%s, %d bits: the time of a batch of so many items", panel[0].Suite, panel[0].Bits)
-		crossing := cmp.Or(overtaking(panel, "GPU", "coarse", "fine"), overtaking(panel, "CPU", "cpu-coarse", "cpu-fine"))
-		paragraphs = append(paragraphs, title+"\n"+summaryTable(panel)+"\n"+wrapped(winners(panel), crossing))
+		crossing := cmp.Or(coarseAgainstFine(panel, "GPU", ""), coarseAgainstFine(panel, "CPU", "cpu-"))
+		paragraphs = append(paragraphs, title+"\n"+summaryTable(panel)+"\n"+wrapped(crossing, winners(panel)))
 	}
-	_, err := fmt.Fprintf(w, "%s\n'montbench --table -' shows every row.\n", strings.Join(paragraphs, "\n"))
+	_, err := fmt.Fprintf(w, "%s\nA dash is a batch that would take too long. 'montbench --table -' shows every row.\n", strings.Join(paragraphs, "\n"))
 	return err
 }
+
+// legend explains the words of a summary, and says if fine is missing from it.
+func (r *Report) legend() string {
+	const item = "An item is one power, x^y mod m.\n"
+	switch {
+	case ranOnGPU(r.Rows):
+		return item + terms.OnGPU
+	case len(rowsOf(r.Rows, "cpu-fine")) == 0:
+		return item + terms.OnCPU + "Fine was not run: on a CPU it needs AVX2.\n"
+	}
+	return item + terms.OnCPU
+}
+
+func ranOnGPU(rows []Row) bool { return len(rowsOf(rows, "coarse", "warp")) > 0 }
 
 // wrapped returns the sentences that are not empty, each on lines of its own.
 func wrapped(sentences ...string) string {
@@ -63,7 +79,7 @@ func rowsOf(panel []Row, series ...string) []Row {
 
 func summaryTable(panel []Row) string {
 	lines := linesWithGPU
-	if len(rowsOf(panel, "warp")) == 0 {
+	if !ranOnGPU(panel) {
 		lines = linesWithoutGPU
 	}
 	library := summaryLine{"GMP", "CPU", []string{"gmp"}}
@@ -109,19 +125,14 @@ func (l summaryLine) cells(counts [][]Row) table.Row {
 // winners says which series is the quickest at which counts.
 func winners(panel []Row) string {
 	chosen := slices.DeleteFunc(timed(panel), func(r Row) bool { return r.Role == Automatic })
-	var phrases []string
-	var first, last Row
-	for _, rows := range groups(chosen, byCount) {
-		last = quickest(rows)
-		if last.Series == first.Series {
-			phrases[len(phrases)-1] = fmt.Sprintf("%s from %d to %d", last.Series, first.Count, last.Count)
-			continue
-		}
-		first = last
-		phrases = append(phrases, fmt.Sprintf("%s at %d", last.Series, last.Count))
-	}
-	if len(phrases) == 0 {
+	all := leads(chosen)
+	if len(all) == 0 {
 		return ""
 	}
+	var phrases []string
+	for _, l := range all {
+		phrases = append(phrases, fmt.Sprintf("%s %v", l.last.Series, l))
+	}
+	last := all[len(all)-1].last
 	return fmt.Sprintf("Quickest: %s, with %s a second.", strings.Join(phrases, ", "), Scaled(last.Time.Rate(last.Count)))
 }
