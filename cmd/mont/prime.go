@@ -13,7 +13,8 @@ import (
 )
 
 const numbersHelp = `
-A row is one number: decimal, hex after 0x, or an expression such as 2^127-1.
+A row is one number: decimal, hex after 0x, or an expression such as 2^127-1
+or 12!+1. A remark begins with # or //.
 A header that names its column "number" or "n" lets the file have other columns too.
 
 Results are written one a line, in the order of the rows. A row that fails is
@@ -44,8 +45,7 @@ func onNumbers(cmd *cobra.Command, maxBits int, work func(context.Context, *sess
 		Symbols: []string{"candidate", "candidates", "integer", "value", "x", "p", "prime", "primes", "modulus", "composite", "semiprime"},
 	}}}
 	cmd.Flags().BoolVar(&format.Hex, "hex", false, "read and write all numbers as hex")
-	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.RunE = addOptions(cmd).run(func(ctx context.Context, s *session) error {
+	cmd.RunE = addRowOptions(cmd, &format).run(func(ctx context.Context, s *session) error {
 		engine, err := s.engine()
 		if err != nil {
 			return err
@@ -65,7 +65,7 @@ the answer is exact. Above, a composite is called prime with probability at most
 2^-128, even if it was made to deceive. --quick and --rounds give up that bound,
 and are many times faster on primes.
 ` + numbersHelp,
-		Example: "  echo 561 | mont prime test",
+		Example: "  mont prime test 561",
 	}
 	quick := cmd.Flags().Bool("quick", false, "use the Baillie-PSW test, which no composite is known to pass")
 	var rounds int
@@ -133,7 +133,7 @@ a factor p in about 2*sqrt(p) steps. Longer numbers get p-1 and elliptic curves 
 and 30 digits take about 3e9. If a number's steps run out, its line ends with
 "unfinished:" and the composite that is left, and it counts as failed.
 ` + numbersHelp,
-		Example: "  echo 18446744073709551617 | mont prime factor\n  mont prime factor --steps 10^11 hard.txt",
+		Example: "  mont prime factor 8051 2^64+1\n  mont prime factor --steps 10^11 hard.txt",
 	}
 	var steps int64
 	addCount(cmd, &steps, "steps", 0, "the most steps for one number, of about two multiplications each")
