@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -44,4 +45,17 @@ func TestWorkloadRefusesWrongAndStaleResults(t *testing.T) {
 	w.dst.At(99)[7] ^= 1
 	_, err = trial.Check()
 	require.ErrorContains(t, err, "item 99")
+}
+
+func TestAServersOldResultFailsItsCheck(t *testing.T) {
+	e, calls := cpuContender(t).engine, 0
+	onlyOnce := func(ctx context.Context, e *montgomery.Engine, r *request) error {
+		calls++
+		if calls > 1 {
+			return nil
+		}
+		return secretPower(ctx, e, r)
+	}
+	require.NoError(t, server{}.powerTrial(e, newRequests(1, 256, 0), secretPower).Untimed(t.Context()))
+	require.ErrorContains(t, server{}.powerTrial(e, newRequests(1, 256, 0), onlyOnce).Untimed(t.Context()), "caller 0 has a wrong result")
 }

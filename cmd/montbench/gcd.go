@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/big"
 
 	"github.com/spf13/cobra"
 
 	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -14,6 +17,7 @@ const gcdItems = 1 << 18
 
 var gcdCalculations = []calculation{
 	{"inverse", "ModInversePacked", shapeBits, filling(gcdItems, 2048), false, modInverseWork},
+	{"inverse-some", "the same when a fifth of the items have no inverse", shapeBits, filling(gcdItems, 2048), false, someInversesWork},
 	{"gcd", "GCDPacked", shapeBits, filling(gcdItems, 2048), false, gcdWork},
 	{"jacobi", "JacobiPacked", shapeBits, filling(gcdItems, 1024), false, jacobiWork},
 }
@@ -53,6 +57,30 @@ func modInverseWork(in *opsInput) opsWork {
 	makeInvertible(p)
 	oracle := func(o bigref.Oracle) bigref.PairFunc { return o.ModInverse }
 	return pairWork(p, oracle, packedCall((*montgomery.Engine).ModInversePacked).step)
+}
+
+// someInversesWork makes every fifth modulus even, and both bases that it may meet. A failed item's result is 0.
+func someInversesWork(in *opsInput) opsWork {
+	p := uniformPowers(in)
+	for i := 0; i < in.n; i += 5 {
+		p.x[i].SetBit(p.x[i], 0, 0)
+		p.x[i+1].SetBit(p.x[i+1], 0, 0)
+	}
+	makeInvertible(p)
+	for i := 0; i < in.n; i += 5 {
+		p.m[i].SetBit(p.m[i], 0, 0)
+	}
+	oracle := func(o bigref.Oracle) bigref.PairFunc {
+		return func(x, m *big.Int) *big.Int { return cmp.Or(o.ModInverse(x, m), new(big.Int)) }
+	}
+	invert := func(e *montgomery.Engine, ctx context.Context, dst, x, m montgomery.Packed) error {
+		err := e.ModInversePacked(ctx, dst, x, m)
+		if failed, ok := errors.AsType[*montgomery.BatchError](err); ok && len(failed.Items) == round.DivUp(in.n, 5) {
+			return nil
+		}
+		return cmp.Or(err, errors.New("no item has failed"))
+	}
+	return pairWork(p, oracle, packedCall(invert).step)
 }
 
 func gcdWork(in *opsInput) opsWork {

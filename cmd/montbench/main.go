@@ -25,7 +25,7 @@ func newRoot() *cobra.Command {
 	root := newOverviewCommand()
 	root.AddCommand(
 		newModExpCommand(), newModMulCommand(), newOpsCommand(), newShapesCommand(), newGCDCommand(),
-		newPaillierCommand(), newRSACommand(), newPrimeCommand(), newAESCommand(), newSchedCommand(),
+		newPaillierCommand(), newRSACommand(), newServeCommand(), newPrimeCommand(), newAESCommand(), newSchedCommand(),
 		newVerifyCommand(), newRenderCommand(),
 	)
 	root.Version = version.String()

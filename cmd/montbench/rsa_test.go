@@ -39,7 +39,7 @@ func TestRSAWrongResultsGetNoTime(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, reading.Note, "of 5 calls")
 	require.NoError(t, trial.Untimed(t.Context()))
-	trial = w.signingBy(func(int) crypto.Signer { return blankSigner{w.key} }, 5, 0)
+	trial = signingBy(func(int) crypto.Signer { return blankSigner{w.key} }, 5, 0)
 	require.ErrorIs(t, trial.Untimed(t.Context()), rsa.ErrVerification)
 }
 

@@ -34,6 +34,11 @@ type rsaWork struct {
 	single time.Duration
 }
 
+func digestOf(i int) []byte {
+	digest := sha256.Sum256(strconv.AppendInt(nil, int64(i), 10))
+	return digest[:]
+}
+
 func newRSAWork(bits, count int) (*rsaWork, error) {
 	key, err := rsa.GenerateKey(rand.Reader, bits)
 	if err != nil {
@@ -41,12 +46,12 @@ func newRSAWork(bits, count int) (*rsaWork, error) {
 	}
 	w := &rsaWork{key: key}
 	for i := range min(count, rsaDistinct) {
-		message := sha256.Sum256(strconv.AppendInt(nil, int64(i), 10))
-		ciphertext, err := rsa.EncryptOAEPWithOptions(rand.Reader, &key.PublicKey, message[:], &rsaOAEP)
+		message := digestOf(i)
+		ciphertext, err := rsa.EncryptOAEPWithOptions(rand.Reader, &key.PublicKey, message, &rsaOAEP)
 		if err != nil {
 			return nil, err
 		}
-		w.messages, w.ciphertexts = append(w.messages, message[:]), append(w.ciphertexts, ciphertext)
+		w.messages, w.ciphertexts = append(w.messages, message), append(w.ciphertexts, ciphertext)
 	}
 	start := time.Now()
 	_, err = key.Decrypt(nil, w.ciphertexts[0], &rsaOAEP)
@@ -100,12 +105,12 @@ func (w *rsaWork) decryption(c *contender, count int) measure.Trial {
 // signing loads crypto/rsa's key, or a Batcher. It predicts the time of one call by each caller.
 func (w *rsaWork) signing(c *contender, count int, span time.Duration) measure.Trial {
 	if c.engine == nil {
-		trial := w.signingBy(func(int) crypto.Signer { return w.key }, count, span)
+		trial := signingBy(func(int) crypto.Signer { return w.key }, count, span)
 		trial.Predicted = onEachCore(w.single, count)
 		return trial
 	}
 	var key engineKey
-	trial := w.signingBy(func(int) crypto.Signer { return key.batcher }, count, span)
+	trial := signingBy(func(int) crypto.Signer { return key.batcher }, count, span)
 	plan, unserved := c.engine.Plan(primeShape(w.key.N.BitLen(), count))
 	trial.Predicted, trial.Close = plan.Estimate, key.close
 	return trial.AfterPrepare(func(context.Context) error { return cmp.Or(measure.LeftOut(unserved), key.open(c.engine, w.key)) })
@@ -133,16 +138,16 @@ func (k *engineKey) close() error {
 }
 
 // signingBy has each caller sign by PSS without pause, and verifies its last signature.
-func (w *rsaWork) signingBy(signerOf func(caller int) crypto.Signer, count int, span time.Duration) measure.Trial {
+func signingBy(signerOf func(caller int) crypto.Signer, count int, span time.Duration) measure.Trial {
 	opts := &rsa.PSSOptions{Hash: crypto.SHA256, SaltLength: rsa.PSSSaltLengthEqualsHash}
 	signatures := make([][]byte, count)
-	digest := func(caller int) []byte { return w.messages[caller%len(w.messages)] }
+	digests := tabulate(count, digestOf)
 	sign := func(_ context.Context, caller int) (err error) {
-		signatures[caller], err = signerOf(caller).Sign(rand.Reader, digest(caller), opts)
+		signatures[caller], err = signerOf(caller).Sign(rand.Reader, digests[caller], opts)
 		return err
 	}
 	verify := func(caller int) error {
-		return rsa.VerifyPSS(signerOf(caller).Public().(*rsa.PublicKey), crypto.SHA256, digest(caller), signatures[caller], opts)
+		return rsa.VerifyPSS(signerOf(caller).Public().(*rsa.PublicKey), crypto.SHA256, digests[caller], signatures[caller], opts)
 	}
 	return measure.Trial{
 		Rate:  callers{count, span, sign}.rate,
