@@ -35,18 +35,19 @@ func newVerifyCommand() *cobra.Command {
 	soaking := flags.Bool("soak", false, "run every operation from many goroutines, and cancel some calls")
 	flags.DurationVar(&config.Duration, "duration", 2*time.Minute, "how long the soak lasts")
 	flags.Int64Var(&config.Results, "results", 0, "end the soak once so many are checked, and fail if --duration ends first")
+	flags.Int64Var(&config.Distinct, "distinct", 0, "the same for results that differ")
 	flags.IntVar(&config.Goroutines, "goroutines", 256, "callers in the soak")
 	flags.Uint64Var(&config.Seed, "seed", 1, "seed of the soak's batches")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		switch {
 		case *soaking == (len(paths) > 0):
 			return errors.New("verify takes either files or --soak")
-		case !*soaking && slices.ContainsFunc([]string{"duration", "results", "goroutines", "seed"}, flags.Changed):
-			return errors.New("--duration, --results, --goroutines and --seed go with --soak")
+		case !*soaking && slices.ContainsFunc([]string{"duration", "results", "distinct", "goroutines", "seed"}, flags.Changed):
+			return errors.New("--duration, --results, --distinct, --goroutines and --seed go with --soak")
 		case config.Duration <= 0:
 			return errors.New("--duration must be positive")
-		case flags.Changed("results") && config.Results <= 0:
-			return errors.New("--results must be positive")
+		case flags.Changed("results") && config.Results <= 0, flags.Changed("distinct") && config.Distinct <= 0:
+			return errors.New("--results and --distinct must be positive")
 		}
 		if err := within("--goroutines", []int{config.Goroutines}, 1, 1<<16); err != nil {
 			return err

@@ -27,9 +27,10 @@ const (
 	squareModulus
 )
 
-// modularBatch is the operands of a call on an engine. Item i is made of x, y and m at i modulo their lengths.
-// Those of x and y are equal, and that of m is the same or 1.
+// modularBatch is the operands of a call on an engine. x and y are a period of hard ones, and m has as many or 1.
+// The call's own first operands are a chain from x.
 type modularBatch struct {
+	chain
 	count, size int
 	x, y, m     []*big.Int
 	packed      bool
@@ -54,14 +55,13 @@ func (d *draw) newBatch(kind moduli, count, period, size int) *modularBatch {
 	default:
 		b.m = times(period, func(int) *big.Int { return d.modulus(size) })
 	}
+	b.chain = d.newChain(count, period, b.m...)
 	b.x = times(period, func(i int) *big.Int { return d.numbers.Residue(b.modulus(i)) })
 	if d.oneIn(8) && count <= d.limits.items {
 		b.x[0] = d.numbers.Unreduced(b.m[0])
 	}
 	return b
 }
-
-func (b *modularBatch) modulus(i int) *big.Int { return b.m[i%len(b.m)] }
 
 // moduliPassed returns how many the engine is given.
 func (b *modularBatch) moduliPassed() int {
@@ -77,33 +77,40 @@ type (
 	onPacked func(ctx context.Context, dst, x, y, m montgomery.Packed) error
 )
 
-func (b *modularBatch) call(ints onInts, packed onPacked, oracle bigref.Func) call {
+// call returns the call, whose results for all of the chain are those of want.
+func (b *modularBatch) call(ints onInts, packed onPacked, want func() []*big.Int) call {
+	first := b.operands(b.x)
 	if b.packed {
-		x, y, m := repeatPacked(b.x, b.count), repeatPacked(b.y, b.count), repeatPacked(b.m, b.moduliPassed())
+		x, y, m := repeatPacked(first, b.count), repeatPacked(b.y, b.count), repeatPacked(b.m, b.moduliPassed())
 		dst := zeros(b.count, m.Width)
-		return b.checked(oracle, func(ctx context.Context) (results, error) { return results{packed: dst}, packed(ctx, dst, x, y, m) })
+		return b.checked(first, want, func(ctx context.Context) (results, error) { return results{packed: dst}, packed(ctx, dst, x, y, m) })
 	}
-	x, y, m := repeat(b.x, b.count), repeat(b.y, b.count), repeat(b.m, b.moduliPassed())
-	return b.checked(oracle, func(ctx context.Context) (results, error) {
+	x, y, m := repeat(first, b.count), repeat(b.y, b.count), repeat(b.m, b.moduliPassed())
+	return b.checked(first, want, func(ctx context.Context) (results, error) {
 		z, err := ints(ctx, x, y, m)
 		return results{ints: z}, err
 	})
 }
 
-func (b *modularBatch) checked(oracle bigref.Func, run func(context.Context) (results, error)) call {
+func (b *modularBatch) checked(x []*big.Int, want func() []*big.Int, run func(context.Context) (results, error)) call {
 	shape := describe(b.count, b.size)
 	if b.packed {
 		shape += ", packed"
 	}
-	return call{
-		shape: shape,
-		count: b.count,
-		run:   run,
-		want: func() []*big.Int {
-			return times(len(b.x), func(i int) *big.Int { return oracle(b.x[i], b.y[i], b.modulus(i)) })
-		},
-		operands: func(i int) string { return fmt.Sprintf("x = %#x\ny = %#x\nm = %#x", b.x[i], b.y[i], b.modulus(i)) },
+	operands := func(i int) string {
+		return fmt.Sprintf("x = %#x\ny = %#x\nm = %#x", x[i], b.y[i%len(b.y)], b.modulus(i))
 	}
+	return call{shape: shape, count: b.count, run: run, want: want, operands: operands}
+}
+
+// each returns the oracle's results for the period alone.
+func (b *modularBatch) each(oracle bigref.Func) []*big.Int {
+	return times(len(b.x), func(k int) *big.Int { return oracle(b.x[k], b.y[k], b.modulus(k)) })
+}
+
+// powers follows (x·g)^y = x^y·g^y.
+func (b *modularBatch) powers() []*big.Int {
+	return b.results(b.x, func(k int, x *big.Int) *big.Int { return b.oracle.ModExp(x, b.y[k], b.modulus(k)) })
 }
 
 // cheapBatch draws one whose items take so many multiplications. Its moduli are of a kind up to `last`.
@@ -119,8 +126,8 @@ func (d *draw) cheapBatch(last moduli, multiplications int) *modularBatch {
 }
 
 func modMul(d *draw) call {
-	e := d.engine.Arithmetic
-	return d.cheapBatch(evenModuli, 1).call(e.ModMul, e.ModMulPacked, d.oracle.ModMul)
+	e, b := d.engine.Arithmetic, d.cheapBatch(evenModuli, 1)
+	return b.call(e.ModMul, e.ModMulPacked, func() []*big.Int { return b.operands(b.each(d.oracle.ModMul)) })
 }
 
 // powerBatch draws one of powers.
@@ -147,8 +154,8 @@ func (d *draw) powerBatch(op montgomery.Operation, kind moduli) *modularBatch {
 
 func modExp(kind moduli) func(*draw) call {
 	return func(d *draw) call {
-		e := d.engine.Arithmetic
-		return d.powerBatch(montgomery.OpModExp, kind).call(e.ModExp, e.ModExpPacked, d.oracle.ModExp)
+		e, b := d.engine.Arithmetic, d.powerBatch(montgomery.OpModExp, kind)
+		return b.call(e.ModExp, e.ModExpPacked, b.powers)
 	}
 }
 
@@ -159,13 +166,13 @@ func negativeModExp(d *draw) call {
 	d.negateSome(b.x)
 	d.negateSome(b.y[1:])
 	b.y[0].Neg(b.y[0])
-	return b.call(d.engine.Arithmetic.ModExp, nil, d.oracle.ModExp)
+	return b.call(d.engine.Arithmetic.ModExp, nil, b.powers)
 }
 
 func modExpSecret(d *draw) call {
 	b := d.powerBatch(montgomery.OpModExpSecret, moduli(d.IntN(int(oneModulus)+1)))
 	b.packed = true
-	c := b.call(nil, d.engine.Arithmetic.ModExpSecret, d.oracle.ModExp)
+	c := b.call(nil, d.engine.Arithmetic.ModExpSecret, b.powers)
 	c.operands = nil
 	return c
 }

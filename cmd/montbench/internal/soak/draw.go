@@ -17,11 +17,13 @@ type limits struct {
 	modulusBits, exponentBits int
 	// items is the most in a call of powers, and cheapItems in one whose items take a few multiplications.
 	items, cheapItems int
+	// distinct is the most items of a call that differ.
+	distinct int
 	// bytes bounds a cheap call's operand, and a message of AES.
 	bytes int
 }
 
-var fullSize = limits{modulusBits: 8192, exponentBits: 1 << 15, items: 1 << 13, cheapItems: 1 << 18, bytes: 16 << 20}
+var fullSize = limits{modulusBits: 8192, exponentBits: 1 << 15, items: 1 << 13, cheapItems: 1 << 18, distinct: 1 << 13, bytes: 16 << 20}
 
 // The time that a call should take by itself.
 const (
@@ -113,7 +115,7 @@ func (d *draw) withExponent(s montgomery.Shape, most int) montgomery.Shape {
 	return s
 }
 
-// period returns how many of so many items differ: up to 13, and fewer if the oracle is slow at
+// period returns how many of so many items are hard ones, which the oracle works out in full: up to 13, and fewer if the oracle is slow at
 // their shape. In a longer batch it is odd, so that neighbours a warp or a block apart differ.
 func (d *draw) period(count int, item montgomery.Shape) int {
 	// About 30 ms of GMP's time.

@@ -12,7 +12,7 @@ import (
 type keys struct {
 	seed     uint64
 	primes   cache[primeID, *big.Int]
-	rsa      cache[int, *rsa.PrivateKey]
+	rsa      cache[primeID, *rsa.PrivateKey]
 	batchRSA cache[rsaOnEngine, batchRSAKey]
 	paillier cache[int, paillierKey]
 }

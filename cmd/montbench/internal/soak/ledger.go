@@ -16,7 +16,8 @@ const complaintsShown = 10
 // tally counts calls, and the results of those that gave any.
 type tally struct {
 	calls, cancelled, refused, failed int64
-	checked, distinct, mismatches     int64
+	// distinct counts the different results of each call.
+	checked, distinct, mismatches int64
 }
 
 func (t *tally) add(other tally) {
@@ -129,8 +130,8 @@ func (l *ledger) totalSoFar() tally {
 	return l.total
 }
 
-// done reports whether a soak that wants so many results, or 0 for no number, may end.
-func (l *ledger) done(wanted int64, timeIsUp bool) bool {
+// done reports whether a soak that wants so many results, or none for no number, may end.
+func (l *ledger) done(wanted tally, timeIsUp bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -141,5 +142,6 @@ func (l *ledger) done(wanted int64, timeIsUp bool) bool {
 	case timeIsUp:
 		return true
 	}
-	return wanted > 0 && l.total.checked >= wanted && !slices.ContainsFunc(l.pairs, func(p *pair) bool { return !p.answered })
+	reached := wanted != tally{} && l.total.checked >= wanted.checked && l.total.distinct >= wanted.distinct
+	return reached && !slices.ContainsFunc(l.pairs, func(p *pair) bool { return !p.answered })
 }

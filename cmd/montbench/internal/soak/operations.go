@@ -40,6 +40,10 @@ var operations = []operation{
 	{"Jacobi", jacobi},
 	{"MultiExp", multiExp},
 
+	{"A crowd, ModExp", crowd(powerCallers)},
+	{"A crowd, ModExpSecret", crowd(secretCallers)},
+	{"A crowd, RSA on several keys", crowd(rsaCallers)},
+
 	{"Vector.Mul, Add and Sub", vectorArithmetic(public)},
 	{"Vector.Mul, Add and Sub, secret", vectorArithmetic(secret)},
 	{"Vector.Exp", vectorExp(public)},

@@ -64,7 +64,7 @@ func residentMiB() string {
 	return strconv.Itoa(resident * os.Getpagesize() >> 20)
 }
 
-// printTotals, faults and shortfalls are for when the callers have ended.
+// printTotals, faults and leftUndone are for when the callers have ended.
 func (s *soak) printTotals() {
 	s.printAccounts("operation", s.ledger.operations)
 	s.printAccounts("engine", s.ledger.engines)
@@ -102,8 +102,8 @@ func (s *soak) faults() error {
 	return errors.Join(errs...)
 }
 
-// shortfalls returns what the soak left undone.
-func (s *soak) shortfalls() error {
+// leftUndone returns what the soak did not get to.
+func (s *soak) leftUndone() error {
 	var errs []error
 	var missing []string
 	for _, a := range s.ledger.operations {
@@ -114,8 +114,12 @@ func (s *soak) shortfalls() error {
 	if len(missing) > 0 {
 		errs = append(errs, fmt.Errorf("these operations gave no result: %s", strings.Join(missing, "; ")))
 	}
-	if total := s.ledger.total; total.checked < s.Results && total.failed < mostFailures {
+	switch total := s.ledger.total; {
+	case total.failed >= mostFailures:
+	case total.checked < s.Results:
 		errs = append(errs, fmt.Errorf("the time ran out with %d of %d results checked; give a longer --duration", total.checked, s.Results))
+	case total.distinct < s.Distinct:
+		errs = append(errs, fmt.Errorf("the time ran out with %d of %d distinct results checked; give a longer --duration", total.distinct, s.Distinct))
 	}
 	return errors.Join(errs...)
 }

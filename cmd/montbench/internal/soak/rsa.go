@@ -17,10 +17,10 @@ const rsaExponent = 65537
 
 type rsaOnEngine struct {
 	engine *Engine
-	size   int
+	key    primeID
 }
 
-// batchRSAKey is shared by all the calls of one size on one engine.
+// batchRSAKey is shared by all the calls of one key on one engine.
 type batchRSAKey struct {
 	key *batchrsa.PrivateKey
 	err error
@@ -33,20 +33,26 @@ type rsaBatch struct {
 	count, period int
 }
 
-func (d *draw) rsaBatch(private bool) rsaBatch {
-	size := d.size(1024, 2048, 2048, 2048, 3072, 4096)
-	var b rsaBatch
-	b.PrivateKey = d.keys.rsa.get(size, func() *rsa.PrivateKey {
-		p, q := d.prime(size/2, 0), d.prime(size/2, 1)
+// rsaKey returns one of the soak's keys of a size, with no items yet.
+func (d *draw) rsaKey(size, index int) (b rsaBatch) {
+	id := primeID{size / 2, 2 * index}
+	b.PrivateKey = d.keys.rsa.get(id, func() *rsa.PrivateKey {
+		p, q := d.prime(id.bits, id.index), d.prime(id.bits, id.index+1)
 		key := &rsa.PrivateKey{PublicKey: rsa.PublicKey{N: product(p, q), E: rsaExponent}, Primes: []*big.Int{p, q}}
 		key.D = d.oracle.ModInverse(big.NewInt(rsaExponent), product(new(big.Int).Sub(p, one), new(big.Int).Sub(q, one)))
 		key.Precompute()
 		return key
 	})
-	b.batchRSAKey = d.keys.batchRSA.get(rsaOnEngine{d.engine, size}, func() batchRSAKey {
+	b.batchRSAKey = d.keys.batchRSA.get(rsaOnEngine{d.engine, id}, func() batchRSAKey {
 		key, err := batchrsa.NewPrivateKey(d.engine.Arithmetic, b.PrivateKey)
 		return batchRSAKey{key, err}
 	})
+	return b
+}
+
+func (d *draw) rsaBatch(private bool) rsaBatch {
+	size := d.size(1024, 2048, 2048, 2048, 3072, 4096)
+	b := d.rsaKey(size, 0)
 	roots := montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: 2, ModulusBits: size / 2, ExponentBits: size / 2, OneModulus: true}
 	if private {
 		b.count = d.count(roots)
@@ -79,10 +85,10 @@ func (b rsaBatch) call(inputs [][]byte, width int, method func(context.Context, 
 	}
 }
 
-// rsaPairs returns hard numbers, and their public powers.
+// rsaPairs returns a chain from hard numbers, and their public powers.
 func (d *draw) rsaPairs(b rsaBatch) (roots, powers []*big.Int) {
-	roots = d.residues(b.period, b.N)
-	return roots, times(b.period, func(i int) *big.Int { return d.oracle.ModExp(roots[i], big.NewInt(rsaExponent), b.N) })
+	c, hard := d.newChain(b.count, b.period, b.N), d.residues(b.period, b.N)
+	return c.operands(hard), c.results(hard, func(_ int, x *big.Int) *big.Int { return d.oracle.ModExp(x, big.NewInt(rsaExponent), b.N) })
 }
 
 func rsaPrivate(d *draw) call {

@@ -1,8 +1,8 @@
 // Package soak calls every operation from many goroutines at once, cancels some of the calls,
 // and holds every result against an oracle that does not use the engine.
 //
-// A batch repeats a few hard items many times over, so that an oracle on the CPU can vouch
-// for every result of a batch that loads a GPU.
+// An oracle on the CPU must vouch for every result of a batch that loads a GPU. So a batch has a few
+// hard items, then thousands that a [chain] makes of those, and then repeats them.
 package soak
 
 import (
@@ -43,10 +43,10 @@ type Config struct {
 	Engines    []Engine
 	Goroutines int
 	Duration   time.Duration
-	// Results, unless it is 0, is how many must be checked within Duration.
+	// Results and Distinct, unless both are 0, are how many must be checked within Duration.
 	// The soak ends early once they are, and every engine has had every operation.
-	Results int64
-	Seed    uint64
+	Results, Distinct int64
+	Seed              uint64
 	// Out takes the progress and the totals, and Errors the first wrong results and failed calls.
 	Out, Errors io.Writer
 }
@@ -88,7 +88,7 @@ func (s *soak) run(parent context.Context) error {
 	ctx, stop := context.WithDeadline(parent, deadline.Add(s.overtime))
 	defer stop()
 	stopIfDone := func() {
-		if s.ledger.done(s.Results, !time.Now().Before(deadline)) {
+		if s.ledger.done(tally{checked: s.Results, distinct: s.Distinct}, !time.Now().Before(deadline)) {
 			stop()
 		}
 	}
@@ -110,7 +110,7 @@ func (s *soak) run(parent context.Context) error {
 	if parent.Err() != nil {
 		return errors.Join(s.faults(), context.Cause(parent))
 	}
-	return errors.Join(s.faults(), s.shortfalls())
+	return errors.Join(s.faults(), s.leftUndone())
 }
 
 // takeTurn makes one call, of the operation and on the engine that are most behind.
@@ -181,7 +181,7 @@ func (o *outcome) check(c call, got results, failedItems *montgomery.BatchError)
 	want := c.want()
 	wrong := got.wrongItems(c.count, want, failedItems)
 	o.checked = int64(c.count)
-	o.distinct = int64(len(want))
+	o.distinct = int64(countDistinct(want))
 	o.mismatches = int64(len(wrong))
 	if len(wrong) == 0 {
 		return nil

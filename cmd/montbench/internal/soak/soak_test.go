@@ -25,8 +25,8 @@ import (
 )
 
 var (
-	small    = limits{modulusBits: 1024, exponentBits: 64, items: 64, cheapItems: 256, bytes: 1 << 16}
-	emulated = limits{modulusBits: 256, exponentBits: 6, items: 8, cheapItems: 40, bytes: 1 << 12}
+	small    = limits{modulusBits: 1024, exponentBits: 64, items: 64, cheapItems: 256, distinct: 100, bytes: 1 << 16}
+	emulated = limits{modulusBits: 256, exponentBits: 6, items: 8, cheapItems: 40, distinct: 20, bytes: 1 << 12}
 )
 
 // open returns an engine on an emulated card, or for nil on the CPU. AES is on the CPU in both.
@@ -123,6 +123,22 @@ func TestOneWrongResultOfEachOperationIsCaught(t *testing.T) {
 	}
 }
 
+func TestMostResultsOfAChainDiffer(t *testing.T) {
+	s := newTestSoak(operations, small, open(t, nil, batch.Auto))
+	chained := regexp.MustCompile(`^Mod|^Vector.(Mul,|Exp|Inverse)|raw`)
+	for _, op := range operations {
+		if !chained.MatchString(op.name) {
+			continue
+		}
+		most := 0
+		for seed := range uint64(24) {
+			most = max(most, countDistinct(op.draw(s.newDraw(&s.Engines[0], seed)).want()))
+		}
+		assert.Greater(t, most, 13, "%s has no more than a period", op.name)
+	}
+	assert.Equal(t, 2, countDistinct([]*big.Int{one, nil, big.NewInt(1), big.NewInt(2)}))
+}
+
 func TestASoakFailsAndSaysWhy(t *testing.T) {
 	for name, c := range map[string]struct {
 		run      func(context.Context) (results, error)
@@ -154,6 +170,10 @@ func TestTooFewResultsFailTheSoak(t *testing.T) {
 	s := newTestSoak([]operation{fixed("good", giving(1, nil))}, small, open(t, nil, batch.Auto))
 	s.Duration, s.Results = time.Millisecond, 1e15
 	require.ErrorContains(t, s.run(t.Context()), "of 1000000000000000 results checked; give a longer --duration")
+
+	s = newTestSoak([]operation{fixed("good", giving(1, nil))}, small, open(t, nil, batch.Auto))
+	s.Duration, s.Distinct = time.Millisecond, 1e15
+	require.ErrorContains(t, s.run(t.Context()), "of 1000000000000000 distinct results")
 }
 
 func TestACancelledCallMustLeaveNoResults(t *testing.T) {

@@ -64,7 +64,8 @@ func vectorArithmetic(as secrecy) func(*draw) call {
 		m, count := d.modulus(size), d.vectorLength(d.cheapCount(size, 4))
 		period := d.period(count, montgomery.Shape{ModulusBits: size})
 		x, y := d.residues(period, m), d.residues(period, m)
-		xs, ys := as(repeatPacked(x, count)), as(repeatPacked(y, count))
+		c := d.newChain(count, period, m)
+		xs, ys := as(repeatPacked(c.operands(x), count)), as(repeatPacked(y, count))
 		take := func(do *montgomery.Steps, _ *montgomery.Modulus, z *montgomery.Vector) {
 			u, v := do.NewVector(), do.NewVector()
 			do.Set(u, xs)
@@ -75,10 +76,13 @@ func vectorArithmetic(as secrecy) func(*draw) call {
 			do.Sub(z, z, v)
 		}
 		return d.vectorCall(m, count, take, func() []*big.Int {
-			return times(period, func(i int) *big.Int {
-				z := d.oracle.ModMul(new(big.Int).Sub(x[i], y[i]), y[i], m)
-				return z.Mod(z.Add(z, x[i]), m)
-			})
+			// x·(y + 1) follows the chain.
+			sums := c.operands(times(period, func(k int) *big.Int { return d.oracle.ModMul(x[k], new(big.Int).Add(y[k], one), m) }))
+			squares := times(period, func(k int) *big.Int { return d.oracle.ModMul(y[k], y[k], m) })
+			for i, z := range sums {
+				z.Mod(z.Sub(z, squares[i%period]), m)
+			}
+			return sums
 		})
 	}
 }
@@ -94,22 +98,26 @@ func vectorExp(as secrecy) func(*draw) call {
 	return func(d *draw) call {
 		m, y, count := d.vectorPowers()
 		x := d.residues(len(y), m)
-		xs, ys := as(repeatPacked(x, count)), as(repeatPacked(y, count))
+		c := d.newChain(count, len(y), m)
+		xs, ys := as(repeatPacked(c.operands(x), count)), as(repeatPacked(y, count))
 		take := func(do *montgomery.Steps, _ *montgomery.Modulus, z *montgomery.Vector) {
 			do.Set(z, xs)
 			do.Exp(z, z, ys)
 		}
 		return d.vectorCall(m, count, take, func() []*big.Int {
-			return times(len(y), func(i int) *big.Int { return d.oracle.ModExp(x[i], y[i], m) })
+			return c.results(x, func(k int, x *big.Int) *big.Int { return d.oracle.ModExp(x, y[k], m) })
 		})
 	}
 }
 
+// vectorExpFixed chains the exponents, by x^(y+a) = x^y·x^a.
 func vectorExpFixed(as secrecy) func(*draw) call {
 	return func(d *draw) call {
 		m, y, count := d.vectorPowers()
 		base := d.units(1, m)
-		ys, exponentBits := as(repeatPacked(y, count)), 8*widthOf(y)
+		c, a := d.newChain(count, len(y), m), d.numbers.Uniform(max(y[0].BitLen()-bits.Len(uint(count)), 1))
+		exponents := c.follow(y, func(_ int, y *big.Int) *big.Int { return new(big.Int).Add(y, a) })
+		ys, exponentBits := as(repeatPacked(exponents, count)), 8*widthOf(exponents)
 		// Sixteen entries for each bit are enough for any exponents, and are soon made.
 		tableBytes := int64(16 * exponentBits * (m.BitLen()/8 + 64))
 		take := func(do *montgomery.Steps, modulus *montgomery.Modulus, z *montgomery.Vector) {
@@ -121,7 +129,9 @@ func vectorExpFixed(as secrecy) func(*draw) call {
 			do.ExpFixed(z, table, ys)
 		}
 		return d.vectorCall(m, count, take, func() []*big.Int {
-			return times(len(y), func(i int) *big.Int { return d.oracle.ModExp(base[0], y[i], m) })
+			period := times(len(y), func(k int) *big.Int { return d.oracle.ModExp(base[0], y[k], m) })
+			step := d.oracle.ModExp(base[0], a, m)
+			return c.scaled(period, func(int) *big.Int { return step })
 		})
 	}
 }
@@ -135,12 +145,13 @@ func vectorInverse(d *draw) call {
 	if count <= short {
 		x = d.residues(len(x), m)
 	}
-	xs := public(repeatPacked(x, count))
+	c := d.newChain(count, len(x), m)
+	xs := public(repeatPacked(c.operands(x), count))
 	take := func(do *montgomery.Steps, _ *montgomery.Modulus, z *montgomery.Vector) {
 		do.Set(z, xs)
 		do.Inverse(z, z)
 	}
 	return d.vectorCall(m, count, take, func() []*big.Int {
-		return times(len(x), func(i int) *big.Int { return d.oracle.ModInverse(x[i], m) })
+		return c.results(x, func(_ int, x *big.Int) *big.Int { return d.oracle.ModInverse(x, m) })
 	})
 }
