@@ -16,10 +16,10 @@ import (
 const gcdItems = 1 << 18
 
 var gcdCalculations = []calculation{
-	{"inverse", "ModInversePacked", shapeBits, filling(gcdItems, 2048), false, modInverseWork},
-	{"inverse-some", "the same when a fifth of the items have no inverse", shapeBits, filling(gcdItems, 2048), false, someInversesWork},
-	{"gcd", "GCDPacked", shapeBits, filling(gcdItems, 2048), false, gcdWork},
-	{"jacobi", "JacobiPacked", shapeBits, filling(gcdItems, 1024), false, jacobiWork},
+	{"inverse", "ModInversePacked", shapeBits, fill{gcdItems, 2048, 2048}, false, modInverseWork},
+	{"inverse-some", "the same when a fifth of the items have no inverse", shapeBits, fill{gcdItems, 2048, 2048}, false, someInversesWork},
+	{"gcd", "GCDPacked", shapeBits, fill{gcdItems, 2048, 2048}, false, gcdWork},
+	{"jacobi", "JacobiPacked", shapeBits, fill{gcdItems, 1024, 1024}, false, jacobiWork},
 }
 
 func newGCDCommand() *cobra.Command {
