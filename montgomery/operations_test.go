@@ -69,7 +69,9 @@ var operations = []operation{
 	{name: "Vector.Exp", prepare: vectorExp, kernels: []string{chosen, "resident"}, resident: true},
 	{name: "secret Vector.Exp", prepare: secretVectorExp, kernels: []string{chosen, "resident"}, secrecy: wipedFirst, resident: true},
 	{name: "Vector.MultiExp", prepare: vectorMultiExp, kernels: []string{"resident"}, resident: true},
-	{name: "Paillier", prepare: paillierDecryption, kernels: []string{chosen, "crt", "paillier", "resident"}, secrecy: wipedFirst, resident: true},
+	{name: "Encrypt", prepare: paillierEncryption, kernels: []string{chosen, "resident"}, secrecy: wipedFirst, resident: true},
+	{name: "Encrypt by the CRT", prepare: keyHoldersEncryption, kernels: []string{chosen, "crt", "paillier", "resident"}, secrecy: wipedFirst, resident: true},
+	{name: "Decrypt", prepare: paillierDecryption, kernels: []string{chosen, "crt", "paillier", "resident"}, secrecy: wipedFirst, resident: true},
 }
 
 // giving returns the call that holds f's results against those wanted.

@@ -87,7 +87,7 @@ func (a *Array) addPlain(ctx context.Context, values Plain, subtract bool) (*Arr
 	packed, parts := a.key.packing(term.Encoding, items, false), a.CiphertextsPerItem()
 	return a.key.compute(ctx, c, func(do *montgomery.Steps, z *montgomery.Vector) {
 		y := do.NewVector()
-		a.key.embedValues(do, y, values, packed, factors[1])
+		a.key.scheme().Embed(do, y, values.plaintexts(packed), factors[1])
 		do.Mul(y, repeated(do, a.key.operand(do, a, factors[0]), n, parts), repeated(do, y, n, parts))
 		do.Reveal(z, y)
 	})

@@ -7,8 +7,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/montgpu/montgpu/internal/ops"
-	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -89,6 +88,11 @@ func (k *PublicKey) checkOwns(a *Array) error {
 	return nil
 }
 
+func newPacked(count, width int) (montgomery.Packed, error) {
+	data, err := memory.Make[byte](count * width)
+	return montgomery.Packed{Data: data, Width: width}, err
+}
+
 // operand returns a's ciphertexts as a vector of k's, with their plaintexts times a factor.
 // Those of another copy of the key come by way of the host.
 func (k *PublicKey) operand(do *montgomery.Steps, a *Array, factor *big.Int) *montgomery.Vector {
@@ -112,14 +116,6 @@ func (k *PublicKey) operand(do *montgomery.Steps, a *Array, factor *big.Int) *mo
 	scaled := do.NewVector()
 	do.Exp(scaled, v, montgomery.Ints(factor))
 	return scaled
-}
-
-// ownStep sets z to what an algorithm that package montgomery does not export makes of x.
-func ownStep(do *montgomery.Steps, z, x *montgomery.Vector, f func(context.Context, *resident.Ring, *resident.Value) (*resident.Value, error)) {
-	step := func(ctx context.Context, ring *resident.Ring, x []*resident.Value) (*resident.Value, error) {
-		return f(ctx, ring, x[0])
-	}
-	do.Call(func(ctx context.Context) error { return (*ops.Vector)(z).Compute(ctx, step, (*ops.Vector)(x)) })
 }
 
 func (a *Array) packing() packing { return a.key.packing(a.contents.Encoding, a.Len(), a.compressed) }

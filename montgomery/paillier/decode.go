@@ -10,6 +10,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/fixed"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // value is what a plaintext can be read as.
@@ -45,7 +46,7 @@ func (to conversion[T]) decode(ctx context.Context, p packing, width int, open f
 		return nil, err
 	}
 	var bad failures
-	err = withSecrets(p.plaintexts(), width, func(plaintexts montgomery.Packed) error {
+	err = scheme.WithSecrets(p.plaintexts(), width, func(plaintexts montgomery.Packed) error {
 		notUnit, err := open(plaintexts)
 		if err == nil && to.name == toBigInts.name {
 			err = memory.Check(int64(len(values))*bigIntBytes + int64(p.plaintexts())*int64(p.Bytes()))

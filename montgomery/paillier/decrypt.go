@@ -4,9 +4,8 @@ import (
 	"context"
 	"math/big"
 
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // DecryptFloats returns the float64 nearest to each value, in constant time. A packed array gives the slots of
@@ -34,26 +33,20 @@ func (k *PrivateKey) DecryptBigInts(ctx context.Context, a *Array) ([]*big.Int, 
 	return decrypt(ctx, k, a, toBigInts)
 }
 
-// decrypt returns no plaintext that is wrong modulo one prime. Such a one is almost surely outside
-// a guarded range, and so is withheld. Plaintexts of a wider range are checked by their sum.
 func decrypt[T value](ctx context.Context, k *PrivateKey, a *Array, to conversion[T]) ([]T, error) {
 	if err := checkArrays(a); err != nil {
 		return nil, err
 	}
 	packed := a.packing()
-	return to.decode(ctx, packed, a.key.width(), func(plaintexts montgomery.Packed) ([]bool, error) {
-		notUnit, err := k.open(ctx, plaintexts, a, packed.Bias)
-		if err == nil && a.contents.Bound.Cmp(a.key.guarded) > 0 {
-			err = k.checkSum(ctx, a, plaintexts, packed.Bias, notUnit)
-		}
-		return notUnit, err
+	return to.decode(ctx, packed, a.key.scheme().Width(), func(plaintexts montgomery.Packed) ([]bool, error) {
+		return k.open(ctx, plaintexts, a, packed.Bias)
 	})
 }
 
-// open writes each plaintext of a, plus a bias, modulo n. It reports the items c
-// for which c^(p-1) is not 1 modulo p, or likewise for q. Those have no plaintext.
+// open is [scheme.Private.Decrypt] for an array. A plaintext that is wrong modulo one prime is almost surely
+// outside a guarded range, and so will be withheld. Those of a wider range need a check of their own.
 func (k *PrivateKey) open(ctx context.Context, dst montgomery.Packed, a *Array, bias *big.Int) (notUnit []bool, err error) {
-	err = k.use(func(s *secret) error {
+	err = k.use(func(s *scheme.Secret) error {
 		if err := k.public.checkOwns(a); err != nil {
 			return err
 		}
@@ -62,13 +55,15 @@ func (k *PrivateKey) open(ctx context.Context, dst montgomery.Packed, a *Array, 
 		if host.engine != k.public.engine {
 			host = k.public
 		}
-		factor := new(big.Int).Mul(bias, host.n)
-		factor.Add(factor, one)
+		private := scheme.Private{Public: host.scheme(), Secret: s}
 		return host.square.Chain(ctx, func(do *montgomery.Steps) {
-			ciphertexts := (*ops.Vector)(host.operand(do, a, one))
+			ciphertexts := host.operand(do, a, one)
 			do.Call(func(ctx context.Context) (err error) {
-				notUnit, err = ciphertexts.Decrypt(ctx, batch.Column{Data: dst.Data, Width: dst.Width}, factor, s.crt)
-				return err
+				notUnit, err = private.Decrypt(ctx, dst, ciphertexts, bias)
+				if err != nil || a.contents.Bound.Cmp(host.guarded) <= 0 {
+					return err
+				}
+				return private.CheckDecryption(ctx, dst, ciphertexts, bias, notUnit)
 			})
 		})
 	})

@@ -2,93 +2,45 @@ package paillier
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
 	"io"
-	"math/big"
 
-	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
-// extraRandomBytes brings a random number's residue within 2^-128 of uniform.
-const extraRandomBytes = 16
-
 // Encrypt returns the ciphertext (1 + m·n)·r^n mod n² of each plaintext m, with a fresh r
-// from random. A nil random means [rand.Reader].
+// from random. A nil random means [crypto/rand.Reader].
 func (k *PublicKey) Encrypt(ctx context.Context, random io.Reader, values Plain) (*Array, error) {
 	if err := k.check(); err != nil {
 		return nil, err
 	}
-	c, packed, err := values.plan(k)
+	return k.encryptBy(ctx, k.scheme(), random, values)
+}
+
+// Encrypt is [PublicKey.Encrypt] for the key holder, who works modulo p² and q² and so takes about half the time.
+// The ciphertexts have the same distribution, and belong to the public half. After a fault of the hardware it returns [ErrFault].
+func (k *PrivateKey) Encrypt(ctx context.Context, random io.Reader, values Plain) (a *Array, err error) {
+	err = k.use(func(s *scheme.Secret) error {
+		a, err = k.public.encryptBy(ctx, scheme.Private{Public: k.public.scheme(), Secret: s}, random, values)
+		return err
+	})
+	return a, err
+}
+
+// encrypter is either half of a key.
+type encrypter interface {
+	Encrypt(do *montgomery.Steps, z *montgomery.Vector, m scheme.Plaintexts, random io.Reader)
+}
+
+func (k *PublicKey) encryptBy(ctx context.Context, half encrypter, random io.Reader, values Plain) (*Array, error) {
+	e, err := values.encoding(k)
 	if err != nil {
 		return nil, err
 	}
-	return k.newArray(ctx, c, func(do *montgomery.Steps, z *montgomery.Vector) {
-		bare := do.NewVector()
-		k.embedValues(do, bare, values, packed, one)
-		k.randomize(do, z, bare, random)
-	})
-}
-
-// plan returns what the encryption of the numbers under a key holds, and where.
-func (p Plain) plan(k *PublicKey) (contents, packing, error) {
-	e, err := p.encoding(k)
+	items, err := values.items(e)
 	if err != nil {
-		return contents{}, packing{}, err
+		return nil, err
 	}
-	items, err := p.items(e)
-	return contentsOf(e), k.packing(e, items, false), err
-}
-
-// embedValues sets z to the secret ciphertexts of some values times a factor, with no randomness.
-func (k *PublicKey) embedValues(do *montgomery.Steps, z *montgomery.Vector, values Plain, packed packing, factor *big.Int) {
-	do.Call(func(ctx context.Context) error { return values.load(ctx, z, packed) })
-	k.embed(do, z, packed.Bias, factor)
-}
-
-// embed takes biased plaintexts u = m + bias to 1 + factor·m·n, which is u·(factor·n) + (1 - bias·factor·n).
-func (k *PublicKey) embed(do *montgomery.Steps, z *montgomery.Vector, bias, factor *big.Int) {
-	constant, step := do.NewVector(), product(factor, k.n)
-	do.Set(constant, montgomery.Ints(step))
-	do.Mul(z, z, constant)
-	do.Set(constant, montgomery.Ints(new(big.Int).Sub(one, product(bias, step))))
-	do.Add(z, z, constant)
-}
-
-// randomize sets z to the public vector of x·r^n, with a fresh r for each item.
-func (k *PublicKey) randomize(do *montgomery.Steps, z, x *montgomery.Vector, random io.Reader) {
-	r := do.NewVector()
-	do.Call(func(ctx context.Context) error { return k.draw(ctx, r, x.Len(), random) })
-	do.Exp(r, r, montgomery.Ints(k.n))
-	do.Mul(r, r, x)
-	do.Reveal(z, r)
-}
-
-// draw sets z to so many secret numbers that are random modulo n.
-func (k *PublicKey) draw(ctx context.Context, z *montgomery.Vector, count int, random io.Reader) error {
-	return k.withRandom(ctx, count, random, func(r montgomery.Packed) error { return z.Set(ctx, montgomery.Secret(r)) })
-}
-
-// withRandom lends `use` such numbers on the host.
-func (k *PublicKey) withRandom(ctx context.Context, count int, random io.Reader, use func(montgomery.Packed) error) error {
-	return withSecrets(count, k.randomWidth(), func(r montgomery.Packed) error {
-		if err := readRandom(ctx, random, r.Data); err != nil {
-			return err
-		}
-		return use(r)
-	})
-}
-
-func (k *PublicKey) randomWidth() int { return k.width() + extraRandomBytes }
-
-// readRandom fills dst. Only the system's source is known to be safe for all cores at once.
-func readRandom(ctx context.Context, random io.Reader, dst []byte) error {
-	if random == nil || random == rand.Reader {
-		return parallel.For(ctx, len(dst), bytesAtOnce, func(lo, hi int) { rand.Read(dst[lo:hi]) })
-	}
-	if _, err := io.ReadFull(random, dst); err != nil {
-		return fmt.Errorf("reading randomness: %w", err)
-	}
-	return ctx.Err()
+	plaintexts := values.plaintexts(k.packing(e, items, false))
+	return k.newArray(ctx, contentsOf(e), func(do *montgomery.Steps, z *montgomery.Vector) { half.Encrypt(do, z, plaintexts, random) })
 }

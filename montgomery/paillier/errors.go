@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // The errors of this package. Bad arguments give [montgomery.ErrInvalid],
@@ -25,7 +26,7 @@ var (
 	ErrCiphertext = errors.New("not a ciphertext")
 	// ErrFault says that a computation with the private key failed its check. Nothing of it is
 	// returned, since a result that is wrong modulo one prime gives the other away.
-	ErrFault = errors.New("the hardware made a mistake, and the results were withheld")
+	ErrFault = scheme.ErrFault
 	// ErrFormat refuses bytes that are not the byte form of an array.
 	ErrFormat = errors.New("not the byte form of a Paillier array")
 )

@@ -48,7 +48,7 @@ func (a *Array) export(ctx context.Context, dst montgomery.Packed, how Export) e
 		v := a.vector
 		if a.computed && !how.KeepRandomness {
 			v = do.NewVector()
-			a.key.randomize(do, v, a.vector, how.Random)
+			a.key.scheme().Randomize(do, v, a.vector, how.Random)
 		}
 		do.Bytes(v, dst)
 	})

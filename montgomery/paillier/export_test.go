@@ -21,6 +21,13 @@ func TestSamplesOfTheByteFormOpen(t *testing.T) {
 	}{
 		"floats-v1.bin": {[]float64{0, 1, -1, 0.5, -2.25, 1e10}, []int{2, 3}, paillier.Encoding{Kind: paillier.Float, Exponent: -32, Bound: powerOfTwo(256)}},
 		"packed-v1.bin": {[]float64{-32768, 7, 12345, -1}, []int{2}, paillier.Encoding{Kind: paillier.Int, Bound: powerOfTwo(15), Slots: 2, SlotBits: 27}},
+		"long-v2.bin": {
+			[]float64{-128, 127, 0, 1, -1, 2, 3, 4, 5, 6}, []int{2}, paillier.Encoding{Kind: paillier.Int, Bound: powerOfTwo(7), Slots: 5, SlotBits: 209},
+		},
+		"compressed-v2.bin": {
+			[]float64{1, -1, 0.5, 0, -0.25, 2, 3, 4, 5, 6, 7, -8}, []int{3, 2},
+			paillier.Encoding{Kind: paillier.Float, Exponent: -25, Bound: powerOfTwo(103), Slots: 2, SlotBits: 215},
+		},
 	} {
 		a := k.must(k.Public().Unmarshal(t.Context(), sample(t, name)))
 		require.Equal(t, want.values, k.floats(a, nil))
@@ -34,10 +41,13 @@ func TestSamplesOfTheByteFormOpen(t *testing.T) {
 
 func TestADamagedByteFormGivesNoNumber(t *testing.T) {
 	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
-	data := sample(t, "packed-v1.bin")
-	for length := range data {
-		require.ErrorIs(t, errorOf(k.Public().Unmarshal(ctx, data[:length])), paillier.ErrFormat, "cut to %d bytes", length)
+	for _, name := range []string{"packed-v1.bin", "long-v2.bin", "compressed-v2.bin"} {
+		data := sample(t, name)
+		for length := range data {
+			require.ErrorIs(t, errorOf(k.Public().Unmarshal(ctx, data[:length])), paillier.ErrFormat, "%s cut to %d bytes", name, length)
+		}
 	}
+	data := sample(t, "packed-v1.bin")
 	require.ErrorIs(t, errorOf(k.Public().Unmarshal(ctx, append(slices.Clone(data), 0))), paillier.ErrFormat)
 	flipped := func(at int) []byte {
 		damaged := slices.Clone(data)

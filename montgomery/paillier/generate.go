@@ -12,7 +12,9 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/num/nat"
+	"github.com/montgpu/montgpu/internal/num/primes"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 const (
@@ -59,7 +61,7 @@ func generatePrime(ctx context.Context, engine *montgomery.Engine, random io.Rea
 	found := 0
 	for range maxCandidates {
 		candidate := candidates.At(found)
-		if err := readRandom(ctx, random, candidate); err != nil {
+		if err := scheme.ReadRandom(ctx, random, candidate); err != nil {
 			return nil, err
 		}
 		candidate[0] &= 0xff >> (8*width - bits)
@@ -113,7 +115,7 @@ func isPrime(ctx context.Context, engine *montgomery.Engine, p []byte) (bool, er
 // eulerSigns raises `count` random bases to the power (p-1)/2 modulo p, for one odd p or one
 // for each base. It returns the powers that are 1 or -1, and 0 for the others.
 func eulerSigns(ctx context.Context, engine *montgomery.Engine, p montgomery.Packed, count int) ([]int, error) {
-	bases := smallPacked(count, p.Width+extraRandomBytes)
+	bases := smallPacked(count, p.Width+scheme.ExtraRandomBytes)
 	halves := smallPacked(p.Len(), p.Width)
 	powers := smallPacked(count, p.Width)
 	defer clear(bases.Data)
@@ -141,19 +143,17 @@ func eulerSigns(ctx context.Context, engine *montgomery.Engine, p montgomery.Pac
 	return signs, nil
 }
 
-var smallOddPrimes = sync.OnceValue(func() (primes []uint64) {
-	for n := uint64(3); n < sieveLimit; n += 2 {
-		if !slices.ContainsFunc(primes, func(p uint64) bool { return n%p == 0 }) {
-			primes = append(primes, n)
-		}
-	}
-	return primes
-})
+var smallOddPrimes = sync.OnceValue(func() []int64 { return primes.Between(3, sieveLimit) })
+
+// smallPacked is newPacked for a count that no caller chooses.
+func smallPacked(count, width int) montgomery.Packed {
+	return montgomery.Packed{Data: make([]byte, count*width), Width: width}
+}
 
 // hasSmallFactor takes the same time for all numbers of one width that have none.
 func hasSmallFactor(number []byte) bool {
 	words := make([]uint64, nat.WordsFor(len(number)))
 	defer clear(words)
 	nat.LoadWords(words, number)
-	return words[0]&1 == 0 || slices.ContainsFunc(smallOddPrimes(), func(p uint64) bool { return nat.HasFactor(words, p) })
+	return words[0]&1 == 0 || slices.ContainsFunc(smallOddPrimes(), func(p int64) bool { return nat.HasFactor(words, uint64(p)) })
 }

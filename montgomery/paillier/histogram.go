@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // Bins gives each row of a table a bin in each of its features. It refers to the
@@ -65,7 +66,7 @@ func (a *Array) Histogram(ctx context.Context, bins Bins) (*Array, error) {
 			do.Join(z)
 			return
 		}
-		ownStep(do, z, a.vector, func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error) {
+		scheme.Run(do, z, a.vector, func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error) {
 			return ring.PaddedProductByGroup(ctx, x, bins.ofCiphertexts(perRow))
 		})
 		transposition{bins.features, bins.groupCount(), perHistogram}.set(do, z, z)

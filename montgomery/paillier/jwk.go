@@ -10,6 +10,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 const (
@@ -173,9 +174,9 @@ func (k *PublicKey) JWK() ([]byte, error) {
 
 // JWK returns the key as python-paillier's JSON, with "p" and "q". The text is the caller's to wipe.
 func (k *PrivateKey) JWK() (text []byte, err error) {
-	err = k.use(func(s *secret) error {
+	err = k.use(func(s *scheme.Secret) error {
 		text, err = json.Marshal(&jwk{
-			Type: keyType, Operations: []string{"decrypt"}, P: (*number)(s.p), Q: (*number)(s.q), Public: k.public.jwk(), ID: k.String(),
+			Type: keyType, Operations: []string{"decrypt"}, P: (*number)(s.P), Q: (*number)(s.Q), Public: k.public.jwk(), ID: k.String(),
 		})
 		return err
 	})

@@ -7,9 +7,9 @@ import (
 	"math/big"
 	"sync"
 
-	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // The lengths that a modulus n may have.
@@ -123,21 +123,14 @@ func (k *PublicKey) check() error {
 // room returns how many bits of a plaintext may be packed.
 func (k *PublicKey) room() int { return k.guarded.BitLen() - 1 }
 
-// width returns the length of n in bytes.
-func (k *PublicKey) width() int { return (k.Bits() + 7) / 8 }
+func (k *PublicKey) scheme() scheme.Public { return scheme.Public{N: k.n, Square: k.square} }
 
 // PrivateKey decrypts, and encrypts faster than its public half. It is safe for concurrent use.
 type PrivateKey struct {
 	public *PublicKey
 
-	inUse  sync.RWMutex // each call holds it shared, so that Close can wait for them all
-	secret *secret      // nil once closed
-}
-
-type secret struct {
-	p, q       *big.Int
-	crt        *batch.Paillier
-	encryption *batch.CRT
+	inUse  sync.RWMutex   // each call holds it shared, so that Close can wait for them all
+	secret *scheme.Secret // nil once closed
 }
 
 // NewPrivateKey checks the primes of a key, and copies them for use on an engine.
@@ -191,21 +184,15 @@ func newPrivateKey(ctx context.Context, engine *montgomery.Engine, p, q *big.Int
 	if err != nil {
 		return nil, err
 	}
-	return withPrimes(public, p, q), nil
-}
-
-func withPrimes(public *PublicKey, p, q *big.Int) *PrivateKey {
-	s := &secret{p: new(big.Int).Set(p), q: new(big.Int).Set(q), crt: batch.NewPaillier(p, q)}
-	s.encryption = batch.NewPaillierEncryption(p, q, public.randomWidth())
-	return &PrivateKey{public: public, secret: s}
+	return &PrivateKey{public: public, secret: scheme.NewSecret(p, q)}, nil
 }
 
 // On is [PublicKey.On] for both halves. The new key has its own copy of the secrets, to be closed too.
 func (k *PrivateKey) On(ctx context.Context, device int) (placed *PrivateKey, err error) {
-	err = k.use(func(s *secret) error {
+	err = k.use(func(s *scheme.Secret) error {
 		public, err := k.public.On(ctx, device)
 		if err == nil {
-			placed = withPrimes(public, s.p, s.q)
+			placed = &PrivateKey{public: public, secret: scheme.NewSecret(s.P, s.Q)}
 		}
 		return err
 	})
@@ -217,9 +204,9 @@ func (k *PrivateKey) Public() *PublicKey { return k.public }
 
 // Primes returns copies of p and q, which are the caller's to wipe.
 func (k *PrivateKey) Primes() (p, q *big.Int, err error) {
-	err = k.use(func(s *secret) error {
-		p = new(big.Int).Set(s.p)
-		q = new(big.Int).Set(s.q)
+	err = k.use(func(s *scheme.Secret) error {
+		p = new(big.Int).Set(s.P)
+		q = new(big.Int).Set(s.Q)
 		return nil
 	})
 	return p, q, err
@@ -234,16 +221,14 @@ func (k *PrivateKey) Close() error {
 	k.inUse.Lock()
 	defer k.inUse.Unlock()
 	if k.secret != nil {
-		nat.WipeInts(k.secret.p, k.secret.q)
-		k.secret.crt.Wipe()
-		k.secret.encryption.Wipe()
+		k.secret.Wipe()
 		k.secret = nil
 	}
 	return nil
 }
 
 // use calls f with the secrets, unless the key is closed.
-func (k *PrivateKey) use(f func(*secret) error) error {
+func (k *PrivateKey) use(f func(*scheme.Secret) error) error {
 	if k == nil || k.public == nil {
 		return errNoKey
 	}

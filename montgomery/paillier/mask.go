@@ -12,6 +12,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // maskBytes is how much longer a mask is than the plaintext that it hides.
@@ -45,17 +46,21 @@ func (a *Array) Mask(ctx context.Context, random io.Reader) (masked *Array, mask
 	if err != nil {
 		return nil, nil, err
 	}
-	// With its bias the plaintext is not negative, and so neither is the sum.
+	// The masks come with the array's bias, which keeps every sum from being negative.
+	masks := scheme.Plaintexts{Count: numbers.Len(), Width: width, Bias: new(big.Int).Neg(packed.Bias)}
+	masks.Write = func(ctx context.Context, dst montgomery.Packed) error {
+		err := scheme.ReadRandom(ctx, random, dst.Data)
+		copy(numbers.Data, dst.Data)
+		return err
+	}
 	masked, err = a.key.compute(ctx, c, func(do *montgomery.Steps, z *montgomery.Vector) {
 		term := do.NewVector()
-		do.Call(func(ctx context.Context) error { return readRandom(ctx, random, numbers.Data) })
-		do.Set(term, montgomery.Secret(numbers))
-		a.key.embed(do, term, new(big.Int).Neg(packed.Bias), one)
+		a.key.scheme().Embed(do, term, masks, one)
 		do.Mul(term, term, a.vector)
 		do.Reveal(z, term)
 	})
 	if err != nil {
-		wipe(numbers.Data)
+		clear(numbers.Data)
 		return nil, nil, err
 	}
 	return masked, &Mask{packing: packed, numbers: &numbers}, nil
@@ -139,7 +144,7 @@ func (m *Mask) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.numbers != nil {
-		wipe(m.numbers.Data)
+		clear(m.numbers.Data)
 		m.numbers = nil
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // usualFloatBits is the length that a float with no declared bits is taken to have before its point.
@@ -83,7 +84,7 @@ func (a *Array) MulPlain(ctx context.Context, values Plain) (*Array, error) {
 	return a.key.compute(ctx, a.contents.times(m.contents), func(do *montgomery.Steps, z *montgomery.Vector) {
 		x := repeated(do, a.vector, n, parts)
 		do.Call(func(ctx context.Context) error {
-			return withSecrets(count, width+1, func(room montgomery.Packed) error {
+			return scheme.WithSecrets(count, width+1, func(room montgomery.Packed) error {
 				magnitudes := montgomery.Packed{Data: room.Data[:count*width], Width: width}
 				signs := montgomery.Packed{Data: room.Data[count*width:], Width: 1}
 				if err := m.write(ctx, magnitudes, signs.Data, parts); err != nil {
@@ -164,7 +165,7 @@ func (a *Array) MatMul(ctx context.Context, matrix Plain, p Product) (*Array, er
 	}
 	return a.key.compute(ctx, a.contents.times(m.contents).summed(p.Inner), func(do *montgomery.Steps, z *montgomery.Vector) {
 		sets := transposition{p.Inner, inner, 1}.of(do, a.vector)
-		ownStep(do, z, sets, func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error) {
+		scheme.Run(do, z, sets, func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error) {
 			return ring.PaddedMultiExp(ctx, x, y, outer*inner)
 		})
 		transposition{inner, lines, 1}.set(do, z, z)

@@ -12,6 +12,7 @@ import (
 	"github.com/montgpu/montgpu/internal/num/fixed"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // A core converts `grain` plaintexts at a time, and checks checkGrain numbers.
@@ -203,15 +204,12 @@ func (p Plain) items(e Encoding) (int, error) {
 	return p.count / slots, nil
 }
 
-// load sets z to the numbers' biased plaintexts, as secrets.
-func (p Plain) load(ctx context.Context, z *montgomery.Vector, packed packing) error {
-	return withSecrets(packed.plaintexts(), packed.Bytes(), func(plaintexts montgomery.Packed) error {
-		err := p.convert(ctx, packed, func(i int, c *fixed.Codec) { c.Pack(plaintexts.At(i)) })
-		if err != nil {
-			return err
-		}
-		return z.Set(ctx, montgomery.Secret(plaintexts))
-	})
+// plaintexts returns the numbers as the scheme takes them.
+func (p Plain) plaintexts(packed packing) scheme.Plaintexts {
+	write := func(ctx context.Context, dst montgomery.Packed) error {
+		return p.convert(ctx, packed, func(i int, c *fixed.Codec) { c.Pack(dst.At(i)) })
+	}
+	return scheme.Plaintexts{Count: packed.plaintexts(), Width: packed.Bytes(), Bias: packed.Bias, Write: write}
 }
 
 // longest checks every mantissa against a bound, and returns the length of the longest. Its time shows nothing of them.

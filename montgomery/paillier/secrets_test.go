@@ -1,6 +1,9 @@
 package paillier
 
 import (
+	"context"
+	"crypto/rand"
+	"io"
 	"math/big"
 	"os"
 	"reflect"
@@ -47,57 +50,48 @@ func sampleKey(t *testing.T) *PrivateKey {
 
 func TestCloseWipesTheKey(t *testing.T) {
 	k := sampleKey(t)
-	secrets, p, q := k.secret, k.secret.p.Bits(), k.secret.q.Bits()
+	secrets, p, q := k.secret, k.secret.P.Bits(), k.secret.Q.Bits()
 	require.Positive(t, nonzero(reflect.ValueOf(secrets)))
 	require.NoError(t, k.Close())
 	require.Zero(t, nonzero(reflect.ValueOf(secrets))+nonzero(reflect.ValueOf(p))+nonzero(reflect.ValueOf(q)))
 }
 
-func TestPlaintextsAndRandomnessAreLoadedAsSecrets(t *testing.T) {
-	private, ctx := sampleKey(t), t.Context()
-	k := private.public
-	plaintexts, r, powers := k.square.NewVector(), k.square.NewVector(), k.square.NewVector()
-	require.NoError(t, Ints([]int{1}).load(ctx, plaintexts, k.packing(Encoding{Kind: Int, Bound: one}, 1, false)))
-	require.True(t, plaintexts.IsSecret())
-	require.NoError(t, k.draw(ctx, r, 1, nil))
-	require.True(t, r.IsSecret())
-	require.NoError(t, k.square.Chain(ctx, func(do *montgomery.Steps) { private.drawPowers(do, powers, 1, nil) }))
-	require.True(t, powers.IsSecret())
+// keepingReader remembers the buffer that it has filled.
+type keepingReader struct{ filled []byte }
+
+func (r *keepingReader) Read(dst []byte) (int, error) {
+	r.filled = dst
+	return rand.Read(dst)
 }
 
-// The buffer that is lent for secrets has a mark in its first byte, to show that it was.
-func TestHostBuffersAreWiped(t *testing.T) {
+func TestRandomnessIsSecretAndIsWiped(t *testing.T) {
 	k, ctx := sampleKey(t), t.Context()
-	values := Ints([]int{-1, 2})
-	a, err := k.public.Encrypt(ctx, nil, values)
-	require.NoError(t, err)
-	for name, call := range map[string]func() error{
-		"plaintexts":  func() error { _, err := a.AddPlain(ctx, values); return err },
-		"randomness":  func() error { return k.public.draw(ctx, k.public.square.NewVector(), 2, nil) },
-		"multipliers": func() error { _, err := a.MulPlain(ctx, values); return err },
-		"decrypted":   func() error { _, err := k.DecryptInts(ctx, a); return err },
-	} {
-		buffer := make([]byte, 1<<10)
-		buffer[0] = 1
-		wiped.Put(&buffer)
-		require.NoError(t, call())
-		require.Zero(t, nonzero(reflect.ValueOf(buffer)), name)
+	for _, encrypt := range []func(context.Context, io.Reader, Plain) (*Array, error){k.Encrypt, k.public.Encrypt} {
+		var random keepingReader
+		_, err := encrypt(ctx, &random, Ints([]int{-1, 2}))
+		require.NoError(t, err)
+		require.Zero(t, slices.Max(random.filled))
 	}
+	require.NoError(t, k.public.square.Chain(ctx, func(do *montgomery.Steps) {
+		plaintexts, powers := do.NewVector(), do.NewVector()
+		k.public.scheme().Embed(do, plaintexts, Ints([]int{1}).plaintexts(k.public.packing(Encoding{Kind: Int, Bound: one}, 1, false)), one)
+		k.public.scheme().DrawPowers(do, powers, 1, nil)
+		require.True(t, plaintexts.IsSecret() && powers.IsSecret())
+	}))
 }
 
-func TestAllOfALongBufferGetsRandomnessAndIsWiped(t *testing.T) {
-	var lent []byte
-	require.NoError(t, withSecrets(3*bytesAtOnce+16, 1, func(secrets montgomery.Packed) error {
-		lent = secrets.Data
-		err := readRandom(t.Context(), nil, lent)
-		seen := map[[16]byte]bool{{}: true}
-		for block := range slices.Chunk(lent, 16) {
-			seen[[16]byte(block)] = true
-		}
-		require.Equal(t, 1+len(lent)/16, len(seen))
-		return err
-	}))
-	require.Zero(t, slices.Max(lent))
+// So many take more randomness than one core draws at a time. An item that got none would fail the check.
+func TestEveryItemOfALongArrayGetsRandomness(t *testing.T) {
+	k := sampleKey(t)
+	a, err := k.Encrypt(t.Context(), nil, Ints(make([]int8, 2000)))
+	require.NoError(t, err)
+	ciphertexts, err := a.Ciphertexts(t.Context(), Export{})
+	require.NoError(t, err)
+	seen := map[string]bool{}
+	for i := range ciphertexts.Len() {
+		seen[string(ciphertexts.At(i))] = true
+	}
+	require.Equal(t, a.Len(), len(seen))
 }
 
 func TestCloseWipesAMask(t *testing.T) {
@@ -138,7 +132,7 @@ func TestAFaultInAWidePlaintextIsCaught(t *testing.T) {
 		require.NoError(t, err)
 		arrays = append(arrays, a)
 	}
-	clearFirstTerm(&k.secret.crt.Recombine)
+	clearFirstTerm(&k.secret.Decryption.Recombine)
 	for _, a := range arrays {
 		got, err := k.DecryptBigInts(ctx, a)
 		require.ErrorIs(t, err, ErrFault)
@@ -154,7 +148,7 @@ func TestAFaultInOneHalfOfAnEncryptionIsCaught(t *testing.T) {
 		"the exponent 1": func(half *batch.Factor) { one.FillBytes(half.Exponent.Data) },
 	} {
 		k := sampleKey(t)
-		damage(k.secret.encryption.Factors[1])
+		damage(k.secret.Encryption.Factors[1])
 		a, err := k.Encrypt(t.Context(), nil, Ints([]int{1, 2, 3}))
 		require.ErrorIs(t, err, ErrFault, name)
 		require.Nil(t, a)

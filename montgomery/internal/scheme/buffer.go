@@ -1,7 +1,10 @@
-package paillier
+package scheme
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
 
 	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -11,29 +14,19 @@ import (
 // bytesAtOnce is how much of a buffer a core fills or wipes at a time.
 const bytesAtOnce = 256 << 10
 
-func newPacked(count, width int) (montgomery.Packed, error) {
-	data, err := memory.Make[byte](count * width)
-	return montgomery.Packed{Data: data, Width: width}, err
-}
-
-// smallPacked is newPacked for a count that no caller chooses.
-func smallPacked(count, width int) montgomery.Packed {
-	return montgomery.Packed{Data: make([]byte, count*width), Width: width}
-}
-
 // wiped holds buffers that are all zero. One core takes longer to clear a new one than all take to fill it.
 var wiped memory.Spares[[]byte]
 
-// withSecrets lends `use` zeros for secrets to overwrite, and then wipes them.
-func withSecrets(count, width int, use func(montgomery.Packed) error) error {
+// WithSecrets lends `use` zeros for secrets to overwrite, and then wipes them.
+func WithSecrets(count, width int, use func(montgomery.Packed) error) error {
 	buffer := wiped.Get()
 	defer wiped.Put(buffer)
 	if len(*buffer) < count*width {
-		larger, err := newPacked(count, width)
+		larger, err := memory.Make[byte](count * width)
 		if err != nil {
 			return err
 		}
-		*buffer = larger.Data
+		*buffer = larger
 	}
 	secrets := (*buffer)[:count*width]
 	defer wipe(secrets)
@@ -42,4 +35,15 @@ func withSecrets(count, width int, use func(montgomery.Packed) error) error {
 
 func wipe(secrets []byte) {
 	_ = parallel.For(context.Background(), len(secrets), bytesAtOnce, func(lo, hi int) { clear(secrets[lo:hi]) })
+}
+
+// ReadRandom fills dst. Only the system's source is known to be safe for all cores at once.
+func ReadRandom(ctx context.Context, random io.Reader, dst []byte) error {
+	if random == nil || random == rand.Reader {
+		return parallel.For(ctx, len(dst), bytesAtOnce, func(lo, hi int) { rand.Read(dst[lo:hi]) })
+	}
+	if _, err := io.ReadFull(random, dst); err != nil {
+		return fmt.Errorf("reading randomness: %w", err)
+	}
+	return ctx.Err()
 }

@@ -1,7 +1,9 @@
 package montgomery_test
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"math/big"
 	"slices"
 	"strings"
@@ -10,17 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/bigref"
-	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 // smallPaillier is a key that an emulator can afford, and that package paillier would refuse.
 type smallPaillier struct {
 	ring
 	p, q, n *big.Int
-	secret  *batch.Paillier
+	secret  *scheme.Secret
 }
 
 // newSmallPaillier takes the last primes below 2^pBits and 2^qBits·7/8.
@@ -34,7 +35,11 @@ func newSmallPaillier(t *testing.T, e *montgomery.Engine, pBits, qBits uint) sma
 	p := below(new(big.Int).Lsh(big.NewInt(1), pBits))
 	q := below(new(big.Int).Lsh(big.NewInt(7), qBits-3))
 	n := new(big.Int).Mul(p, q)
-	return smallPaillier{newRing(t, e, new(big.Int).Mul(n, n)), p, q, n, batch.NewPaillier(p, q)}
+	return smallPaillier{newRing(t, e, new(big.Int).Mul(n, n)), p, q, n, scheme.NewSecret(p, q)}
+}
+
+func (k smallPaillier) private() scheme.Private {
+	return scheme.Private{Public: scheme.Public{N: k.n, Square: k.Modulus}, Secret: k.secret}
 }
 
 func (k smallPaillier) encrypt(plaintexts ...*big.Int) []*big.Int {
@@ -46,7 +51,7 @@ func (k smallPaillier) encrypt(plaintexts ...*big.Int) []*big.Int {
 // decrypt returns nil for the items that are refused.
 func (k smallPaillier) decrypt(ctx context.Context, x *montgomery.Vector) ([]*big.Int, error) {
 	out := filled(0, x.Len(), len(k.n.Bytes()))
-	refused, err := (*ops.Vector)(x).Decrypt(ctx, batch.Column{Data: out.Data, Width: out.Width}, big.NewInt(1), k.secret)
+	refused, err := k.private().Decrypt(ctx, out, x, new(big.Int))
 	plaintexts := unpack(out)
 	for i := range refused {
 		if refused[i] {
@@ -75,6 +80,74 @@ func paillierDecryption(t *testing.T, e *montgomery.Engine) call {
 	k, want := newSmallPaillier(t, e, 128, 128), []*big.Int{new(big.Int).SetBytes(mark)}
 	x := k.public(k.encrypt(want...)...)
 	return giving(t, want, func(ctx context.Context) ([]*big.Int, error) { return k.decrypt(ctx, x) })
+}
+
+// encrypter is Encrypt by either half of a key.
+type encrypter func(do *montgomery.Steps, z *montgomery.Vector, m scheme.Plaintexts, random io.Reader)
+
+// encryptBy returns the ciphertexts of some bytes, with the randomness r for each.
+func (k smallPaillier) encryptBy(ctx context.Context, encrypt encrypter, plaintexts, r []byte) (ciphertexts []*big.Int, err error) {
+	m := scheme.Plaintexts{Count: len(plaintexts), Width: 1, Bias: new(big.Int)}
+	m.Write = func(_ context.Context, dst montgomery.Packed) error {
+		copy(dst.Data, plaintexts)
+		return nil
+	}
+	err = k.Chain(ctx, func(do *montgomery.Steps) {
+		z := do.NewVector()
+		encrypt(do, z, m, bytes.NewReader(bytes.Repeat(r, m.Count)))
+		ciphertexts = do.Ints(z)
+	})
+	return ciphertexts, err
+}
+
+// encrypting returns the call that encrypts a number with the mark for its randomness.
+func (k smallPaillier) encrypting(encrypt encrypter) call {
+	return giving(k.t, ints(7), func(ctx context.Context) ([]*big.Int, error) {
+		ciphertexts, err := k.encryptBy(ctx, encrypt, []byte{7}, mark)
+		return generate(len(ciphertexts), func(i int) *big.Int { return bigref.Big().Paillier(k.p, k.q).Decrypt(ciphertexts[i]) }), err
+	})
+}
+
+func paillierEncryption(t *testing.T, e *montgomery.Engine) call {
+	k := newSmallPaillier(t, e, 64, 64)
+	return k.encrypting(k.private().Public.Encrypt)
+}
+
+func keyHoldersEncryption(t *testing.T, e *montgomery.Engine) call {
+	k := newSmallPaillier(t, e, 64, 64)
+	return k.encrypting(k.private().Encrypt)
+}
+
+func TestEncryptionByTheCRTInSeveralChunks(t *testing.T) {
+	config := onCUDA(montgomery.Coarse)
+	config.MemoryLimit = 256 << 10
+	driver := emulator.New(t, emulator.Hopper())
+	driver.Trace = true
+	k := newSmallPaillier(t, openOn(t, slowClock{driver}, config), 12, 20)
+	plaintexts := bytes.Repeat([]byte{1, 2, 3}, 200)
+	ciphertexts, err := k.encryptBy(t.Context(), k.private().Encrypt, plaintexts, mark[:20])
+	require.NoError(t, err)
+	for i, c := range ciphertexts {
+		require.EqualValues(t, plaintexts[i], bigref.Big().Paillier(k.p, k.q).Decrypt(c).Int64())
+	}
+	const perChunk = 3 // two reductions and the recombination
+	require.GreaterOrEqual(t, strings.Count(strings.Join(driver.TakeTrace(), " "), "combine"), 2+3*perChunk, "the self-test, the check and two chunks")
+}
+
+func TestTraceOfEncryptionByTheCRTDependsOnLengthsAlone(t *testing.T) {
+	driver := emulator.New(t, emulator.Hopper())
+	driver.Trace = true
+	k := newSmallPaillier(t, openOn(t, driver, onCUDA(montgomery.Coarse)), 64, 64)
+	trace := func(plaintexts, r []byte) []string {
+		_, err := k.encryptBy(t.Context(), k.private().Encrypt, plaintexts, r)
+		require.NoError(t, err)
+		return slices.Sorted(slices.Values(driver.TakeTrace()))
+	}
+	trace([]byte{1, 2}, mark) // after which like calls get the same blocks of memory
+	trace([]byte{1, 2}, mark)
+	want := trace([]byte{0, 0}, append(make([]byte, len(mark)-1), 1))
+	require.NotEmpty(t, want)
+	require.Equal(t, want, trace([]byte{255, 9}, mark))
 }
 
 func TestDecryptionOfAVector(t *testing.T) {

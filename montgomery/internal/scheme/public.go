@@ -1,0 +1,97 @@
+// Package scheme is Paillier's scheme on vectors, with g = n + 1, for keys of any size. Its plaintexts are
+// bytes, and its ciphertexts vectors modulo n². Package paillier checks the keys, and gives the numbers their meaning.
+package scheme
+
+import (
+	"context"
+	"io"
+	"math/big"
+
+	"github.com/montgpu/montgpu/internal/ops"
+	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/round"
+	"github.com/montgpu/montgpu/montgomery"
+)
+
+// ExtraRandomBytes brings a random number's residue within 2^-128 of uniform.
+const ExtraRandomBytes = 16
+
+var one = big.NewInt(1)
+
+// Public is a modulus N, with its Square where the ciphertexts stay.
+type Public struct {
+	N      *big.Int
+	Square *montgomery.Modulus
+}
+
+// Width returns the length of n in bytes.
+func (k Public) Width() int { return round.DivUp(k.N.BitLen(), 8) }
+
+// Plaintexts is Count secret numbers m. Write fills in each m + Bias, which is not negative, in Width bytes.
+type Plaintexts struct {
+	Count, Width int
+	Bias         *big.Int
+	Write        func(ctx context.Context, dst montgomery.Packed) error
+}
+
+// Encrypt sets z to the public vector of (1 + m·n)·r^n, with a fresh r for each m. A nil random means the system's.
+func (k Public) Encrypt(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, random io.Reader) {
+	bare := do.NewVector()
+	k.Embed(do, bare, m, one)
+	k.Randomize(do, z, bare, random)
+}
+
+// Embed sets z to the secret vector of 1 + factor·m·n: ciphertexts with no randomness.
+// For u = m + bias, that is u·(factor·n) + (1 - bias·factor·n).
+func (k Public) Embed(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, factor *big.Int) {
+	do.Call(func(ctx context.Context) error {
+		return WithSecrets(m.Count, m.Width, func(u montgomery.Packed) error {
+			if err := m.Write(ctx, u); err != nil {
+				return err
+			}
+			return z.Set(ctx, montgomery.Secret(u))
+		})
+	})
+	constant, step := do.NewVector(), new(big.Int).Mul(factor, k.N)
+	do.Set(constant, montgomery.Ints(step))
+	do.Mul(z, z, constant)
+	do.Set(constant, montgomery.Ints(new(big.Int).Sub(one, new(big.Int).Mul(m.Bias, step))))
+	do.Add(z, z, constant)
+}
+
+// Randomize sets z to the public vector of x·r^n, with a fresh r for each item.
+func (k Public) Randomize(do *montgomery.Steps, z, x *montgomery.Vector, random io.Reader) {
+	powers := do.NewVector()
+	k.DrawPowers(do, powers, x.Len(), random)
+	do.Mul(powers, powers, x)
+	do.Reveal(z, powers)
+}
+
+// DrawPowers sets z to the secret vector of so many random n-th powers.
+func (k Public) DrawPowers(do *montgomery.Steps, z *montgomery.Vector, count int, random io.Reader) {
+	do.Call(func(ctx context.Context) error {
+		return k.withRandom(ctx, count, random, func(r montgomery.Packed) error { return z.Set(ctx, montgomery.Secret(r)) })
+	})
+	do.Exp(z, z, montgomery.Ints(k.N))
+}
+
+// withRandom lends `use` so many secret numbers that are random modulo n.
+func (k Public) withRandom(ctx context.Context, count int, random io.Reader, use func(montgomery.Packed) error) error {
+	return WithSecrets(count, k.Width()+ExtraRandomBytes, func(r montgomery.Packed) error {
+		if err := ReadRandom(ctx, random, r.Data); err != nil {
+			return err
+		}
+		return use(r)
+	})
+}
+
+// Algorithm makes a value from another. It is one that package montgomery does not export.
+type Algorithm func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error)
+
+// Run is the step that sets z to what an algorithm makes of x.
+func Run(do *montgomery.Steps, z, x *montgomery.Vector, f Algorithm) {
+	step := func(ctx context.Context, ring *resident.Ring, operands []*resident.Value) (*resident.Value, error) {
+		return f(ctx, ring, operands[0])
+	}
+	do.Call(func(ctx context.Context) error { return (*ops.Vector)(z).Compute(ctx, step, (*ops.Vector)(x)) })
+}
