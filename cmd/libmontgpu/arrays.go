@@ -86,7 +86,7 @@ func montgpu_array_running_sum(call C.montgpu_call, a C.montgpu_array, length C.
 }
 
 //export montgpu_array_sum_by_group
-func montgpu_array_sum_by_group(call C.montgpu_call, a C.montgpu_array, labels *C.const_int64, count, columns, groups C.size_t, z *C.montgpu_array) C.montgpu_status {
+func montgpu_array_sum_by_group(call C.montgpu_call, a C.montgpu_array, labels address, count, columns, groups C.size_t, z *C.montgpu_array) C.montgpu_status {
 	return derive(call, a, z, func(ctx context.Context, a *paillier.Array) (io.Closer, error) {
 		list, err := ints("labels", labels, count)
 		if err != nil {
@@ -97,7 +97,7 @@ func montgpu_array_sum_by_group(call C.montgpu_call, a C.montgpu_array, labels *
 }
 
 //export montgpu_array_gather
-func montgpu_array_gather(call C.montgpu_call, a C.montgpu_array, indices *C.const_int64, count C.size_t, z *C.montgpu_array) C.montgpu_status {
+func montgpu_array_gather(call C.montgpu_call, a C.montgpu_array, indices address, count C.size_t, z *C.montgpu_array) C.montgpu_status {
 	return derive(call, a, z, func(ctx context.Context, a *paillier.Array) (io.Closer, error) {
 		list, err := ints("indices", indices, count)
 		if err != nil {
@@ -108,7 +108,7 @@ func montgpu_array_gather(call C.montgpu_call, a C.montgpu_array, indices *C.con
 }
 
 //export montgpu_array_join
-func montgpu_array_join(call C.montgpu_call, arrays *C.const_array, count C.size_t, z *C.montgpu_array) C.montgpu_status {
+func montgpu_array_join(call C.montgpu_call, arrays address, count C.size_t, z *C.montgpu_array) C.montgpu_status {
 	return create(call, z, func(ctx context.Context) (io.Closer, error) {
 		list, err := view[C.montgpu_array]("arrays", arrays, count)
 		if err != nil {

@@ -70,7 +70,7 @@ func montgpu_failures(call C.montgpu_call, failures **C.const_failure) C.size_t 
 		list = c.failures
 	}
 	if failures != nil {
-		*failures = unsafe.SliceData(list)
+		show(failures, list)
 	}
 	return C.size_t(len(list))
 }

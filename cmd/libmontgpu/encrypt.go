@@ -83,7 +83,7 @@ var machineTypes = map[machineType]func(C.montgpu_numbers) (paillier.Plain, erro
 
 func reader[T any](plain func([]T) paillier.Plain) func(C.montgpu_numbers) (paillier.Plain, error) {
 	return func(n C.montgpu_numbers) (paillier.Plain, error) {
-		values, err := view[T]("values", (*byte)(n.data), n.count)
+		values, err := view[T]("values", n.data, n.count)
 		return plain(values), err
 	}
 }

@@ -3,14 +3,17 @@
 #ifndef MONTGPU_EXPORTS_H
 #define MONTGPU_EXPORTS_H
 
+#include <stdint.h>
 #include <stdlib.h>
+
+// Go's runtime ends the program if it comes upon a pointer that dangles, as that of an empty array may.
+// So Go takes the caller's items by their address, which is passed just as a pointer is.
+#define MONTGPU_ITEMS(type) uintptr_t
 
 #include "montgpu.h"
 
 typedef const char const_char;
 typedef const uint8_t const_byte;
-typedef const int64_t const_int64;
-typedef const montgpu_array const_array;
 typedef const montgpu_failure const_failure;
 
 #endif

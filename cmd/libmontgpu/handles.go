@@ -89,7 +89,7 @@ func montgpu_view(call C.montgpu_call, bytes C.montgpu_bytes, data **C.const_byt
 		if data == nil || size == nil {
 			return errNoResult
 		}
-		*data = (*C.const_byte)(unsafe.SliceData(b.data))
+		show(data, b.data)
 		*size = C.size_t(len(b.data))
 		return nil
 	})

@@ -32,7 +32,7 @@ func montgpu_private_key_open(call C.montgpu_call, engine C.montgpu_engine, prim
 }
 
 //export montgpu_private_key_parse
-func montgpu_private_key_parse(call C.montgpu_call, engine C.montgpu_engine, jwk *C.const_char, size C.size_t, public *C.montgpu_public_key, private *C.montgpu_private_key) C.montgpu_status {
+func montgpu_private_key_parse(call C.montgpu_call, engine C.montgpu_engine, jwk address, size C.size_t, public *C.montgpu_public_key, private *C.montgpu_private_key) C.montgpu_status {
 	return deriveKeys(call, engine, public, private, func(ctx context.Context, e *montgomery.Engine) (*paillier.PrivateKey, error) {
 		text, err := view[byte]("jwk", jwk, size)
 		if err != nil {
@@ -94,7 +94,7 @@ func montgpu_public_key_open(call C.montgpu_call, engine C.montgpu_engine, n C.m
 }
 
 //export montgpu_public_key_parse
-func montgpu_public_key_parse(call C.montgpu_call, engine C.montgpu_engine, jwk *C.const_char, size C.size_t, key *C.montgpu_public_key) C.montgpu_status {
+func montgpu_public_key_parse(call C.montgpu_call, engine C.montgpu_engine, jwk address, size C.size_t, key *C.montgpu_public_key) C.montgpu_status {
 	return derive(call, engine, key, func(ctx context.Context, e *montgomery.Engine) (io.Closer, error) {
 		text, err := view[byte]("jwk", jwk, size)
 		if err != nil {

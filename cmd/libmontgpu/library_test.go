@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -38,13 +39,22 @@ func TestLibrary(t *testing.T) {
 		program := filepath.Join(t.TempDir(), "program")
 		succeed(t, exec.Command("cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread", "-I.",
 			"-o", program, source, "-L"+libraries, "-Wl,-rpath,"+libraries, "-lmontgpu"))
-		return succeed(t, exec.Command(program))
+		cmd := exec.Command(program)
+		cmd.Env = append(os.Environ(), "GOGC=1")
+		return succeed(t, cmd)
 	}
 	t.Run("example", func(t *testing.T) {
 		const want = "item 1 failed: the modulus is not positive\nz[0] = 445\nz[1] = 0\nz[2] = 16\nsum = 9.25\n"
 		require.Equal(t, want, runC(t, "example/example.c"))
 	})
 	t.Run("mistakes", func(t *testing.T) { require.Empty(t, runC(t, "testdata/mistakes.c")) })
+	t.Run("ignored status", func(t *testing.T) {
+		compile := exec.Command("cc", "-Werror", "-include", "montgpu.h", "-c", "-o", os.DevNull, "-x", "c", "-")
+		compile.Stdin = strings.NewReader("void f(void) { montgpu_set_threads(0, 1); }")
+		output, err := compile.CombinedOutput()
+		require.Error(t, err)
+		require.Contains(t, string(output), "unused-result")
+	})
 
 	pytest := func(t *testing.T, command ...string) {
 		cmd := exec.Command(command[0], append(command[1:], "-q", "-p", "no:cacheprovider")...)

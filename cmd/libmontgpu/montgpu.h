@@ -20,6 +20,18 @@
 extern "C" {
 #endif
 
+/* A pointer that comes with a count. If the count is 0, the pointer may have any value. */
+#ifndef MONTGPU_ITEMS
+#define MONTGPU_ITEMS(type) type *
+#endif
+
+/* A status that must be looked at, since a failed function's results can pass for good ones. */
+#ifdef __GNUC__
+#define MONTGPU_CHECKED __attribute__((warn_unused_result))
+#else
+#define MONTGPU_CHECKED
+#endif
+
 /* ---- Statuses. A number never changes its meaning, and later releases may add some. ---- */
 
 typedef int32_t montgpu_status;
@@ -62,7 +74,7 @@ montgpu_status montgpu_close(montgpu_handle handle);
 
 /* Shows bytes that a function returned. They are read-only, and last until their handle is closed,
  * which overwrites them with zeros. */
-montgpu_status montgpu_view(montgpu_call call, montgpu_bytes bytes, const uint8_t **data, size_t *size);
+MONTGPU_CHECKED montgpu_status montgpu_view(montgpu_call call, montgpu_bytes bytes, const uint8_t **data, size_t *size);
 
 /* ---- Calls. One serves any number of functions, one at a time, and describes the latest.
  * Pass 0 in its place to do without messages and cancellation. ---- */
@@ -98,14 +110,14 @@ enum {
 };
 
 typedef struct {
-    const void *data;
+    MONTGPU_ITEMS(const void) data;
     size_t count, width;
     int64_t format;
 } montgpu_numbers;
 
 /* Room for results. */
 typedef struct {
-    void *data;
+    MONTGPU_ITEMS(void) data;
     size_t count, width;
     int64_t format;
 } montgpu_results;
@@ -117,15 +129,15 @@ enum { MONTGPU_AUTO = 0, MONTGPU_CUDA = 1, MONTGPU_CPU = 2 };
 /* All zeros suit most programs. */
 typedef struct {
     int64_t backend;
-    const int64_t *devices; /* the GPUs to use; none means every usable one */
+    MONTGPU_ITEMS(const int64_t) devices; /* the GPUs to use; none means every usable one */
     size_t device_count;
-    int64_t memory_limit;   /* in bytes on each GPU; 0 means half of what is free, up to 8 GiB */
+    int64_t memory_limit; /* in bytes on each GPU; 0 means half of what is free, up to 8 GiB */
 } montgpu_config;
 
-montgpu_status montgpu_engine_open(montgpu_call call, montgpu_config config, montgpu_engine *engine);
+MONTGPU_CHECKED montgpu_status montgpu_engine_open(montgpu_call call, montgpu_config config, montgpu_engine *engine);
 
 /* Sets how many cores all the engines of the process may use at once. At first that is all of them. */
-montgpu_status montgpu_set_threads(montgpu_call call, int64_t threads);
+MONTGPU_CHECKED montgpu_status montgpu_set_threads(montgpu_call call, int64_t threads);
 
 typedef struct {
     int64_t gpu_items, cpu_items; /* results computed on each */
@@ -135,7 +147,7 @@ typedef struct {
     int64_t threads;              /* as montgpu_set_threads sets them */
 } montgpu_stats;
 
-montgpu_status montgpu_engine_stats(montgpu_call call, montgpu_engine engine, montgpu_stats *stats);
+MONTGPU_CHECKED montgpu_status montgpu_engine_stats(montgpu_call call, montgpu_engine engine, montgpu_stats *stats);
 
 /* ---- Batches. An operand of one number applies to every item; the others must be equally long.
  *
@@ -144,58 +156,66 @@ montgpu_status montgpu_engine_stats(montgpu_call call, montgpu_engine engine, mo
  * slots are zero and the others are good. After any other failure there are no results. ---- */
 
 /* z = x^y mod m, in variable time. A negative exponent raises the inverse. */
-montgpu_status montgpu_modexp(montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y,
-                              montgpu_numbers m, montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_modexp(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y, montgpu_numbers m,
+    montgpu_results z);
 
 /* z = x^y mod m in constant time, for MONTGPU_UNSIGNED numbers and odd moduli. Widths and counts are public. */
-montgpu_status montgpu_modexp_secret(montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y,
-                                     montgpu_numbers m, montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_modexp_secret(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y, montgpu_numbers m,
+    montgpu_results z);
 
 /* z = x * y mod m */
-montgpu_status montgpu_modmul(montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y,
-                              montgpu_numbers m, montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_modmul(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y, montgpu_numbers m,
+    montgpu_results z);
 
 /* z = 1/x mod m */
-montgpu_status montgpu_modinverse(montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers m,
-                                  montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_modinverse(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers m, montgpu_results z);
 
 /* z = the greatest common divisor of x and y. Its slots are at least as wide as both. */
-montgpu_status montgpu_gcd(montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y,
-                           montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_gcd(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y, montgpu_results z);
 
 /* Writes the Jacobi symbol (x/m) of odd moduli to slots of one byte, as int8_t. */
-montgpu_status montgpu_jacobi(montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers m,
-                              montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_jacobi(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers m, montgpu_results z);
 
 /* Writes 1 for each prime, and otherwise 0, to slots of one byte. A composite passes with
  * probability at most 2^-128, even if it was chosen to. It takes variable time. */
-montgpu_status montgpu_is_prime(montgpu_call call, montgpu_engine engine, montgpu_numbers n, montgpu_results z);
+MONTGPU_CHECKED montgpu_status montgpu_is_prime(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers n, montgpu_results z);
 
 /* ---- Paillier's keys. A private key comes with its public half, and each is closed on its own. ---- */
 
-montgpu_status montgpu_private_key_generate(montgpu_call call, montgpu_engine engine, int64_t bits,
-                                            montgpu_public_key *public_key, montgpu_private_key *private_key);
+MONTGPU_CHECKED montgpu_status montgpu_private_key_generate(
+    montgpu_call call, montgpu_engine engine, int64_t bits, montgpu_public_key *public_key,
+    montgpu_private_key *private_key);
 
 /* `primes` has two numbers, p and q. */
-montgpu_status montgpu_private_key_open(montgpu_call call, montgpu_engine engine, montgpu_numbers primes,
-                                        montgpu_public_key *public_key, montgpu_private_key *private_key);
+MONTGPU_CHECKED montgpu_status montgpu_private_key_open(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers primes, montgpu_public_key *public_key,
+    montgpu_private_key *private_key);
 
 /* Reads python-paillier's JSON. */
-montgpu_status montgpu_private_key_parse(montgpu_call call, montgpu_engine engine, const char *jwk, size_t size,
-                                         montgpu_public_key *public_key, montgpu_private_key *private_key);
+MONTGPU_CHECKED montgpu_status montgpu_private_key_parse(
+    montgpu_call call, montgpu_engine engine, MONTGPU_ITEMS(const char) jwk, size_t size,
+    montgpu_public_key *public_key, montgpu_private_key *private_key);
 
 /* Writes that JSON, with no zero byte at its end. */
-montgpu_status montgpu_private_key_jwk(montgpu_call call, montgpu_private_key key, montgpu_bytes *jwk);
+MONTGPU_CHECKED montgpu_status montgpu_private_key_jwk(montgpu_call call, montgpu_private_key key, montgpu_bytes *jwk);
 
 /* Returns p and q, as MONTGPU_UNSIGNED numbers of one width. */
-montgpu_status montgpu_private_key_primes(montgpu_call call, montgpu_private_key key, montgpu_bytes *primes);
+MONTGPU_CHECKED montgpu_status montgpu_private_key_primes(
+    montgpu_call call, montgpu_private_key key, montgpu_bytes *primes);
 
-montgpu_status montgpu_public_key_open(montgpu_call call, montgpu_engine engine, montgpu_numbers n,
-                                       montgpu_public_key *key);
-montgpu_status montgpu_public_key_parse(montgpu_call call, montgpu_engine engine, const char *jwk, size_t size,
-                                        montgpu_public_key *key);
-montgpu_status montgpu_public_key_jwk(montgpu_call call, montgpu_public_key key, montgpu_bytes *jwk);
-montgpu_status montgpu_public_key_modulus(montgpu_call call, montgpu_public_key key, montgpu_bytes *n);
+MONTGPU_CHECKED montgpu_status montgpu_public_key_open(
+    montgpu_call call, montgpu_engine engine, montgpu_numbers n, montgpu_public_key *key);
+MONTGPU_CHECKED montgpu_status montgpu_public_key_parse(
+    montgpu_call call, montgpu_engine engine, MONTGPU_ITEMS(const char) jwk, size_t size, montgpu_public_key *key);
+MONTGPU_CHECKED montgpu_status montgpu_public_key_jwk(montgpu_call call, montgpu_public_key key, montgpu_bytes *jwk);
+MONTGPU_CHECKED montgpu_status montgpu_public_key_modulus(montgpu_call call, montgpu_public_key key, montgpu_bytes *n);
 
 /* ---- Encryption. docs/paillier.md explains exponents, bounds and packing. ---- */
 
@@ -212,38 +232,46 @@ typedef struct {
     int64_t flags, exponent, bits, slots, headroom;
 } montgpu_plain;
 
-montgpu_status montgpu_encrypt(montgpu_call call, montgpu_public_key key, montgpu_plain values, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_encrypt(
+    montgpu_call call, montgpu_public_key key, montgpu_plain values, montgpu_array *z);
 
 /* `values` has a slot for each value: a double, an int64_t, a uint64_t, or a MONTGPU_SIGNED number that is
  * wider than the array's bound. After MONTGPU_ITEMS_FAILED those are NaN or 0, and the others are good. */
-montgpu_status montgpu_decrypt(montgpu_call call, montgpu_private_key key, montgpu_array a, montgpu_results values);
+MONTGPU_CHECKED montgpu_status montgpu_decrypt(
+    montgpu_call call, montgpu_private_key key, montgpu_array a, montgpu_results values);
 
 /* ---- Arrays of ciphertexts. They never change. An operand of one item applies to every item. ---- */
 
-montgpu_status montgpu_array_add(montgpu_call call, montgpu_array a, montgpu_array b, montgpu_array *z);
-montgpu_status montgpu_array_sub(montgpu_call call, montgpu_array a, montgpu_array b, montgpu_array *z);
-montgpu_status montgpu_array_neg(montgpu_call call, montgpu_array a, montgpu_array *z);
-montgpu_status montgpu_array_add_plain(montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
-montgpu_status montgpu_array_sub_plain(montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
-montgpu_status montgpu_array_mul_plain(montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_add(montgpu_call call, montgpu_array a, montgpu_array b, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_sub(montgpu_call call, montgpu_array a, montgpu_array b, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_neg(montgpu_call call, montgpu_array a, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_add_plain(
+    montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_sub_plain(
+    montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_mul_plain(
+    montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
 
 /* z = matrix * a. The rows lie one after another. */
-montgpu_status montgpu_array_mul_matrix(montgpu_call call, montgpu_array a, montgpu_plain matrix, size_t rows,
-                                        montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_mul_matrix(
+    montgpu_call call, montgpu_array a, montgpu_plain matrix, size_t rows, montgpu_array *z);
 
-montgpu_status montgpu_array_sum(montgpu_call call, montgpu_array a, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_sum(montgpu_call call, montgpu_array a, montgpu_array *z);
 
 /* z = a[0], a[0] + a[1], and so on, starting afresh after every `length` items. 0 means all. */
-montgpu_status montgpu_array_running_sum(montgpu_call call, montgpu_array a, size_t length, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_running_sum(
+    montgpu_call call, montgpu_array a, size_t length, montgpu_array *z);
 
 /* Histograms. `labels` has `columns` labels for the first item, then those for the second, and so on.
  * A label is below `groups`, or is -1 for none. z has the first column's sums, then the second's, and so on. */
-montgpu_status montgpu_array_sum_by_group(montgpu_call call, montgpu_array a, const int64_t *labels, size_t count,
-                                          size_t columns, size_t groups, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_sum_by_group(
+    montgpu_call call, montgpu_array a, MONTGPU_ITEMS(const int64_t) labels, size_t count, size_t columns,
+    size_t groups, montgpu_array *z);
 
-montgpu_status montgpu_array_gather(montgpu_call call, montgpu_array a, const int64_t *indices, size_t count,
-                                    montgpu_array *z);
-montgpu_status montgpu_array_join(montgpu_call call, const montgpu_array *arrays, size_t count, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_gather(
+    montgpu_call call, montgpu_array a, MONTGPU_ITEMS(const int64_t) indices, size_t count, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_join(
+    montgpu_call call, MONTGPU_ITEMS(const montgpu_array) arrays, size_t count, montgpu_array *z);
 
 /* ---- Arrays on their way in and out. ---- */
 
@@ -269,26 +297,31 @@ typedef struct {
     montgpu_encoding encoding;
 } montgpu_description;
 
-montgpu_status montgpu_array_describe(montgpu_call call, montgpu_array a, montgpu_description *description);
+MONTGPU_CHECKED montgpu_status montgpu_array_describe(
+    montgpu_call call, montgpu_array a, montgpu_description *description);
 
 /* A computed array gets fresh randomness each time that it leaves, or it would show what it was made from.
  * This flag declines that, for an array that stays with the same party. */
 enum { MONTGPU_KEEP_RANDOMNESS = 1 };
 
 /* The byte form names the key, and has the encoding and a shape. A NULL shape means the array's own. */
-montgpu_status montgpu_array_marshal(montgpu_call call, montgpu_array a, int64_t flags, const int64_t *shape,
-                                     size_t dimensions, montgpu_bytes *data);
-montgpu_status montgpu_array_unmarshal(montgpu_call call, montgpu_public_key key, const uint8_t *data, size_t size,
-                                       montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_marshal(
+    montgpu_call call, montgpu_array a, int64_t flags, MONTGPU_ITEMS(const int64_t) shape, size_t dimensions,
+    montgpu_bytes *data);
+MONTGPU_CHECKED montgpu_status montgpu_array_unmarshal(
+    montgpu_call call, montgpu_public_key key, MONTGPU_ITEMS(const uint8_t) data, size_t size, montgpu_array *z);
 
 /* Bare ciphertexts are MONTGPU_UNSIGNED numbers. They leave as wide as n^2. */
-montgpu_status montgpu_array_export(montgpu_call call, montgpu_array a, int64_t flags, montgpu_bytes *ciphertexts);
-montgpu_status montgpu_array_import(montgpu_call call, montgpu_public_key key, montgpu_numbers ciphertexts,
-                                    montgpu_encoding encoding, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_export(
+    montgpu_call call, montgpu_array a, int64_t flags, montgpu_bytes *ciphertexts);
+MONTGPU_CHECKED montgpu_status montgpu_array_import(
+    montgpu_call call, montgpu_public_key key, montgpu_numbers ciphertexts, montgpu_encoding encoding,
+    montgpu_array *z);
 
 /* Takes python-paillier's numbers, with an exponent for each ciphertext. The array has the lowest. */
-montgpu_status montgpu_array_import_pairs(montgpu_call call, montgpu_public_key key, montgpu_numbers ciphertexts,
-                                          const int64_t *exponents, montgpu_array *z);
+MONTGPU_CHECKED montgpu_status montgpu_array_import_pairs(
+    montgpu_call call, montgpu_public_key key, montgpu_numbers ciphertexts, MONTGPU_ITEMS(const int64_t) exponents,
+    montgpu_array *z);
 
 #ifdef __cplusplus
 }

@@ -5,37 +5,11 @@ import "C"
 
 import (
 	"fmt"
-	"math"
 	"math/big"
 	"unsafe"
 
 	"github.com/montgpu/montgpu/montgomery"
 )
-
-// maxBytes is more than any machine can address.
-const maxBytes = min(1<<47, math.MaxInt)
-
-// view returns the caller's memory as a slice, with no copy.
-func view[T, From any](name string, data *From, count C.size_t) ([]T, error) {
-	var item T
-	switch {
-	case count == 0:
-		return nil, nil
-	case data == nil:
-		return nil, fmt.Errorf("%w: %s is NULL", montgomery.ErrInvalid, name)
-	case uintptr(count) > maxBytes/unsafe.Sizeof(item):
-		return nil, fmt.Errorf("%w: %s cannot have %d items", montgomery.ErrInvalid, name, count)
-	case uintptr(unsafe.Pointer(data))%unsafe.Alignof(item) != 0:
-		return nil, fmt.Errorf("%w: %s is not aligned for its type", montgomery.ErrInvalid, name)
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(data)), count), nil
-}
-
-// ints is view for int64_t, which is Go's int wherever this builds.
-func ints(name string, data *C.const_int64, count C.size_t) ([]int, error) {
-	const _ int = math.MaxInt64
-	return view[int](name, data, count)
-}
 
 // column is big-endian integers in the caller's memory.
 type column struct {
@@ -50,7 +24,7 @@ func newColumn(name string, n C.montgpu_numbers) (column, error) {
 	case n.width == 0 || n.width > maxBytes || n.count > maxBytes/n.width:
 		return column{}, fmt.Errorf("%w: %s cannot have %d numbers of %d bytes", montgomery.ErrInvalid, name, n.count, n.width)
 	}
-	data, err := view[byte](name, (*byte)(n.data), n.count*n.width)
+	data, err := view[byte](name, n.data, n.count*n.width)
 	return column{montgomery.Packed{Data: data, Width: int(n.width)}, n.format == C.MONTGPU_SIGNED}, err
 }
 
@@ -134,5 +108,5 @@ func results[T any](z C.montgpu_results, count int) ([]T, error) {
 	if err := checkSlots(int(z.count), count); err != nil {
 		return nil, err
 	}
-	return view[T]("the room for the results", (*byte)(z.data), z.count)
+	return view[T]("the room for the results", z.data, z.count)
 }

@@ -49,14 +49,14 @@ func newExport(flags C.int64_t) (paillier.Export, error) {
 }
 
 //export montgpu_array_marshal
-func montgpu_array_marshal(call C.montgpu_call, a C.montgpu_array, flags C.int64_t, shape *C.const_int64, dimensions C.size_t, data *C.montgpu_bytes) C.montgpu_status {
+func montgpu_array_marshal(call C.montgpu_call, a C.montgpu_array, flags C.int64_t, shape address, dimensions C.size_t, data *C.montgpu_bytes) C.montgpu_status {
 	return derive(call, a, data, func(ctx context.Context, a *paillier.Array) (io.Closer, error) {
 		how, errFlags := newExport(flags)
 		lengths, errShape := ints("shape", shape, dimensions)
 		if err := cmp.Or(errFlags, errShape); err != nil {
 			return nil, err
 		}
-		if shape != nil {
+		if shape != 0 {
 			how.Shape = append([]int{}, lengths...) // not nil, even with no dimension
 		}
 		return lend(a.Marshal(ctx, how))
@@ -64,7 +64,7 @@ func montgpu_array_marshal(call C.montgpu_call, a C.montgpu_array, flags C.int64
 }
 
 //export montgpu_array_unmarshal
-func montgpu_array_unmarshal(call C.montgpu_call, key C.montgpu_public_key, data *C.const_byte, size C.size_t, z *C.montgpu_array) C.montgpu_status {
+func montgpu_array_unmarshal(call C.montgpu_call, key C.montgpu_public_key, data address, size C.size_t, z *C.montgpu_array) C.montgpu_status {
 	return derive(call, key, z, func(ctx context.Context, k *paillier.PublicKey) (io.Closer, error) {
 		form, err := view[byte]("data", data, size)
 		if err != nil {
@@ -108,7 +108,7 @@ func montgpu_array_import(call C.montgpu_call, key C.montgpu_public_key, ciphert
 }
 
 //export montgpu_array_import_pairs
-func montgpu_array_import_pairs(call C.montgpu_call, key C.montgpu_public_key, ciphertexts C.montgpu_numbers, exponents *C.const_int64, z *C.montgpu_array) C.montgpu_status {
+func montgpu_array_import_pairs(call C.montgpu_call, key C.montgpu_public_key, ciphertexts C.montgpu_numbers, exponents address, z *C.montgpu_array) C.montgpu_status {
 	return derive(call, key, z, func(ctx context.Context, k *paillier.PublicKey) (io.Closer, error) {
 		packed, errCiphertexts := newPacked("ciphertexts", ciphertexts)
 		list, errExponents := ints("exponents", exponents, ciphertexts.count)

@@ -93,6 +93,49 @@ static void closed_owners(void) {
     EXPECT(montgpu_close(private_key) == MONTGPU_OK);
 }
 
+/* Go's runtime looks for bad pointers when it moves a stack, and while it collects. The test has it collect all the time. */
+static void *dangling_pointers(void *public_key) {
+    montgpu_public_key key = *(montgpu_public_key *)public_key;
+    void *nowhere = (void *)1; /* as Rust has in an empty vector */
+    montgpu_numbers none = {nowhere, 0, 1, MONTGPU_UNSIGNED};
+    montgpu_array empty, other;
+    EXPECT(montgpu_encrypt(call, key, (montgpu_plain){.values = none}, &empty) == MONTGPU_OK);
+    EXPECT(montgpu_modexp(call, engine, none, small, small, (montgpu_results){nowhere, 0, 1, 0}) == MONTGPU_OK);
+    EXPECT(montgpu_array_gather(call, empty, nowhere, 0, &other) == MONTGPU_OK && !montgpu_close(other));
+    EXPECT(montgpu_array_join(call, nowhere, 0, &other) == MONTGPU_INVALID);
+    EXPECT(montgpu_array_unmarshal(call, key, nowhere, 0, &other) == MONTGPU_BAD_FORMAT);
+    EXPECT(montgpu_public_key_parse(call, engine, nowhere, 0, &other) == MONTGPU_BAD_KEY);
+
+    /* These variables still hold results that were freed long ago. */
+    static const uint8_t *data[500];
+    static const montgpu_failure *failures[500];
+    static uint8_t zeros[1];
+    for (size_t i = 0; i < 10000; i++) {
+        montgpu_bytes bytes;
+        size_t size;
+        EXPECT(montgpu_array_marshal(call, empty, 0, NULL, 0, &bytes) == MONTGPU_OK);
+        EXPECT(montgpu_modexp(call, engine, (montgpu_numbers){data[i % 500], 0, 1, 0}, small, small,
+                              (montgpu_results){nowhere, 0, 1, 0}) == MONTGPU_OK);
+        EXPECT(montgpu_view(call, bytes, &data[i % 500], &size) == MONTGPU_OK && !montgpu_close(bytes));
+        EXPECT(montgpu_modmul(call, engine, small, small, (montgpu_numbers){zeros, 1, 1, 0},
+                              (montgpu_results){zeros, 1, 1, 0}) == MONTGPU_ITEMS_FAILED);
+        EXPECT(montgpu_failures(call, &failures[i % 500]) == 1);
+    }
+    montgpu_close(empty);
+    return NULL;
+}
+
+static void on_a_fresh_stack(void) {
+    montgpu_public_key public_key;
+    montgpu_private_key private_key;
+    EXPECT(montgpu_private_key_generate(call, engine, 1024, &public_key, &private_key) == MONTGPU_OK);
+    pthread_t thread;
+    pthread_create(&thread, NULL, dangling_pointers, &public_key);
+    pthread_join(thread, NULL);
+    montgpu_close(private_key);
+    montgpu_close(public_key);
+}
+
 static void *cancel(void *cancelled) {
     montgpu_cancel(*(montgpu_call *)cancelled);
     return NULL;
@@ -120,6 +163,7 @@ int main(void) {
     bad_numbers();
     failed_items();
     closed_owners();
+    on_a_fresh_stack();
     cancellation();
 
     montgpu_stats stats;
