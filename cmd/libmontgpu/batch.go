@@ -44,14 +44,32 @@ func montgpu_modexp_secret(call C.montgpu_call, engine C.montgpu_engine, x, y, m
 //export montgpu_modinverse
 func montgpu_modinverse(call C.montgpu_call, engine C.montgpu_engine, x, m C.montgpu_numbers, z C.montgpu_results) C.montgpu_status {
 	return use(call, engine, func(ctx context.Context, e *montgomery.Engine) error {
-		return binary(ctx, e.ModInversePacked, e.ModInverse, x, m, z, m.width)
+		xs, errX := newColumn("x", x)
+		ms, errM := newColumn("m", m)
+		dst, errZ := newDestination(z, ms.Width)
+		if err := cmp.Or(errX, errM, errZ); err != nil {
+			return err
+		}
+		if !xs.signed && !ms.signed {
+			return e.ModInversePacked(ctx, dst.Packed, xs.Packed, ms.Packed)
+		}
+		return dst.store(e.ModInverse(ctx, xs.ints(), ms.ints()))
 	})
 }
 
 //export montgpu_gcd
 func montgpu_gcd(call C.montgpu_call, engine C.montgpu_engine, x, y C.montgpu_numbers, z C.montgpu_results) C.montgpu_status {
 	return use(call, engine, func(ctx context.Context, e *montgomery.Engine) error {
-		return binary(ctx, e.GCDPacked, e.GCD, x, y, z, max(x.width, y.width))
+		xs, errX := newColumn("x", x)
+		ys, errY := newColumn("y", y)
+		dst, errZ := newDestination(z, 1)
+		if err := cmp.Or(errX, errY, errZ); err != nil {
+			return err
+		}
+		if !xs.signed && !ys.signed && dst.Width >= max(xs.Width, ys.Width) {
+			return e.GCDPacked(ctx, dst.Packed, xs.Packed, ys.Packed)
+		}
+		return dst.store(e.GCD(ctx, xs.ints(), ys.ints()))
 	})
 }
 
@@ -103,24 +121,6 @@ func ternary(ctx context.Context,
 		return onPacked(ctx, dst.Packed, xs.Packed, ys.Packed, ms.Packed)
 	}
 	return dst.store(onInts(ctx, xs.ints(), ys.ints(), ms.ints()))
-}
-
-// binary is ternary for two operands, and results of up to so many bytes.
-func binary(ctx context.Context,
-	onPacked func(ctx context.Context, dst, x, y montgomery.Packed) error,
-	onInts func(ctx context.Context, x, y []*big.Int) ([]*big.Int, error),
-	x, y C.montgpu_numbers, z C.montgpu_results, width C.size_t,
-) error {
-	xs, errX := newColumn("x", x)
-	ys, errY := newColumn("the second operand", y)
-	dst, errZ := newDestination(z, int(width))
-	if err := cmp.Or(errX, errY, errZ); err != nil {
-		return err
-	}
-	if !xs.signed && !ys.signed {
-		return onPacked(ctx, dst.Packed, xs.Packed, ys.Packed)
-	}
-	return dst.store(onInts(ctx, xs.ints(), ys.ints()))
 }
 
 // newDestination returns z, for results of up to so many bytes.

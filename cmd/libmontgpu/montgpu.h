@@ -174,7 +174,8 @@ MONTGPU_CHECKED montgpu_status montgpu_modmul(
 MONTGPU_CHECKED montgpu_status montgpu_modinverse(
     montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers m, montgpu_results z);
 
-/* z = the greatest common divisor of x and y. Its slots are at least as wide as both. */
+/* z = the greatest common divisor of x and y. Its slots may have any width that the results fit,
+ * but the call is fastest if they are as wide as both operands. */
 MONTGPU_CHECKED montgpu_status montgpu_gcd(
     montgpu_call call, montgpu_engine engine, montgpu_numbers x, montgpu_numbers y, montgpu_results z);
 

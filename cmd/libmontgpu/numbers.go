@@ -76,7 +76,14 @@ func (c column) set(i int, value *big.Int) {
 	}
 }
 
-func (c column) store(values []*big.Int, err error) error { return store(values, err, c.Len(), c.set) }
+func (c column) store(values []*big.Int, err error) error {
+	for i, value := range values {
+		if value != nil && value.BitLen() > 8*c.Width {
+			return fmt.Errorf("%w: result %d does not fit a slot of %d bytes", montgomery.ErrInvalid, i, c.Width)
+		}
+	}
+	return store(values, err, c.Len(), c.set)
+}
 
 func checkSlots(slots, results int) error {
 	if slots != results {

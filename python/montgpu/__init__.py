@@ -9,7 +9,7 @@ Any thread may call at any time. Calls release the GIL, and end on Ctrl-C.
 """
 
 from montgpu import paillier
-from montgpu._arithmetic import gcd, invert, is_prime, jacobi, mulmod, powmod
+from montgpu._arithmetic import gcd, invert, is_prime, jacobi, mulmod, powmod, powmod_sec
 from montgpu._engine import Stats, configure, set_threads, stats
 from montgpu._errors import DeviceError, Error, ForkError, InvalidError, OutOfMemoryError, RangeError, Status
 
@@ -30,6 +30,7 @@ __all__ = [
     "mulmod",
     "paillier",
     "powmod",
+    "powmod_sec",
     "set_threads",
     "stats",
 ]

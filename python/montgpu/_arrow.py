@@ -1,20 +1,32 @@
 """The columns of Arrow tables, to and from arrays."""
 
-from collections.abc import Sequence
+import json
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from montgpu import _integers
+from montgpu import _arraylike, _integers
 from montgpu._header import Array, Numbers
 from montgpu.paillier import EncryptedArray, PublicKey
+
+# The most that is made of one table at a time. An array of Arrow's binary holds 2 GiB.
+PIECE_BYTES = 2**27
+
+
+def pieces(table: pa.Table, added_bytes: int = 0) -> Iterator[pa.Table]:
+    """Cuts a table, each of whose rows is to grow by so many bytes."""
+    step = max(1, PIECE_BYTES * len(table) // max(1, table.nbytes + len(table) * added_bytes))
+    return (table.slice(start, step) for start in range(0, len(table), step))
 
 
 def _column(table: pa.Table, name: str) -> pa.Array:
     if name not in table.column_names:
         raise ValueError(f"there is no column {name!r} among {table.column_names}")
-    return table[name].combine_chunks()
+    chunks = table[name]
+    return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()  # which would copy even one
 
 
 def _check_no_nulls(column: pa.Array, name: str) -> None:
@@ -24,36 +36,60 @@ def _check_no_nulls(column: pa.Array, name: str) -> None:
 
 def put(table: pa.Table, name: str, column: pa.Array) -> pa.Table:
     """Replaces a column, or adds it."""
+    table = _forget_pandas_type(table, name)
     if name in table.column_names:
         return table.set_column(table.column_names.index(name), name, column)
     return table.append_column(name, column)
 
 
+def _forget_pandas_type(table: pa.Table, name: str) -> pa.Table:
+    """A table from pandas notes each column's dtype, to which pandas would try to convert what replaces it."""
+    notes = table.schema.pandas_metadata
+    if notes is None:
+        return table
+    notes["columns"] = [column for column in notes["columns"] if column.get("field_name", column["name"]) != name]
+    notes["index_columns"] = [column for column in notes["index_columns"] if column != name]
+    return table.replace_schema_metadata({**table.schema.metadata, b"pandas": json.dumps(notes)})
+
+
 def get_values(table: pa.Table, names: str | Sequence[str], allow_nulls: bool = False) -> Array:
     """Returns a column of numbers, lists or tensors, or several side by side. Nulls, if allowed, are masked."""
     if not isinstance(names, str):
-        stack = np.ma.stack if allow_nulls else np.stack
-        return stack([get_values(table, name, allow_nulls) for name in names], axis=1)
+        return np.moveaxis(_arraylike.stack([get_values(table, name, allow_nulls) for name in names]), 0, 1)
     return _to_numpy(_column(table, names), names, allow_nulls)
 
 
 def _to_numpy(column: pa.Array, name: str, allow_nulls: bool) -> Array:
-    values: Array
+    if isinstance(column, pa.DictionaryArray):
+        column = column.dictionary_decode()
     if not allow_nulls:
         _check_no_nulls(column, name)
-    if isinstance(column, pa.FixedShapeTensorArray):
-        values = column.to_numpy_ndarray()
-    elif isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        if len(pc.unique(pc.list_value_length(column))) > 1:
-            raise ValueError(f"the column {name!r} has lists of unequal lengths")
-        items = _to_numpy(column.flatten(), name, allow_nulls)
-        values = items.reshape(len(column), -1, *items.shape[1:])
-    elif column.null_count:
-        filled = column.fill_null(pa.scalar(0).cast(column.type)).to_numpy(zero_copy_only=False)
-        values = np.ma.masked_array(filled, column.is_null().to_numpy(zero_copy_only=False))
-    else:
-        values = column.to_numpy(zero_copy_only=False)
-    return values
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.int8())
+
+    shape = getattr(column.type, "shape", None)  # that of a tensor, of Arrow's or of Ray's
+    if shape is not None and None not in shape:
+        tensors = _to_numpy(column.storage, name, allow_nulls).reshape(len(column), *shape)
+        order = getattr(column.type, "permutation", None) or range(len(shape))
+        return tensors.transpose(0, *(axis + 1 for axis in order))
+    if isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return _lists_to_numpy(column, name, allow_nulls)
+    if column.null_count and pa.types.is_integer(column.type):  # Arrow would make floats of these
+        return np.ma.masked_array(column.fill_null(0).to_numpy(), column.is_null().to_numpy(zero_copy_only=False))
+    return _arraylike.to_array(column.to_numpy(zero_copy_only=False))
+
+
+def _lists_to_numpy(column: pa.Array, name: str, allow_nulls: bool) -> Array:
+    lengths = pc.unique(pc.list_value_length(column)).drop_null().to_pylist()
+    if len(lengths) > 1:
+        raise ValueError(f"the column {name!r} has lists of unequal lengths")
+    items = _to_numpy(column.flatten(), name, allow_nulls)
+    rows = items.reshape(len(column) - column.null_count, *(lengths or [0]), *items.shape[1:])
+    if not column.null_count:
+        return rows
+    every_row = np.ma.masked_array(np.zeros((len(column), *rows.shape[1:]), rows.dtype), True)
+    every_row[column.is_valid().to_numpy(zero_copy_only=False)] = rows
+    return every_row
 
 
 def from_values(values: Array) -> pa.Array:
@@ -65,25 +101,40 @@ def from_values(values: Array) -> pa.Array:
 
 
 def _to_rows(column: pa.Array, width: int) -> Array:
-    fixed = column.cast(pa.binary(width))
-    return np.frombuffer(fixed.buffers()[1], np.uint8, len(fixed) * width, fixed.offset * width).reshape(-1, width)
+    """Returns the bytes of a binary column with no nulls, with no copy."""
+    if isinstance(column, pa.FixedSizeBinaryArray):
+        start = column.offset * width
+    else:
+        offsets = np.frombuffer(column.buffers()[1], np.int64 if pa.types.is_large_binary(column.type) else np.int32)
+        start = int(offsets[column.offset])
+    return np.frombuffer(column.buffers()[-1], np.uint8, len(column) * width, start).reshape(len(column), width)
 
 
 def from_rows(rows: Array) -> pa.Array:
-    """Returns a binary column with the rows of a matrix of bytes."""
+    """Returns a binary column with the rows of a matrix of bytes, with no copy."""
     count, width = rows.shape
-    return pa.Array.from_buffers(pa.binary(width), count, [None, pa.py_buffer(rows)]).cast(pa.binary())
+    offsets = pa.array(np.arange(count + 1) * width).cast(pa.int32())
+    return pa.Array.from_buffers(pa.binary(), count, [None, offsets.buffers()[1], pa.py_buffer(rows)])
+
+
+def _binary_widths(column: pa.Array, name: str) -> list[int]:
+    if not isinstance(column, pa.BinaryArray | pa.LargeBinaryArray | pa.FixedSizeBinaryArray):
+        raise TypeError(f"the column {name!r} is {column.type}, where bytes are wanted")
+    widths: list[int] = pc.unique(pc.binary_length(column)).to_pylist()
+    return widths
 
 
 def get_integers(table: pa.Table, name: str) -> Numbers:
     """Returns a column of integers, or of unsigned big-endian bytes."""
     column = _column(table, name)
+    if isinstance(column, pa.DictionaryArray):
+        column = column.dictionary_decode()
     _check_no_nulls(column, name)
     if pa.types.is_integer(column.type):
         return _integers.pack_array(column.to_numpy())
-    if not isinstance(column, pa.BinaryArray | pa.LargeBinaryArray | pa.FixedSizeBinaryArray):
-        raise TypeError(f"the column {name!r} is {column.type}, and neither integers nor binary")
-    widths = pc.unique(pc.binary_length(column)).to_pylist()
+    if pa.types.is_decimal(column.type):
+        return _integers.pack(_arraylike.to_integers(column, f"the column {name!r}").tolist())
+    widths = _binary_widths(column, name)
     if len(widths) == 1 and widths[0] > 0:
         return Numbers.of_rows(_to_rows(column, widths[0]))
     return _integers.pack([int.from_bytes(item) for item in column.to_pylist()])
@@ -113,6 +164,8 @@ def get_encrypted(table: pa.Table, name: str, key: PublicKey) -> EncryptedArray:
     if len(forms) > 1:
         raise ValueError(f"the column {name!r} mixes keys, shapes or encodings; encrypt all its parts alike")
     empty = key.from_bytes(forms[0])
-    row_shape = (*empty.shape[1:], key.ciphertext_size)
-    rows = _to_rows(column, int(np.prod(row_shape)))
-    return key.from_ciphertexts(rows.reshape(-1, *row_shape), empty.encoding)
+    row_shape = empty.to_ciphertexts(keep_randomness=True).shape[1:]
+    width = math.prod(row_shape)
+    if _binary_widths(column, name) != [width]:
+        raise ValueError(f"each row of the column {name!r} should have {width} bytes, and some do not")
+    return key.from_ciphertexts(_to_rows(column, width).reshape(len(column), *row_shape), empty.encoding)

@@ -46,6 +46,12 @@ def engine() -> _library.Handle:
     return _engine
 
 
+def insist_on(backend: _header.Backend) -> None:
+    """Gives the process a new engine, whatever has run in it before. Keys that are open keep their old one."""
+    global _engine
+    _engine = _library.create("engine_open", _header.Config(backend))
+
+
 def _open(config: _header.Config) -> bool:
     """Opens the engine, and reports False if it is open already."""
     global _engine

@@ -1,26 +1,13 @@
 """Integers of any size, to and from the library's big-endian bytes."""
 
 import functools
-import operator
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import repeat, starmap
-from typing import SupportsIndex
 
 import numpy as np
 
 from montgpu._header import Array, Format, Numbers
-
-
-def to_ints(values: Iterable[SupportsIndex], name: str) -> list[int]:
-    """Returns Python's own integers for any others, such as NumPy's or gmpy2's."""
-    ints: list[int] = []
-    for value in values:
-        try:
-            ints.append(operator.index(value))
-        except TypeError:
-            raise TypeError(f"item {len(ints)} of {name} is {type(value).__name__}, and not an integer") from None
-    return ints
 
 
 def pack(values: Sequence[int], limit: int | None = None) -> Numbers:
@@ -33,7 +20,11 @@ def pack(values: Sequence[int], limit: int | None = None) -> Numbers:
     if limit is not None and bits > limit:
         return pack([value if value.bit_length() <= limit else 1 << limit for value in values])
     signed = min(values, default=0) < 0
-    width = max(1, (bits + signed + 7) // 8)
+    return pack_to(values, max(1, (bits + signed + 7) // 8), signed)
+
+
+def pack_to(values: Sequence[int], width: int, signed: bool = False) -> Numbers:
+    """Returns integers at a width that they fit."""
     to_bytes = functools.partial(int.to_bytes, signed=True) if signed else int.to_bytes
     # Joining the items would keep them all alive at once, which takes twice as long.
     items = np.fromiter(map(to_bytes, values, repeat(width)), f"V{width}", len(values))
@@ -52,10 +43,3 @@ def unpack(rows: Array, signed: bool = False) -> list[int]:
     """Returns the integers whose bytes are the rows of a matrix."""
     from_bytes = functools.partial(int.from_bytes, signed=True) if signed else int.from_bytes
     return list(starmap(from_bytes, struct.iter_unpack(f"{rows.shape[1]}s", rows.ravel().data)))
-
-
-def unmasked(values: Array) -> Array:
-    """Returns a plain array. A mask is refused, since what lies under it would be used."""
-    if hasattr(values, "mask") and np.ma.is_masked(values):
-        raise ValueError("the array has masked items; fill them first")
-    return np.asarray(values)

@@ -5,6 +5,7 @@ import functools
 import math
 import os
 import threading
+import types
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -133,8 +134,16 @@ def create(name: str, *arguments: object, owner: Handle | None = None, shape: tu
 
 def fetch(name: str, *arguments: object) -> bytes:
     """Calls a function that returns bytes."""
+    return borrow(name, *arguments).tobytes()
+
+
+def borrow(name: str, *arguments: object) -> _header.Array:
+    """Is `fetch` with no copy. The library keeps the bytes until the read-only array and its views are dropped."""
     handle = create(name, *arguments)
     data = ctypes.c_void_p()
     size = ctypes.c_size_t()
     call("view", handle, ctypes.byref(data), ctypes.byref(size), brief=True)
-    return bytes((ctypes.c_char * size.value).from_address(data.value or 0))
+    if not size.value:
+        return np.frombuffer(b"", np.uint8)
+    interface = {"version": 3, "typestr": "|u1", "shape": (size.value,), "data": (data.value, True)}
+    return np.asarray(types.SimpleNamespace(handle=handle, __array_interface__=interface))

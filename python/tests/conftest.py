@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from montgpu import paillier
+from montgpu import _library, paillier
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +24,17 @@ def public(private):
 @pytest.fixture
 def rng():
     return np.random.default_rng(1)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The name and the arguments of each call of the library."""
+    made = []
+    call = _library.call
+
+    def record(name, *arguments, **options):
+        made.append((name, arguments))
+        call(name, *arguments, **options)
+
+    monkeypatch.setattr(_library, "call", record)
+    return made

@@ -83,9 +83,9 @@ def test_failed_items_are_named_and_the_others_kept():
     [
         ([1, 2.0, 3], TypeError, "item 1 of x is float"),
         (np.ones(3), TypeError, "item 0 of x is float64"),
-        ([[1], [2], [3]], TypeError, "item 0 of x is list"),
+        ([[1], [2], [3]], ValueError, "2 dimensions"),
         (b"123", TypeError, "x is bytes"),
-        (None, TypeError, "x is NoneType"),
+        (None, ValueError, "x is missing"),
         ([1, 2], ValueError, "x has 2, y has 3, m has 1"),
         (np.ones((3, 1), int), ValueError, "2 dimensions"),
         (np.ma.masked_equal([1, 2, 3], 2), ValueError, "masked"),
@@ -108,3 +108,42 @@ def test_one_huge_item_does_not_widen_the_others():
     assert peak < 2**28  # all at the widest would take 5 GB
     assert list(caught.value.items) == [15_000]
     assert caught.value.results == [None if i == 15_000 else value * 2 % 1009 for i, value in enumerate(x)]
+
+
+def test_one_long_operand_does_not_widen_the_results():
+    long = 3**60_000
+    short = [*range(1, 5_000)]
+    want = [math.gcd(long, n) for n in short]
+    tracemalloc.start()
+    assert montgpu.gcd(long, short) == want
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**22  # results as long as the long one would take 60 MB
+    assert montgpu.gcd([6, 0], -(3**10_000)) == [3, 3**10_000]
+
+
+@pytest.mark.parametrize("bits", [8, 64, 521])
+def test_secret_powers_are_pythons(bits):
+    x = numbers(1, 2 * bits, signed=True)
+    y = numbers(2, bits)
+    m = [value | 1 for value in numbers(3, bits)]
+    assert montgpu.powmod_sec(x, y, m) == list(map(pow, x, y, m))
+    assert montgpu.powmod_sec(np.int8([-3, 4]), y[0], 7, bits=bits) == [pow(-3, y[0], 7), pow(4, y[0], 7)]
+    assert montgpu.powmod_sec([], 1, 7) == []
+
+
+def test_a_secret_powers_widths_do_not_depend_on_its_values(calls):
+    m = 2**127 - 1
+    montgpu.powmod_sec([0, 1], [0, 1], m)
+    montgpu.powmod_sec([m - 1, m - 2], [m - 1, 2**126], m)
+    montgpu.powmod_sec([0, 1], [0, 1], m, bits=20)
+    widths = [[numbers.width for numbers in arguments[1:]] for name, arguments in calls if name == "modexp_secret"]
+    assert widths == [[16, 16, 16, 16], [16, 16, 16, 16], [16, 3, 16, 16]]
+
+
+def test_secret_powers_fail_by_item():
+    with pytest.raises(ValueError, match=r"^item 1: .*more than 4 bits.*item 2: .*negative.*item 3: .*odd") as caught:
+        montgpu.powmod_sec(2, [15, 16, -1, 3, 3], [11, 11, 11, 10, -11])
+    assert caught.value.results == [pow(2, 15, 11), None, None, None, None]
+    with pytest.raises(ValueError, match="bits is from 1"):
+        montgpu.powmod_sec(2, 3, 5, bits=10**12)

@@ -52,7 +52,7 @@ def test_any_layout_in_memory_serves(public, check):
         check(public.encrypt(values), values)
 
 
-@pytest.mark.parametrize("values", ["12", [1j], [None], [1, "2"], np.array(["2020"], "M8[Y]")], ids=repr)
+@pytest.mark.parametrize("values", ["12", [1j], {1: 2}, [1, "2"], np.array(["2020"], "M8[Y]")], ids=repr)
 def test_what_is_no_number_is_refused(public, values):
     with pytest.raises(TypeError, match="integers or floats"):
         public.encrypt(values)
@@ -120,6 +120,8 @@ def test_numpys_functions(public, check, rng, shape):
         check(c.sum(axis, keepdims=True), x.sum(axis, keepdims=True))
         check(c.cumsum(axis), x.cumsum(axis))
         check(paillier.concatenate([c, -c, c], axis), np.concatenate([x, -x, x], axis))
+    for axis in range(-x.ndim - 1, x.ndim + 1):
+        check(np.stack([c, -c], axis), np.stack([x, -x], axis))
     if x.ndim > 1:
         check(c.sum((0, -1)), x.sum((0, -1)))
 
@@ -166,6 +168,26 @@ def test_packed_arrays(public, check):
         c * 2**40
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda p: p[..., 0],
+        lambda p: p.sum(axis=-1),
+        lambda p: p.cumsum(-1),
+        lambda p: p[0].sum(),
+        lambda p: p.T,
+        lambda p: p * np.int8([[1], [2]]),
+        lambda p: p[0] * np.int8([1, 2]),
+        lambda p: p @ np.int8([1, 2]),
+        lambda p: paillier.concatenate([p, p], -1),
+        lambda p: paillier.stack([p, p], -1),
+    ],
+)
+def test_the_rows_of_a_packed_array_never_pass_for_its_slots(public, use):
+    with pytest.raises(ValueError, match="ambiguous for a packed array"):
+        use(public.encrypt([[1, 10], [2, 20]], bits=8, pack=True))
+
+
 def test_failed_items_are_named_by_their_axes(public, private):
     with pytest.raises(ValueError, match=r"item \(0, 1\): .*NaN") as caught:
         public.encrypt([[1, np.nan], [np.inf, 2]])
@@ -189,16 +211,18 @@ def test_failed_items_are_named_by_their_axes(public, private):
         (lambda c: np.ones((2, 2)) @ c, ValueError, "axis of 2"),
         (lambda c: c + np.ma.masked_equal([1, 2, 3], 2), ValueError, "masked"),
         (lambda c: c * Plain(1.0, exponent=2**64), OverflowError, "64 bits"),
-        (lambda c: c.bincount([0, -1, 1]), ValueError, "negative"),
-        (lambda c: c.bincount([0.0, 1, 1]), TypeError, "float64"),
+        (lambda c: c.bincount([0, -2, 1]), ValueError, "negative"),
+        (lambda c: c.bincount([0.5, 1, 1]), ValueError, "whole numbers"),
         (lambda c: c.bincount([0, 1]), ValueError, "each item"),
         (lambda c: c.bincount([0, 1, 10**12]), montgpu.Error, "groups"),
         (lambda c: paillier.concatenate([c, [1]]), TypeError, "only encrypted"),
         (lambda c: paillier.concatenate([]), ValueError, "at least one"),
-        (np.asarray, TypeError, "decrypt"),
-        (bool, TypeError, "decrypt"),
-        (lambda c: c[c == 0], TypeError, "decrypt"),
-        (lambda c: c[c != 0], TypeError, "decrypt"),
+        (lambda c: np.mean([c, c], axis=0), TypeError, "stack"),
+        (lambda c: np.ones((3, 3)).view(np.matrix) * c, TypeError, "matrix @ c"),
+        (lambda c: c * np.ones((3, 3)).view(np.matrix), TypeError, "matrix @ c"),
+        (bool, TypeError, "compared"),
+        (lambda c: c[c == 0], TypeError, "compared"),
+        (lambda c: c[c != 0], TypeError, "compared"),
         (lambda c: c / [1, 0, 2], ZeroDivisionError, "by zero"),
         (np.median, TypeError, "no implementation"),
     ],

@@ -30,7 +30,6 @@ def test_keys_come_back_from_every_form(private, public):
     for key in (
         paillier.PrivateKey(private.q, private.p),
         paillier.PrivateKey.from_jwk(private.to_jwk().encode()),
-        pickle.loads(pickle.dumps(private)),
         copy.deepcopy(private),
     ):
         assert key == private
@@ -38,6 +37,28 @@ def test_keys_come_back_from_every_form(private, public):
     for key in paillier.PublicKey(public.n), paillier.PublicKey.from_jwk(public.to_jwk()), copy.copy(public):
         assert {key} == {public}
         assert private.decrypt(key.encrypt(1) + c) == 8
+
+
+def test_a_private_key_is_not_pickled(private):
+    for holder in private, {"key": private}, private.decrypt:
+        for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+            with pytest.raises(TypeError, match="to_jwk"):
+                pickle.dumps(holder, protocol)
+
+
+def test_python_pailliers_plain_json_is_read(public, private):
+    n = public.n
+    for key in {"n": n}, {"n": str(n), "g": n + 1}, {"public_key": {"n": n}, "values": []}:
+        assert paillier.PublicKey.from_jwk(json.dumps(key)) == public
+    for key, message in ({"n": n, "g": 2}, '"g" is not n'), ({"n": "0xff"}, '"n" is a string'):
+        with pytest.raises(ValueError, match=message):
+            paillier.PublicKey.from_jwk(json.dumps(key))
+
+    (ciphertext, exponent), *_ = public.encrypt([2.5]).to_phe()
+    written = json.dumps([(str(ciphertext), exponent), {"v": str(ciphertext), "e": exponent}])
+    assert private.decrypt(public.from_phe(json.loads(written))).tolist() == [2.5, 2.5]
+    with pytest.raises(TypeError, match="in a list"):
+        public.from_phe({"v": ciphertext, "e": exponent})
 
 
 def test_no_repr_has_a_secret(private):
@@ -121,7 +142,7 @@ def test_what_python_paillier_wrote_opens():
     folder = Path(os.environ["MONTGPU_VECTORS"], "python-paillier")
     private = paillier.PrivateKey.from_jwk((folder / "key.json").read_text())
     values = json.loads((folder / "values.json").read_text())
-    c = private.public_key.from_phe([(int(value["v"]), value["e"]) for value in values])
+    c = private.public_key.from_phe(values)
     assert private.decrypt(c).tolist() == [float(value["plain"]) for value in values]
 
 

@@ -18,12 +18,12 @@ import montgpu
 from montgpu import paillier
 
 # Seconds after which a test gives up on what would otherwise hang.
-PATIENCE = 120
+TIMEOUT = 120
 
 
 def run(script):
     """Returns what a script prints in a new interpreter."""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -100,19 +100,19 @@ def test_an_array_outlives_the_object_of_its_key():
 
 def test_keys_and_arrays_cross_to_spawned_processes(public, private):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        c = pool.apply_async(public.encrypt, [[1.5, 2.0]]).get(PATIENCE)
-        doubled = pool.apply_async(operator.add, [c, c]).get(PATIENCE)
-        assert pool.apply_async(private.decrypt, [doubled]).get(PATIENCE).tolist() == [3, 4]
+        c = pool.apply_async(public.encrypt, [[1.5, 2.0]]).get(TIMEOUT)
+        doubled = pool.apply_async(operator.add, [c, c]).get(TIMEOUT)
+    assert private.decrypt(doubled).tolist() == [3, 4]
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-def test_a_forked_child_is_told_to_use_spawn(public, private):
+def test_a_forked_child_is_told_to_use_spawn(public):
     c = public.encrypt([1])
-    tasks = [(montgpu.powmod, [2, 3, 5]), (public.encrypt, [1]), (operator.neg, [c]), (private.decrypt, [c])]
+    tasks = [(montgpu.powmod, [2, 3, 5]), (public.encrypt, [1]), (operator.neg, [c])]
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for task in tasks:
             with pytest.raises(montgpu.ForkError, match="spawn"):
-                pool.apply_async(*task).get(PATIENCE)
+                pool.apply_async(*task).get(TIMEOUT)
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
@@ -120,7 +120,7 @@ def test_a_forked_child_may_drop_what_it_inherits(public):
     arrays = [public.encrypt([1])]
     child = multiprocessing.get_context("fork").Process(target=arrays.clear, daemon=True)
     child.start()
-    child.join(PATIENCE)
+    child.join(TIMEOUT)
     assert child.exitcode == 0
 
 

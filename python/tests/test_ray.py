@@ -26,21 +26,33 @@ from ray.data import ActorPoolStrategy
 
 import montgpu
 import montgpu.ray
+from montgpu import _arrow, _engine, _stages
 
 ROWS = 600
 BLOCKS = 6
 SMALL_BATCHES = {"batch_size": ROWS // BLOCKS}
-ON_CPUS = montgpu.ray._default_options({"CPU": 4}) | {"num_gpus": 0}
+ONE_ACTOR = {"compute": ActorPoolStrategy(size=1)}
+ON_CPUS = _stages.default_options({"CPU": 4}) | {"num_gpus": 0}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
-    """Each node claims a GPU, which makes Ray place actors as it would. Their engines find none, and use the CPU."""
+    """Each node claims a GPU, which makes Ray place actors as it would. Their engines use the CPU all the same."""
+
+    def note_the_backend():
+        insist_on = _engine.insist_on
+
+        def note(backend):
+            os.environ["WANTED_BACKEND"] = backend.name
+            insist_on(type(backend).CPU)
+
+        _engine.insist_on = note
+
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     cluster = Cluster()
     for _ in range(2):
         cluster.add_node(num_cpus=2, num_gpus=1, object_store_memory=2**27, include_dashboard=False)
-    ray.init(address=cluster.address)
+    ray.init(address=cluster.address, runtime_env={"worker_process_setup_hook": note_the_backend})
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     context.target_max_block_size = 2**20  # or Ray would run one task at a time, to spare these small stores
@@ -109,13 +121,13 @@ def test_a_histogram_equals_one_machines_though_a_worker_is_killed(encrypted, ta
                 os.kill(os.getpid(), signal.SIGKILL)
             return super().from_ciphertexts(ciphertexts, encoding)
 
-    got = montgpu.ray.histogram(encrypted, FatalKey(public.n), "gradient", ["age", "income"], 5, options=SMALL_BATCHES)
+    options = {**SMALL_BATCHES, "max_concurrency": 1}
+    got = montgpu.ray.histogram(encrypted, FatalKey(public.n), "gradient", ["age", "income"], 5, options=options)
     assert (tmp_path / "killed").exists()
     assert len(list(tmp_path.glob("node-*"))) == 2
 
     bins = np.ma.masked_less(np.column_stack([table["age"], table["income"].fill_null(-1)]), 0)
     want = public.encrypt(table["gradient"]).bincount(bins, 5)
-    assert got.encoding == want.encoding
     assert_array_equal(private.decrypt(got), private.decrypt(want), strict=True)
 
 
@@ -124,6 +136,7 @@ def test_stages_follow_each_other_though_each_takes_every_gpu(public, private):
     dataset = ray.data.from_items([{"pair": pair, "bin": i % 2} for i, pair in enumerate(pairs)])
     got = montgpu.ray.histogram(montgpu.ray.encrypt(dataset, public, "pair", pack=True), public, "pair", "bin", 3)
     assert private.decrypt(got).tolist() == [[12, 15], [18, 21], [0, 0]]
+    assert got.encoding.bound == 2**15 * 2**24  # which does not show that there were 6 rows
     # There was one batch, and still the empty bin does not leave as the number 1.
     assert got.to_bytes() != got.to_bytes()
 
@@ -136,14 +149,42 @@ def test_powmod_on_cpu_workers():
     assert [int.from_bytes(z) for z in got["z"].to_pylist()] == [pow(x, i - 6, m) for i, x in enumerate(bases)]
 
 
-def test_a_cpu_worker_keeps_to_its_core():
-    dataset = montgpu.ray._map(ray.data.range(1), lambda _: pa.table({"threads": [montgpu.stats().threads]}), ON_CPUS)
-    assert dataset.take_all() == [{"threads": 1}]
+@pytest.mark.parametrize(("options", "backend"), [(ON_CPUS, "CPU"), (None, "CUDA")])
+def test_an_actor_keeps_to_what_it_was_given(options, backend):
+    def stage(_):
+        yield pa.table({"backend": [os.environ["WANTED_BACKEND"]], "threads": [montgpu.stats().threads]})
+
+    (row,) = _stages.add_stage(ray.data.range(1), stage, options).take_all()
+    assert row["backend"] == backend
+    assert backend == "CUDA" or row["threads"] == 1
+
+
+def test_a_stage_shares_the_cluster_with_tasks_that_want_half_a_gpu(public):
+    def same(batch):
+        return batch
+
+    before = ray.data.range(4).map_batches(same, num_gpus=0.5)
+    assert montgpu.ray.encrypt(before, public, "id").map_batches(same, num_gpus=0.5).count() == 4
+
+
+def test_a_column_of_the_users_is_not_overwritten(public):
+    dataset = ray.data.from_items([{"x": 1.0, "x_encoding": 0.3}])
+    with pytest.raises(Exception, match="adds the column 'x_encoding'"):
+        montgpu.ray.encrypt(dataset, public, "x", options=ONE_ACTOR).take_all()
+
+
+def test_sums_of_unequal_shapes_are_not_broadcast(public):
+    def block(features):
+        return _arrow.put_encrypted(pa.table({"x": [features]}), "c", public.encrypt([1]))
+
+    dataset = ray.data.from_arrow([block([1]), block([1, 2, 3])])
+    with pytest.raises(ValueError, match="sums of shape"):
+        montgpu.ray.matmul(dataset, public, "c", "x", options={**ONE_ACTOR, "batch_size": 1})
 
 
 def test_a_failure_reaches_the_caller(encrypted, public):
     with pytest.raises(Exception, match="there is a bin 3, and the count of bins is 3"):
-        montgpu.ray.histogram(encrypted, public, "gradient", "age", 3, options={"compute": ActorPoolStrategy(size=1)})
+        montgpu.ray.histogram(encrypted, public, "gradient", "age", 3, options=ONE_ACTOR)
 
 
 def test_only_decryption_takes_the_private_key(encrypted, private):

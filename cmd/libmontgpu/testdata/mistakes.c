@@ -56,6 +56,9 @@ static void bad_numbers(void) {
     }
     montgpu_numbers too_wide = {z, 1, 2, MONTGPU_SIGNED};
     EXPECT(montgpu_modinverse(call, engine, small, too_wide, room) == MONTGPU_INVALID);
+    montgpu_numbers long_one = {"\1\0", 1, 2, MONTGPU_UNSIGNED};
+    EXPECT(montgpu_gcd(call, engine, long_one, small, room) == MONTGPU_OK && z[0] == 1);
+    EXPECT(montgpu_gcd(call, engine, long_one, long_one, room) == MONTGPU_INVALID);
     EXPECT(montgpu_engine_open(call, (montgpu_config){0}, NULL) == MONTGPU_INVALID);
     EXPECT(montgpu_engine_stats(call, engine, NULL) == MONTGPU_INVALID);
 }

@@ -10,10 +10,10 @@ Keys and the encoding of numbers are those of python-paillier.
 """
 
 from montgpu._header import Kind
-from montgpu.paillier._array import EncryptedArray, concatenate
+from montgpu.paillier._array import EncryptedArray, concatenate, stack
 from montgpu.paillier._encoding import Encoding
 from montgpu.paillier._plain import Plain
 from montgpu.paillier._private import PrivateKey
 from montgpu.paillier._public import PublicKey
 
-__all__ = ["Encoding", "EncryptedArray", "Kind", "Plain", "PrivateKey", "PublicKey", "concatenate"]
+__all__ = ["Encoding", "EncryptedArray", "Kind", "Plain", "PrivateKey", "PublicKey", "concatenate", "stack"]

@@ -82,9 +82,26 @@ class EncryptedArray:
     def __repr__(self) -> str:
         return f"<EncryptedArray of shape {self._shape}>"
 
+    def _refuse_if_packed(self, what: str) -> None:
+        """Refuses what would reach the last axis of the plain values. If they are packed, this array lacks it."""
+        if self.encoding.slots:
+            raise ValueError(
+                f"{what} is ambiguous for a packed array, whose last axis lies within its ciphertexts and cannot "
+                f"be reached until it is decrypted; the other axes have the shape {self._shape}, and count from 0"
+            )
+
+    def _check_axis(self, axis: int | Shape | None) -> None:
+        if axis is None and not self._shape:
+            self._refuse_if_packed("a sum over the values of one item")
+        if axis is not None and np.min(axis, initial=0) < 0:
+            self._refuse_if_packed("a negative axis")
+
     # Rearranging
 
     def __getitem__(self, index: object) -> EncryptedArray:
+        parts = index if isinstance(index, tuple) else (index,)
+        if any(part is Ellipsis for part in parts[:-1]):
+            self._refuse_if_packed("an index after ...")
         if self._kept_positions is None:  # kept, so that a loop over the items takes linear time
             self._kept_positions = _axes.positions(self._shape)
         return self._gather(self._kept_positions[index])  # type: ignore[call-overload]
@@ -115,6 +132,10 @@ class EncryptedArray:
 
     def transpose(self, *axes: int | Shape | None) -> EncryptedArray:
         """Returns the array with its axes reversed, or in a given order."""
+        for given in axes:
+            self._check_axis(given)
+        if all(given is None for given in axes):
+            self._refuse_if_packed("reversing the axes")
         return self._arranged(_axes.positions(self._shape).transpose(*axes))
 
     T = property(transpose)
@@ -136,7 +157,9 @@ class EncryptedArray:
         return self._derive(self._shape, "neg")
 
     def __mul__(self, other: Operand) -> EncryptedArray:
-        return self._with_plain("mul_plain", self._to_plain(other), ())
+        if isinstance(other, np.matrix):
+            raise TypeError("for an np.matrix, * is ambiguous; write matrix @ c, or np.asarray(matrix) * c")
+        return self._scale("mul_plain", self._to_plain(other))
 
     __rmul__ = __mul__
 
@@ -151,6 +174,11 @@ class EncryptedArray:
             return self._with_plain(f"{name}_plain", self._to_plain(other), self.encoding.slot_shape)
         shape = np.broadcast_shapes(self._shape, other._shape)
         return self._broadcast(shape)._derive(shape, name, other._broadcast(shape)._handle())
+
+    def _scale(self, name: str, plain: Plain) -> EncryptedArray:
+        if plain.values.ndim > self.ndim and plain.values.size != 1:
+            self._refuse_if_packed("a multiplier or divisor with more axes than the array")
+        return self._with_plain(name, plain, ())
 
     def _with_plain(self, name: str, plain: Plain, slot_shape: Shape) -> EncryptedArray:
         given = plain.values.shape[:-1] if slot_shape else plain.values.shape
@@ -182,19 +210,26 @@ class EncryptedArray:
             return self._derive(given[:-1], "mul_matrix", matrix._to_c(), math.prod(given[:-1]))
         if self._shape[1] == 0:
             return self._derive((*given[:-1], 0), "mul_matrix", matrix._with(matrix.values[:0])._to_c(), 0)
-        return concatenate([(matrix @ column).reshape(*given[:-1], 1) for column in self.T], axis=-1)
+        return concatenate(
+            [(matrix @ column).reshape(*given[:-1], 1) for column in self.transpose(1, 0)], len(given) - 1
+        )
 
     def __matmul__(self, other: Operand) -> EncryptedArray:
         matrix = self._to_plain(other)
-        return (matrix._with(matrix.values.T) @ self.transpose()).transpose()
+        if matrix.values.shape[:1] == self.encoding.slot_shape:
+            self._refuse_if_packed("a product with an axis as long as the slots")
+        product = matrix._with(matrix.values.T) @ self.transpose(tuple(reversed(range(self.ndim))))
+        return product.transpose(tuple(reversed(range(product.ndim))))
 
     def sum(self, axis: int | Shape | None = None, *, keepdims: bool = False) -> EncryptedArray:
         """Returns the sum of all the items, or the sums along some axes."""
+        self._check_axis(axis)
         labels, shape = _axes.sum_labels(self._shape, axis, keepdims)
         return self._derive(shape, "sum") if math.prod(shape) == 1 else self._sum_by_group(labels, shape)
 
     def cumsum(self, axis: int | None = None) -> EncryptedArray:
         """Returns the running sums of the flattened array, or those along an axis."""
+        self._check_axis(axis)
         if axis is None:
             return self._derive((self.size,), "running_sum", 0)
         rows = self._move_axis(axis, -1)
@@ -204,7 +239,7 @@ class EncryptedArray:
         """Returns the sum of the items of each bin, as np.bincount(bins, weights=self, minlength=minlength) would.
 
         Bins of shape (len(self), features) give a histogram for each feature, of shape (features, count).
-        Any further axes of this array come after those. A masked bin leaves its item out.
+        Any further axes of this array come after those. A bin that is -1, masked, null or NaN leaves its item out.
         """
         return self._sum_by_group(*_axes.bin_labels(bins, operator.index(minlength), self._shape))
 
@@ -228,8 +263,8 @@ class EncryptedArray:
 
     def to_ciphertexts(self, *, keep_randomness: bool = False) -> Array:
         """Returns the bare ciphertexts, as uint8 with one more axis for their big-endian bytes. See `to_bytes`."""
-        data = _library.fetch("array_export", self._handle(), _flags(keep_randomness))
-        return np.frombuffer(data, np.uint8).reshape(*self._shape, self._public_key.ciphertext_size)
+        data = _library.borrow("array_export", self._handle(), _flags(keep_randomness))
+        return data.reshape(*self._shape, self._public_key.ciphertext_size)
 
     def to_phe(self) -> list[tuple[int, int]]:
         """Returns (ciphertext, exponent) for each item, in C order, for python-paillier's EncryptedNumber."""
@@ -250,14 +285,17 @@ class EncryptedArray:
     # NumPy's functions
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        raise TypeError("an EncryptedArray has no plain values; decrypt it first")
+        raise TypeError(
+            "an EncryptedArray cannot become a NumPy array. For a list of them, write sum(arrays) or "
+            "paillier.stack(arrays); for a table on the left, write frame.to_numpy() @ c or paillier.Plain(frame) @ c"
+        )
 
     def __bool__(self) -> NoReturn:
-        self.__array__()
+        raise TypeError("encrypted values cannot be compared or tested")
 
     # By Python's default, c[c == 0] would be c[False], and silently empty.
     def __eq__(self, other: object) -> NoReturn:
-        self.__array__()
+        self.__bool__()
 
     __hash__ = object.__hash__
 
@@ -276,10 +314,26 @@ def _flags(keep_randomness: bool) -> int:
 
 def concatenate(arrays: Iterable[EncryptedArray], axis: int = 0) -> EncryptedArray:
     """Joins arrays of one key along an axis, at the lowest of their exponents."""
+    parts = _to_parts(arrays, axis)
+    return _join(parts, np.concatenate(_axes.joined_positions([part.shape for part in parts]), axis))
+
+
+def stack(arrays: Iterable[EncryptedArray], axis: int = 0) -> EncryptedArray:
+    """Joins arrays of one key and one shape along a new axis, at the lowest of their exponents."""
+    parts = _to_parts(arrays, axis)
+    return _join(parts, np.stack(_axes.joined_positions([part.shape for part in parts]), axis))
+
+
+def _to_parts(arrays: Iterable[EncryptedArray], axis: int) -> list[EncryptedArray]:
     parts = list(arrays)
     if not all(isinstance(part, EncryptedArray) for part in parts):
-        raise TypeError("only encrypted arrays can be concatenated")
-    order = _axes.joined_positions([part.shape for part in parts], axis)
+        raise TypeError("only encrypted arrays can be joined")
+    if parts:
+        parts[0]._check_axis(axis)
+    return parts
+
+
+def _join(parts: list[EncryptedArray], order: Array) -> EncryptedArray:
     handles = [part._handle() for part in parts]
     joined = _library.create("array_join", _axes.flat([h.value for h in handles]), len(parts), owner=handles[0].owner)
     return EncryptedArray(parts[0].public_key, joined, (order.size,))._arranged(order)
@@ -293,6 +347,7 @@ _FUNCTIONS: dict[Callable[..., object], Callable[..., object]] = {
     np.ravel: EncryptedArray.ravel,
     np.reshape: EncryptedArray.reshape,
     np.shape: operator.attrgetter("shape"),
+    np.stack: stack,
     np.sum: EncryptedArray.sum,
     np.transpose: EncryptedArray.transpose,
 }

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
+from montgpu import _arraylike
 from montgpu._header import Array
 
 Shape = tuple[int, ...]
@@ -28,10 +29,10 @@ def hollow(shape: Shape) -> Array:
     return np.broadcast_to(np.int8(0), shape)
 
 
-def joined_positions(shapes: Sequence[Shape], axis: int) -> Array:
-    """Is `positions` for the concatenation of some arrays, given that they lie one after another."""
+def joined_positions(shapes: Sequence[Shape]) -> list[Array]:
+    """Is `positions` for each of some arrays, given that they lie one after another."""
     starts = itertools.accumulate(map(math.prod, shapes), initial=0)
-    return np.concatenate([positions(shape) + start for shape, start in zip(shapes, starts, strict=False)], axis)
+    return [positions(shape) + start for shape, start in zip(shapes, starts, strict=False)]
 
 
 def sum_labels(shape: Shape, axis: int | Shape | None, keepdims: bool) -> tuple[Array, Shape]:
@@ -44,19 +45,16 @@ def sum_labels(shape: Shape, axis: int | Shape | None, keepdims: bool) -> tuple[
 
 def bin_labels(bins: ArrayLike, minlength: int, shape: Shape) -> tuple[Array, Shape]:
     """Returns the labels of a histogram of an array's first axis, as (items, columns), and the histogram's shape."""
-    given = np.ma.asarray(bins)
-    if given.size and given.dtype.kind not in "biu":
-        raise TypeError(f"bins are integers, and not {given.dtype}")
+    given = _arraylike.to_labels(bins, "bins")
     if not shape or given.ndim not in (1, 2) or len(given) != shape[0]:
         raise ValueError(f"bins of shape {given.shape} do not have a bin or a row for each item of shape {shape}")
-    used = given.compressed()
-    if minlength < 0 or used.min(initial=0) < 0:
-        raise ValueError("neither bins nor minlength may be negative; to leave an item out, mask its bin")
-    count = max(minlength, int(used.max()) + 1 if used.size else 0)
+    if minlength < 0 or given.min(initial=0) < -1:
+        raise ValueError("neither bins nor minlength may be negative, but a bin of -1 leaves its item out")
+    count = max(minlength, int(given.max()) + 1 if given.size else 0)
 
     # Each of the items of a row has a group of its own in each bin.
     columns = math.prod(given.shape[1:])
     inner = math.prod(shape[1:])
-    by_row = np.ma.filled(given.astype(np.int64), -1).reshape(shape[0], 1, columns)
+    by_row = given.astype(np.int64).reshape(shape[0], 1, columns)
     labels = by_row if inner == 1 else np.where(by_row < 0, -1, by_row * inner + positions((inner, 1)))
     return labels.reshape(math.prod(shape), columns), (*given.shape[1:], count, *shape[1:])

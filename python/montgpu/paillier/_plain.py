@@ -1,14 +1,11 @@
-"""Plain values, from whatever NumPy takes to what the library does."""
+"""Plain values, with what is declared about them."""
 
 import copy
-import numbers
-from collections.abc import Sequence
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from montgpu import _header, _integers
+from montgpu import _arraylike, _header, _integers
 from montgpu._header import Array, Numbers, int64
 
 # No key holds a longer plaintext.
@@ -29,7 +26,7 @@ class Plain:
     def __init__(
         self, values: ArrayLike, *, exponent: int | None = None, bits: int | None = None, full_width: bool = False
     ) -> None:
-        self.values = _to_array(values)
+        self.values = _arraylike.to_numbers(values, "the values")
         self.exponent = exponent
         self.bits = bits
         self.full_width = full_width
@@ -42,7 +39,8 @@ class Plain:
 
     def _to_c(self) -> _header.Plain:
         if self.full_width or self.values.dtype == object:
-            values = _integers.pack(_integers.to_ints(self.values.ravel().tolist(), "values"), MAX_KEY_BITS)
+            integers = _arraylike.to_integers(self.values, "the values")
+            values = _integers.pack(integers.ravel().tolist(), MAX_KEY_BITS)
         else:
             values = Numbers.of_machine_type(self.values)
         c = _header.Plain(values)
@@ -56,31 +54,3 @@ class Plain:
         if self.full_width:
             c.flags |= _header.FULL_WIDTH
         return c
-
-
-def _to_array(values: ArrayLike) -> Array:
-    """Returns machine integers, float32, float64, or objects that are all integers."""
-    array = _integers.unmasked(np.asanyarray(values))
-    if array.dtype == object or (isinstance(values, Sequence) and _may_be_rounded(array)):
-        array = _from_objects(np.array(values, dtype=object))
-    match array.dtype.kind:
-        case "b":
-            return array.astype(np.uint8)
-        case "f":
-            return array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
-        case "i" | "u" | "O":
-            return array
-    raise TypeError(f"plain values are integers or floats, and not {array.dtype}")
-
-
-def _may_be_rounded(array: Array) -> bool:
-    """NumPy makes floats of a list of integers that no one type holds, such as [-1, 2**63]."""
-    return array.dtype == np.float64 and bool((np.abs(array) >= 2**53).any())
-
-
-def _from_objects(array: Array) -> Array:
-    types = set(map(type, array.flat))
-    for kind in types:
-        if not issubclass(kind, numbers.Real):
-            raise TypeError(f"plain values are integers or floats, and not {kind.__name__}")
-    return array if all(issubclass(kind, numbers.Integral) for kind in types) else array.astype(np.float64)

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import operator
-from typing import Self, SupportsIndex
+from typing import NoReturn, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -28,7 +28,7 @@ _DTYPES: dict[Kind, type] = {
 class PrivateKey:
     """The key with the primes p and q. It decrypts, and the library wipes its copy when this is dropped."""
 
-    # An unpickled key is its JSON until it is first used, for the reason that PublicKey gives.
+    # Release 0.1 pickled keys as these two attributes. Such a key is its JSON until it is first used.
     _state: Handle | str
     _public_key: PublicKey
 
@@ -50,7 +50,7 @@ class PrivateKey:
         return key
 
     def _open(self, name: str, *arguments: object) -> Handle:
-        public = Handle()
+        public = Handle(engine())
         handle = _library.create(name, engine(), *arguments, ctypes.byref(public), owner=public)
         self._public_key = PublicKey._of(public)
         self._state = handle
@@ -128,5 +128,15 @@ class PrivateKey:
     def __repr__(self) -> str:
         return f"<PrivateKey for {self._public_key!r}>"
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"_state": self.to_jwk(), "_public_key": self._public_key}
+    def __reduce__(self) -> NoReturn:
+        # Any closure or object that names a key would otherwise take it along, to every worker.
+        raise TypeError(
+            "a PrivateKey cannot be pickled, so that it never travels by accident; "
+            "to store or send it, use to_jwk() and PrivateKey.from_jwk()"
+        )
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self

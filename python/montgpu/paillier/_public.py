@@ -12,12 +12,12 @@ from montgpu import _header, _integers, _library
 from montgpu._engine import engine
 from montgpu._header import Array, Numbers
 from montgpu._library import Handle
-from montgpu.paillier import _encoding
+from montgpu.paillier import _encoding, _phe
 from montgpu.paillier._array import EncryptedArray
 from montgpu.paillier._plain import MAX_KEY_BITS, Plain
 
-# Equal keys share a handle, since the arrays of two handles meet by way of the host.
-_handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
+# Equal keys share a handle, since the arrays of two handles meet by way of the host. This has them by engine and n.
+_handles: weakref.WeakValueDictionary[tuple[int, int], Handle] = weakref.WeakValueDictionary()
 
 
 class PublicKey:
@@ -32,20 +32,24 @@ class PublicKey:
 
     @classmethod
     def from_jwk(cls, text: str | bytes) -> Self:
-        """Reads python-paillier's JSON form of a public key."""
-        return cls._of(_library.create("public_key_parse", engine(), *text_to_c(text)))
+        """Reads python-paillier's JSON for a public key: a JWK, or `{"n": ...}` with n in decimal."""
+        n = _phe.read_modulus(text)
+        if n is not None:
+            return cls(n)
+        return cls._of(_library.create("public_key_parse", engine(), *text_to_c(text), owner=engine()))
 
     @classmethod
     def _of(cls, handle: Handle) -> Self:
         n = int.from_bytes(_library.fetch("public_key_modulus", handle))
-        _handles.setdefault(n, handle)
+        _handles.setdefault((engine().value, n), handle)
         return cls(n)
 
     def _handle(self) -> Handle:
-        handle = self._opened or _handles.get(self._n)
+        name = engine().value, self._n
+        handle = self._opened or _handles.get(name)
         if handle is None:
-            made = _library.create("public_key_open", engine(), _integers.pack([self._n]))
-            handle = _handles.setdefault(self._n, made)
+            made = _library.create("public_key_open", engine(), _integers.pack([self._n]), owner=engine())
+            handle = _handles.setdefault(name, made)
         self._opened = handle
         return handle
 
@@ -107,15 +111,17 @@ class PublicKey:
         numbers = Numbers.of_rows(ciphertexts.reshape(-1, self.ciphertext_size))
         return EncryptedArray(self, self._create("array_import", numbers, _encoding.to_c(encoding), shape=shape), shape)
 
-    def from_phe(self, pairs: Iterable[tuple[SupportsIndex, SupportsIndex]]) -> EncryptedArray:
-        """Reads python-paillier's numbers, each `(x.ciphertext(), x.exponent)`. The array has the lowest exponent."""
-        pairs = list(pairs)
-        ciphertexts = _integers.to_ints((ciphertext for ciphertext, _ in pairs), "the ciphertexts")
-        exponents = np.array(_integers.to_ints((exponent for _, exponent in pairs), "the exponents"), np.int64)
+    def from_phe(self, pairs: Iterable[_phe.Number]) -> EncryptedArray:
+        """Reads python-paillier's numbers, as an array with the lowest of their exponents.
+
+        Each is a pair `(x.ciphertext(), x.exponent)`, or the object `{"v": ciphertext, "e": exponent}` that
+        pheutil writes. A ciphertext may be a string of decimal digits, as it is in JSON.
+        """
+        ciphertexts, exponents = _phe.read_numbers(pairs)
         # A negative number goes as one that is too large, so that the library lists it with those.
         limit = 2 * MAX_KEY_BITS
         numbers = _integers.pack([1 << limit if c < 0 else c for c in ciphertexts], limit)
-        return EncryptedArray(self, self._create("array_import_pairs", numbers, exponents), (len(pairs),))
+        return EncryptedArray(self, self._create("array_import_pairs", numbers, exponents), exponents.shape)
 
     def _create(self, name: str, *arguments: object, shape: tuple[int, ...] = ()) -> Handle:
         handle = self._handle()
