@@ -10,8 +10,14 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/version"
 	"github.com/montgpu/montgpu/montgomery"
 )
+
+var versionText = C.CString(version.String())
+
+//export montgpu_version
+func montgpu_version() *C.const_char { return versionText }
 
 var backends = map[C.int64_t]montgomery.Backend{
 	C.MONTGPU_AUTO: montgomery.AnyBackend,

@@ -32,6 +32,9 @@ extern "C" {
 #define MONTGPU_CHECKED
 #endif
 
+/* Returns the release and the commit, such as "0.2.0 (commit a98d204)". */
+const char *montgpu_version(void);
+
 /* ---- Statuses. A number never changes its meaning, and later releases may add some. ---- */
 
 typedef int32_t montgpu_status;

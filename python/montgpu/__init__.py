@@ -8,10 +8,13 @@
 Any thread may call at any time. Calls release the GIL, and end on Ctrl-C.
 """
 
+import importlib.metadata
+
 from montgpu import paillier
 from montgpu._arithmetic import gcd, invert, is_prime, jacobi, mulmod, powmod, powmod_sec
 from montgpu._engine import Stats, configure, set_threads, stats
 from montgpu._errors import DeviceError, Error, ForkError, InvalidError, OutOfMemoryError, RangeError, Status
+from montgpu._library import version
 
 __all__ = [
     "DeviceError",
@@ -33,4 +36,15 @@ __all__ = [
     "powmod_sec",
     "set_threads",
     "stats",
+    "version",
 ]
+
+
+def __getattr__(name: str) -> str:
+    if name != "__version__":
+        raise AttributeError(f"module 'montgpu' has no attribute {name!r}")
+    # Tools ask every module for this. If that loaded the library, the process could no longer fork.
+    try:
+        return importlib.metadata.version("montgpu")
+    except importlib.metadata.PackageNotFoundError:
+        return version().split()[0]

@@ -39,8 +39,15 @@ def _open() -> ctypes.CDLL:
     library = ctypes.CDLL(str(Path(__file__).with_name("libmontgpu.so")))
     library.montgpu_call_open.restype = ctypes.c_uint64
     library.montgpu_message.restype = ctypes.c_char_p
+    library.montgpu_version.restype = ctypes.c_char_p
     library.montgpu_failures.restype = ctypes.c_size_t
     return library
+
+
+def version() -> str:
+    """Returns the release and the commit, such as "0.2.0 (commit a98d204)"."""
+    text: bytes = load().montgpu_version()
+    return text.decode()
 
 
 class Handle(ctypes.c_uint64):

@@ -146,6 +146,12 @@ def test_what_python_paillier_wrote_opens():
     assert private.decrypt(c).tolist() == [float(value["plain"]) for value in values]
 
 
+def test_the_version_is_the_projects():
+    number = (Path(__file__).parents[2] / "internal" / "version" / "VERSION").read_text().strip()
+    assert montgpu.__version__ == number
+    assert montgpu.version().startswith(f"{number} (commit ")
+
+
 def test_constants_and_structures_are_those_of_the_header():
     flags = "WITH_EXPONENT", "WITH_BITS", "PACKED", "FULL_WIDTH", "KEEP_RANDOMNESS"
     claims = [f"MONTGPU_{name} == {getattr(_header, name)}" for name in flags]
