@@ -36,6 +36,20 @@ func montgpu_array_mul_plain(call C.montgpu_call, a C.montgpu_array, b C.montgpu
 	return derive(call, a, z, withPlain((*paillier.Array).MulPlain, b))
 }
 
+//export montgpu_array_div_plain
+func montgpu_array_div_plain(call C.montgpu_call, a C.montgpu_array, b C.montgpu_plain, z *C.montgpu_array) C.montgpu_status {
+	return derive(call, a, z, withPlain((*paillier.Array).DivPlain, b))
+}
+
+//export montgpu_array_matmul
+func montgpu_array_matmul(call C.montgpu_call, a C.montgpu_array, matrix C.montgpu_plain, product C.montgpu_product, z *C.montgpu_array) C.montgpu_status {
+	p := paillier.Product{Rows: int(product.rows), Inner: int(product.inner), Columns: int(product.columns), PlainFirst: product.plain_first != 0}
+	multiply := func(a *paillier.Array, ctx context.Context, matrix paillier.Plain) (*paillier.Array, error) {
+		return a.MatMul(ctx, matrix, p)
+	}
+	return derive(call, a, z, withPlain(multiply, matrix))
+}
+
 //export montgpu_array_mul_matrix
 func montgpu_array_mul_matrix(call C.montgpu_call, a C.montgpu_array, matrix C.montgpu_plain, rows C.size_t, z *C.montgpu_array) C.montgpu_status {
 	multiply := func(a *paillier.Array, ctx context.Context, matrix paillier.Plain) (*paillier.Array, error) {
@@ -94,6 +108,22 @@ func montgpu_array_sum_by_group(call C.montgpu_call, a C.montgpu_array, labels a
 		}
 		return a.SumByGroup(ctx, montgomery.Groups{Labels: list, Columns: int(columns), Count: int(groups)})
 	})
+}
+
+//export montgpu_array_histogram
+func montgpu_array_histogram(call C.montgpu_call, a C.montgpu_array, bins C.montgpu_bins, z *C.montgpu_array) C.montgpu_status {
+	return derive(call, a, z, func(ctx context.Context, a *paillier.Array) (io.Closer, error) {
+		b, err := newBins(bins)
+		if err != nil {
+			return nil, err
+		}
+		return a.Histogram(ctx, b)
+	})
+}
+
+//export montgpu_array_compress
+func montgpu_array_compress(call C.montgpu_call, a C.montgpu_array, z *C.montgpu_array) C.montgpu_status {
+	return derive(call, a, z, func(ctx context.Context, a *paillier.Array) (io.Closer, error) { return a.Compress(ctx) })
 }
 
 //export montgpu_array_gather

@@ -53,7 +53,7 @@ func montgpu_modinverse(call C.montgpu_call, engine C.montgpu_engine, x, m C.mon
 		if !xs.signed && !ms.signed {
 			return e.ModInversePacked(ctx, dst.Packed, xs.Packed, ms.Packed)
 		}
-		return dst.store(e.ModInverse(ctx, xs.ints(), ms.ints()))
+		return dst.storeOf(ctx, e.ModInverse, xs, ms)
 	})
 }
 
@@ -69,7 +69,7 @@ func montgpu_gcd(call C.montgpu_call, engine C.montgpu_engine, x, y C.montgpu_nu
 		if !xs.signed && !ys.signed && dst.Width >= max(xs.Width, ys.Width) {
 			return e.GCDPacked(ctx, dst.Packed, xs.Packed, ys.Packed)
 		}
-		return dst.store(e.GCD(ctx, xs.ints(), ys.ints()))
+		return dst.storeOf(ctx, e.GCD, xs, ys)
 	})
 }
 
@@ -85,7 +85,12 @@ func montgpu_jacobi(call C.montgpu_call, engine C.montgpu_engine, x, m C.montgpu
 		if !xs.signed && !ms.signed {
 			return e.JacobiPacked(ctx, dst, xs.Packed, ms.Packed)
 		}
-		symbols, err := e.Jacobi(ctx, xs.ints(), ms.ints())
+		xInts, errX := xs.ints()
+		mInts, errM := ms.ints()
+		if err := cmp.Or(errX, errM); err != nil {
+			return err
+		}
+		symbols, err := e.Jacobi(ctx, xInts, mInts)
 		return store(symbols, err, len(dst), func(i, symbol int) { dst[i] = int8(symbol) })
 	})
 }
@@ -98,7 +103,11 @@ func montgpu_is_prime(call C.montgpu_call, engine C.montgpu_engine, n C.montgpu_
 		if err := cmp.Or(errN, errZ); err != nil {
 			return err
 		}
-		verdicts, err := prime.Test(ctx, e, numbers.ints())
+		candidates, err := numbers.ints()
+		if err != nil {
+			return err
+		}
+		verdicts, err := prime.Test(ctx, e, candidates)
 		copy(dst, verdicts)
 		return err
 	})
@@ -120,7 +129,21 @@ func ternary(ctx context.Context,
 	if !xs.signed && !ys.signed && !ms.signed {
 		return onPacked(ctx, dst.Packed, xs.Packed, ys.Packed, ms.Packed)
 	}
-	return dst.store(onInts(ctx, xs.ints(), ys.ints(), ms.ints()))
+	moduli, err := ms.ints()
+	if err != nil {
+		return err
+	}
+	return dst.storeOf(ctx, func(ctx context.Context, x, y []*big.Int) ([]*big.Int, error) { return onInts(ctx, x, y, moduli) }, xs, ys)
+}
+
+// storeOf runs an operation by way of big.Int, and writes its results.
+func (c column) storeOf(ctx context.Context, operation func(ctx context.Context, x, y []*big.Int) ([]*big.Int, error), x, y column) error {
+	xInts, errX := x.ints()
+	yInts, errY := y.ints()
+	if err := cmp.Or(errX, errY, c.checkRoom()); err != nil {
+		return err
+	}
+	return c.store(operation(ctx, xInts, yInts))
 }
 
 // newDestination returns z, for results of up to so many bytes.

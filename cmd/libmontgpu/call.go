@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -94,22 +96,31 @@ func (c *callState) forget() {
 	c.failures = nil
 }
 
-// record replaces the outcome.
-func (c *callState) record(err error) {
+// record replaces the outcome, and returns it. That is another error if there is no room to list the failed items.
+func (c *callState) record(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.forget()
 	if err == nil || c.closed {
-		return
+		return err
+	}
+	if failed, ok := errors.AsType[*montgomery.BatchError](err); ok {
+		err = cmp.Or(c.list(failed.Items), err)
 	}
 	c.message = c.text(err)
-	if failed, ok := errors.AsType[*montgomery.BatchError](err); ok {
-		c.failures = make([]C.montgpu_failure, len(failed.Items))
-		c.pinner.Pin(unsafe.SliceData(c.failures))
-		for i, item := range failed.Items {
-			c.failures[i] = C.montgpu_failure{index: C.size_t(item.Index), status: statusOf(item.Err), message: c.text(item.Err)}
-		}
+	return err
+}
+
+func (c *callState) list(items []montgomery.ItemError) (err error) {
+	c.failures, err = memory.Make[C.montgpu_failure](len(items))
+	if err != nil {
+		return err
 	}
+	c.pinner.Pin(unsafe.SliceData(c.failures))
+	for i, item := range items {
+		c.failures[i] = C.montgpu_failure{index: C.size_t(item.Index), status: statusOf(item.Err), message: c.text(item.Err)}
+	}
+	return nil
 }
 
 func (c *callState) text(err error) *C.char {
@@ -137,8 +148,7 @@ func run(call C.montgpu_call, f func(ctx context.Context) error) C.montgpu_statu
 	}
 	c, err := lookUp[*callState](call)
 	if err == nil {
-		err = guard(func() error { return f(c.ctx) })
-		c.record(err)
+		err = c.record(guard(func() error { return f(c.ctx) }))
 	}
 	return statusOf(err)
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/big"
 	"slices"
 
 	"github.com/montgpu/montgpu/montgomery"
@@ -15,77 +16,28 @@ import (
 
 //export montgpu_encrypt
 func montgpu_encrypt(call C.montgpu_call, key C.montgpu_public_key, values C.montgpu_plain, z *C.montgpu_array) C.montgpu_status {
-	return derive(call, key, z, func(ctx context.Context, k *paillier.PublicKey) (io.Closer, error) {
+	return encrypt[*paillier.PublicKey](call, key, values, z)
+}
+
+//export montgpu_private_encrypt
+func montgpu_private_encrypt(call C.montgpu_call, key C.montgpu_private_key, values C.montgpu_plain, z *C.montgpu_array) C.montgpu_status {
+	return encrypt[*paillier.PrivateKey](call, key, values, z)
+}
+
+// An encrypter is either half of a key.
+type encrypter interface {
+	io.Closer
+	Encrypt(context.Context, io.Reader, paillier.Plain) (*paillier.Array, error)
+}
+
+func encrypt[Key encrypter](call C.montgpu_call, key C.montgpu_handle, values C.montgpu_plain, z *C.montgpu_array) C.montgpu_status {
+	return derive(call, key, z, func(ctx context.Context, k Key) (io.Closer, error) {
 		plain, err := newPlain(values)
 		if err != nil {
 			return nil, err
 		}
 		return k.Encrypt(ctx, nil, plain)
 	})
-}
-
-func newPlain(from C.montgpu_plain) (paillier.Plain, error) {
-	const known = C.MONTGPU_WITH_EXPONENT | C.MONTGPU_WITH_BITS | C.MONTGPU_PACKED | C.MONTGPU_FULL_WIDTH
-	if err := checkFlags(from.flags, known); err != nil {
-		return paillier.Plain{}, err
-	}
-	plain, err := plainValues(from.values, from.flags&C.MONTGPU_FULL_WIDTH != 0)
-	if from.flags&C.MONTGPU_WITH_EXPONENT != 0 {
-		plain = plain.WithExponent(int(from.exponent))
-	}
-	if from.flags&C.MONTGPU_WITH_BITS != 0 {
-		plain = plain.WithBits(int(from.bits))
-	}
-	if from.flags&C.MONTGPU_PACKED != 0 {
-		plain = plain.Packed(int(from.slots), int(from.headroom))
-	}
-	return plain, err
-}
-
-func checkFlags(flags, known C.int64_t) error {
-	if flags&^known != 0 {
-		return fmt.Errorf("%w: unknown flags %#x", montgomery.ErrInvalid, flags&^known)
-	}
-	return nil
-}
-
-func plainValues(n C.montgpu_numbers, fullWidth bool) (paillier.Plain, error) {
-	if read := machineTypes[machineType{n.format, n.width}]; read != nil && !fullWidth {
-		return read(n)
-	}
-	values, err := newColumn("values, if full width or of no machine type,", n)
-	if err != nil {
-		return paillier.Plain{}, err
-	}
-	if fullWidth {
-		return paillier.FullWidthInts(values.ints()), nil
-	}
-	return paillier.BigInts(values.ints()), nil
-}
-
-type machineType struct {
-	format C.int64_t
-	width  C.size_t
-}
-
-var machineTypes = map[machineType]func(C.montgpu_numbers) (paillier.Plain, error){
-	{C.MONTGPU_UINT, 1}:  reader(paillier.Ints[uint8]),
-	{C.MONTGPU_UINT, 2}:  reader(paillier.Ints[uint16]),
-	{C.MONTGPU_UINT, 4}:  reader(paillier.Ints[uint32]),
-	{C.MONTGPU_UINT, 8}:  reader(paillier.Ints[uint64]),
-	{C.MONTGPU_INT, 1}:   reader(paillier.Ints[int8]),
-	{C.MONTGPU_INT, 2}:   reader(paillier.Ints[int16]),
-	{C.MONTGPU_INT, 4}:   reader(paillier.Ints[int32]),
-	{C.MONTGPU_INT, 8}:   reader(paillier.Ints[int64]),
-	{C.MONTGPU_FLOAT, 4}: reader(paillier.Floats[float32]),
-	{C.MONTGPU_FLOAT, 8}: reader(paillier.Floats[float64]),
-}
-
-func reader[T any](plain func([]T) paillier.Plain) func(C.montgpu_numbers) (paillier.Plain, error) {
-	return func(n C.montgpu_numbers) (paillier.Plain, error) {
-		values, err := view[T]("values", n.data, n.count)
-		return plain(values), err
-	}
 }
 
 //export montgpu_decrypt
@@ -95,31 +47,94 @@ func montgpu_decrypt(call C.montgpu_call, key C.montgpu_private_key, array C.mon
 		if err != nil {
 			return err
 		}
-		switch values.format {
-		case C.MONTGPU_FLOAT:
-			return decryptInto(ctx, k.DecryptFloats, a, values)
-		case C.MONTGPU_INT:
-			return decryptInto(ctx, k.DecryptInts, a, values)
-		case C.MONTGPU_UINT:
-			return decryptInto(ctx, k.DecryptUints, a, values)
-		}
-		dst, err := newColumn("values", C.montgpu_numbers(values))
-		if err != nil {
-			return err
-		}
-		if bits := a.Encoding().Bound.BitLen(); !dst.signed || 8*dst.Width <= bits {
-			return fmt.Errorf("%w: big values must be MONTGPU_SIGNED, and of more than %d bits", montgomery.ErrInvalid, bits)
-		}
-		return dst.store(k.DecryptBigInts(ctx, a))
+		d := decoders[*paillier.Array]{k.DecryptFloats, k.DecryptInts, k.DecryptUints, k.DecryptBigInts}
+		return d.write(ctx, values, a, extentOf(a))
 	})
 }
 
-func decryptInto[T any](ctx context.Context, decrypt func(context.Context, *paillier.Array) ([]T, error), a *paillier.Array, z C.montgpu_results) error {
-	dst, err := results[T](z, a.Len()*max(a.Encoding().Slots, 1))
+// mask is a montgpu_mask, which may outlive the array that it hides.
+type mask struct {
+	*paillier.Mask
+	hidden extent
+}
+
+//export montgpu_array_mask
+func montgpu_array_mask(call C.montgpu_call, array C.montgpu_array, secret *C.montgpu_mask, masked *C.montgpu_array) C.montgpu_status {
+	if secret != nil {
+		*secret = 0
+	}
+	return derive(call, array, masked, func(ctx context.Context, a *paillier.Array) (io.Closer, error) {
+		if secret == nil {
+			return nil, errNoResult
+		}
+		z, m, err := a.Mask(ctx, nil)
+		if err == nil {
+			*secret = newHandle(mask{m, extentOf(a)})
+		}
+		return z, err
+	})
+}
+
+//export montgpu_mask_remove
+func montgpu_mask_remove(call C.montgpu_call, secret C.montgpu_mask, opened C.montgpu_numbers, values C.montgpu_results) C.montgpu_status {
+	return use(call, secret, func(ctx context.Context, m mask) error {
+		numbers, err := newColumn("opened", opened)
+		if err != nil {
+			return err
+		}
+		integers, err := numbers.ints()
+		if err != nil {
+			return err
+		}
+		d := decoders[[]*big.Int]{m.RemoveFloats, m.RemoveInts, m.RemoveUints, m.RemoveBigInts}
+		return d.write(ctx, values, integers, m.hidden)
+	})
+}
+
+// extent is how many values an array has, and the most bits of each.
+type extent struct{ values, bits int }
+
+func extentOf(a *paillier.Array) extent {
+	e := a.Encoding()
+	return extent{values: a.Len() * max(e.Slots, 1), bits: e.Bound.BitLen()}
+}
+
+// decoders give the plain values of a source, in each type that C can ask for.
+type decoders[Source any] struct {
+	floats  func(context.Context, Source) ([]float64, error)
+	ints    func(context.Context, Source) ([]int64, error)
+	uints   func(context.Context, Source) ([]uint64, error)
+	bigInts func(context.Context, Source) ([]*big.Int, error)
+}
+
+func (d decoders[Source]) write(ctx context.Context, z C.montgpu_results, source Source, size extent) error {
+	switch z.format {
+	case C.MONTGPU_FLOAT:
+		return decodeInto(ctx, z, d.floats, source, size.values)
+	case C.MONTGPU_INT:
+		return decodeInto(ctx, z, d.ints, source, size.values)
+	case C.MONTGPU_UINT:
+		return decodeInto(ctx, z, d.uints, source, size.values)
+	}
+	dst, err := newColumn("values", C.montgpu_numbers(z))
 	if err != nil {
 		return err
 	}
-	values, err := decrypt(ctx, a)
+	if !dst.signed || 8*dst.Width <= size.bits {
+		return fmt.Errorf("%w: big values must be MONTGPU_SIGNED, and of more than %d bits", montgomery.ErrInvalid, size.bits)
+	}
+	if err := dst.checkRoom(); err != nil {
+		return err
+	}
+	return dst.store(d.bigInts(ctx, source))
+}
+
+func decodeInto[T, Source any](ctx context.Context, z C.montgpu_results, decode func(context.Context, Source) ([]T, error), source Source, count int) error {
+	dst, err := results[T](z, count)
+	if err != nil {
+		return err
+	}
+	values, err := decode(ctx, source)
 	copy(dst, values)
 	clear(values)
 	return err

@@ -42,18 +42,25 @@ func montgpu_private_key_parse(call C.montgpu_call, engine C.montgpu_engine, jwk
 	})
 }
 
+//export montgpu_private_key_on
+func montgpu_private_key_on(call C.montgpu_call, key C.montgpu_private_key, device C.int64_t, public *C.montgpu_public_key, private *C.montgpu_private_key) C.montgpu_status {
+	return deriveKeys(call, key, public, private, func(ctx context.Context, k *paillier.PrivateKey) (*paillier.PrivateKey, error) {
+		return k.On(ctx, int(device))
+	})
+}
+
 // deriveKeys is derive for a private key, whose public half gets a handle too.
-func deriveKeys(call C.montgpu_call, engine C.montgpu_engine, public *C.montgpu_public_key, private *C.montgpu_private_key,
-	f func(context.Context, *montgomery.Engine) (*paillier.PrivateKey, error),
+func deriveKeys[T io.Closer](call C.montgpu_call, from C.montgpu_handle, public *C.montgpu_public_key, private *C.montgpu_private_key,
+	f func(context.Context, T) (*paillier.PrivateKey, error),
 ) C.montgpu_status {
 	if public != nil {
 		*public = 0
 	}
-	return derive(call, engine, private, func(ctx context.Context, e *montgomery.Engine) (io.Closer, error) {
+	return derive(call, from, private, func(ctx context.Context, source T) (io.Closer, error) {
 		if public == nil {
 			return nil, errNoResult
 		}
-		key, err := f(ctx, e)
+		key, err := f(ctx, source)
 		if err == nil {
 			*public = newHandle(key.Public())
 		}
@@ -112,4 +119,24 @@ func montgpu_public_key_jwk(call C.montgpu_call, key C.montgpu_public_key, jwk *
 //export montgpu_public_key_modulus
 func montgpu_public_key_modulus(call C.montgpu_call, key C.montgpu_public_key, n *C.montgpu_bytes) C.montgpu_status {
 	return derive(call, key, n, func(_ context.Context, k *paillier.PublicKey) (io.Closer, error) { return lend(k.N().Bytes(), nil) })
+}
+
+//export montgpu_public_key_on
+func montgpu_public_key_on(call C.montgpu_call, key C.montgpu_public_key, device C.int64_t, z *C.montgpu_public_key) C.montgpu_status {
+	return derive(call, key, z, func(ctx context.Context, k *paillier.PublicKey) (io.Closer, error) { return k.On(ctx, int(device)) })
+}
+
+//export montgpu_public_key_device
+func montgpu_public_key_device(call C.montgpu_call, key C.montgpu_public_key, device *C.int64_t) C.montgpu_status {
+	return use(call, key, func(_ context.Context, k *paillier.PublicKey) error {
+		if device == nil {
+			return errNoResult
+		}
+		index, onGPU := k.Device()
+		if !onGPU {
+			index = -1
+		}
+		*device = C.int64_t(index)
+		return nil
+	})
 }

@@ -62,14 +62,15 @@ enum {
     MONTGPU_OVERFLOW = 62,
     MONTGPU_NOT_FINITE = 63,
     MONTGPU_BAD_CIPHERTEXT = 64,
-    MONTGPU_BAD_FORMAT = 65   /* the bytes are not the byte form of an array */
+    MONTGPU_BAD_FORMAT = 65,  /* the bytes are not the byte form of an array */
+    MONTGPU_FAULT = 66        /* work with a private key failed its check, and has no results */
 };
 
 /* ---- Handles. No number is given out twice, so a stale handle is always an error. ---- */
 
 typedef uint64_t montgpu_handle;
 typedef montgpu_handle montgpu_call, montgpu_bytes, montgpu_engine;
-typedef montgpu_handle montgpu_public_key, montgpu_private_key, montgpu_array;
+typedef montgpu_handle montgpu_public_key, montgpu_private_key, montgpu_array, montgpu_mask;
 
 /* Frees an object of any type. Closing 0 does nothing. An engine owns its keys, and a public key its
  * arrays: once the owner is closed they give MONTGPU_CLOSED, and their handles still need closing. */
@@ -221,12 +222,22 @@ MONTGPU_CHECKED montgpu_status montgpu_public_key_parse(
 MONTGPU_CHECKED montgpu_status montgpu_public_key_jwk(montgpu_call call, montgpu_public_key key, montgpu_bytes *jwk);
 MONTGPU_CHECKED montgpu_status montgpu_public_key_modulus(montgpu_call call, montgpu_public_key key, montgpu_bytes *n);
 
+/* Each makes an equal key whose arrays live on the GPU with that index. It is closed on its own. */
+MONTGPU_CHECKED montgpu_status montgpu_public_key_on(
+    montgpu_call call, montgpu_public_key key, int64_t device, montgpu_public_key *z);
+MONTGPU_CHECKED montgpu_status montgpu_private_key_on(
+    montgpu_call call, montgpu_private_key key, int64_t device, montgpu_public_key *public_key,
+    montgpu_private_key *private_key);
+
+/* Writes the index of the GPU on which the key's arrays live, or -1 for the host. */
+MONTGPU_CHECKED montgpu_status montgpu_public_key_device(montgpu_call call, montgpu_public_key key, int64_t *device);
+
 /* ---- Encryption. docs/paillier.md explains exponents, bounds and packing. ---- */
 
 enum {
     MONTGPU_WITH_EXPONENT = 1, /* floats are rounded to multiples of 16^exponent, and not of 16^-32 */
     MONTGPU_WITH_BITS = 2,     /* no magnitude is above 2^bits */
-    MONTGPU_PACKED = 4,        /* each `slots` values share a ciphertext, and may grow by 2^headroom */
+    MONTGPU_PACKED = 4,        /* each `slots` values are one item, share its ciphertexts, and may grow by 2^headroom */
     MONTGPU_FULL_WIDTH = 8     /* big integers reach n/3, and can overflow unnoticed */
 };
 
@@ -239,10 +250,23 @@ typedef struct {
 MONTGPU_CHECKED montgpu_status montgpu_encrypt(
     montgpu_call call, montgpu_public_key key, montgpu_plain values, montgpu_array *z);
 
+/* The key holder's encryption is faster. The array belongs to the public half that came with the key. */
+MONTGPU_CHECKED montgpu_status montgpu_private_encrypt(
+    montgpu_call call, montgpu_private_key key, montgpu_plain values, montgpu_array *z);
+
 /* `values` has a slot for each value: a double, an int64_t, a uint64_t, or a MONTGPU_SIGNED number that is
  * wider than the array's bound. After MONTGPU_ITEMS_FAILED those are NaN or 0, and the others are good. */
 MONTGPU_CHECKED montgpu_status montgpu_decrypt(
     montgpu_call call, montgpu_private_key key, montgpu_array a, montgpu_results values);
+
+/* Adds a random mask to each plaintext, so that the key holder may decrypt `masked` and learn nothing.
+ * That has a big integer for each ciphertext of a. Closing the mask wipes it. */
+MONTGPU_CHECKED montgpu_status montgpu_array_mask(
+    montgpu_call call, montgpu_array a, montgpu_mask *mask, montgpu_array *masked);
+
+/* Takes what `masked` decrypted to, and writes what montgpu_decrypt would have for a. */
+MONTGPU_CHECKED montgpu_status montgpu_mask_remove(
+    montgpu_call call, montgpu_mask mask, montgpu_numbers opened, montgpu_results values);
 
 /* ---- Arrays of ciphertexts. They never change. An operand of one item applies to every item. ---- */
 
@@ -256,9 +280,22 @@ MONTGPU_CHECKED montgpu_status montgpu_array_sub_plain(
 MONTGPU_CHECKED montgpu_status montgpu_array_mul_plain(
     montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
 
+/* A quotient is right to the precision of a double, or its item fails. */
+MONTGPU_CHECKED montgpu_status montgpu_array_div_plain(
+    montgpu_call call, montgpu_array a, montgpu_plain b, montgpu_array *z);
+
 /* z = matrix * a. The rows lie one after another. */
 MONTGPU_CHECKED montgpu_status montgpu_array_mul_matrix(
     montgpu_call call, montgpu_array a, montgpu_plain matrix, size_t rows, montgpu_array *z);
+
+/* The product of a matrix of `rows` by `inner` and one of `inner` by `columns`. Each lies row after row. */
+typedef struct {
+    size_t rows, inner, columns;
+    int64_t plain_first; /* 0 for a * matrix, and 1 for matrix * a */
+} montgpu_product;
+
+MONTGPU_CHECKED montgpu_status montgpu_array_matmul(
+    montgpu_call call, montgpu_array a, montgpu_plain matrix, montgpu_product product, montgpu_array *z);
 
 MONTGPU_CHECKED montgpu_status montgpu_array_sum(montgpu_call call, montgpu_array a, montgpu_array *z);
 
@@ -271,6 +308,22 @@ MONTGPU_CHECKED montgpu_status montgpu_array_running_sum(
 MONTGPU_CHECKED montgpu_status montgpu_array_sum_by_group(
     montgpu_call call, montgpu_array a, MONTGPU_ITEMS(const int64_t) labels, size_t count, size_t columns,
     size_t groups, montgpu_array *z);
+
+/* A bin for each feature of each row, and perhaps a group for each row, such as its node in a tree. */
+typedef struct {
+    montgpu_numbers labels; /* MONTGPU_UINT or MONTGPU_INT. Each is below `count`, or is -1 for none */
+    size_t rows, features, count;
+    int64_t by_feature;                  /* 0 if the labels lie row after row, and 1 if feature after feature */
+    MONTGPU_ITEMS(const int64_t) groups; /* for each row, one below `group_count`, or -1 for none */
+    size_t group_count;                  /* 0 for no groups */
+} montgpu_bins;
+
+/* Each row has the same number of a's items. z has their sums by group, then by feature, then by bin. */
+MONTGPU_CHECKED montgpu_status montgpu_array_histogram(
+    montgpu_call call, montgpu_array a, montgpu_bins bins, montgpu_array *z);
+
+/* Puts as many items in a ciphertext as their bound allows. z can only be marshalled, masked and decrypted. */
+MONTGPU_CHECKED montgpu_status montgpu_array_compress(montgpu_call call, montgpu_array a, montgpu_array *z);
 
 MONTGPU_CHECKED montgpu_status montgpu_array_gather(
     montgpu_call call, montgpu_array a, MONTGPU_ITEMS(const int64_t) indices, size_t count, montgpu_array *z);
@@ -295,7 +348,7 @@ typedef struct {
 } montgpu_encoding;
 
 typedef struct {
-    size_t count; /* of ciphertexts */
+    size_t count; /* of items */
     size_t dimensions;
     int64_t shape[255]; /* that of its byte form, or else {count} */
     montgpu_encoding encoding;
@@ -304,8 +357,11 @@ typedef struct {
 MONTGPU_CHECKED montgpu_status montgpu_array_describe(
     montgpu_call call, montgpu_array a, montgpu_description *description);
 
-/* A computed array gets fresh randomness each time that it leaves, or it would show what it was made from.
- * This flag declines that, for an array that stays with the same party. */
+/* Writes how many ciphertexts an item has. That is 1, unless it packs more values than one holds. */
+MONTGPU_CHECKED montgpu_status montgpu_array_ciphertexts_per_item(montgpu_call call, montgpu_array a, size_t *count);
+
+/* A computed or imported array gets fresh randomness each time that it leaves, or it would show
+ * what it was made from. This flag declines that, for an array that stays with the same party. */
 enum { MONTGPU_KEEP_RANDOMNESS = 1 };
 
 /* The byte form names the key, and has the encoding and a shape. A NULL shape means the array's own. */

@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"unsafe"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -46,13 +47,23 @@ func newInts(name string, n C.montgpu_numbers, count int) ([]*big.Int, error) {
 	if c.Len() != count {
 		return nil, fmt.Errorf("%w: %s has %d numbers, and not %d", montgomery.ErrInvalid, name, c.Len(), count)
 	}
-	return c.ints(), nil
+	return c.ints()
 }
 
 // wrap is what two's complement adds to a negative number.
 func (c column) wrap() *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(8*c.Width)) }
 
-func (c column) ints() []*big.Int {
+// checkRoom asks for the memory that the numbers take as big.Ints.
+func (c column) checkRoom() error {
+	const overhead = 80 // a pointer, a big.Int and its spare words
+	return memory.Check(int64(c.Len()) * int64(c.Width+overhead))
+}
+
+// ints returns copies of the numbers.
+func (c column) ints() ([]*big.Int, error) {
+	if err := c.checkRoom(); err != nil {
+		return nil, err
+	}
 	wrap := c.wrap()
 	values := make([]*big.Int, c.Len())
 	for i := range values {
@@ -61,7 +72,7 @@ func (c column) ints() []*big.Int {
 			values[i].Sub(values[i], wrap)
 		}
 	}
-	return values
+	return values, nil
 }
 
 // set writes a value that fits, or zero for nil. It changes a negative one.

@@ -20,6 +20,7 @@ var statuses = []struct {
 	{context.Canceled, C.MONTGPU_CANCELLED},
 	{montgomery.ErrClosed, C.MONTGPU_CLOSED},
 
+	{paillier.ErrFault, C.MONTGPU_FAULT},
 	{paillier.ErrFormat, C.MONTGPU_BAD_FORMAT},
 	{paillier.ErrKey, C.MONTGPU_BAD_KEY},
 	{paillier.ErrMixedKeys, C.MONTGPU_MIXED_KEYS},

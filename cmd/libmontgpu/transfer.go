@@ -42,6 +42,17 @@ func montgpu_array_describe(call C.montgpu_call, array C.montgpu_array, descript
 	})
 }
 
+//export montgpu_array_ciphertexts_per_item
+func montgpu_array_ciphertexts_per_item(call C.montgpu_call, a C.montgpu_array, count *C.size_t) C.montgpu_status {
+	return use(call, a, func(_ context.Context, a *paillier.Array) error {
+		if count == nil {
+			return errNoResult
+		}
+		*count = C.size_t(a.CiphertextsPerItem())
+		return nil
+	})
+}
+
 func boundOf(e *C.montgpu_encoding) []byte { return unsafe.Slice((*byte)(&e.bound[0]), len(e.bound)) }
 
 func newExport(flags C.int64_t) (paillier.Export, error) {

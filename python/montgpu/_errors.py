@@ -32,6 +32,7 @@ class Status(enum.IntEnum):
     NOT_FINITE = 63
     BAD_CIPHERTEXT = 64
     BAD_FORMAT = 65
+    FAULT = 66
 
 
 class Error(Exception):
@@ -61,7 +62,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class DeviceError(Error, RuntimeError):
-    """A GPU is missing, has failed, or cannot serve."""
+    """A GPU is missing, has failed or cannot serve, or work with a private key has failed its check."""
 
 
 class ForkError(Error, RuntimeError):
@@ -77,6 +78,7 @@ _TYPES: dict[Status, type[Error]] = {
     Status.NO_GPU: DeviceError,
     Status.GPU_FAILED: DeviceError,
     Status.UNSUPPORTED: DeviceError,
+    Status.FAULT: DeviceError,
 }
 
 _ITEMS_SHOWN = 3

@@ -100,6 +100,23 @@ class Plain(Structure):
     memory: Array
 
 
+class Product(Structure):
+    _fields_ = (("rows", c_size_t), ("inner", c_size_t), ("columns", c_size_t), ("plain_first", c_int64))
+
+
+class Bins(Structure):
+    _fields_ = (
+        ("labels", Numbers),
+        ("rows", c_size_t),
+        ("features", c_size_t),
+        ("count", c_size_t),
+        ("by_feature", c_int64),
+        ("groups", c_void_p),
+        ("group_count", c_size_t),
+    )
+    memory: list[Array]
+
+
 class Encoding(Structure):
     _fields_ = (
         ("kind", c_int64),

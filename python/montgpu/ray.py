@@ -36,20 +36,24 @@ class _HandedOver:
 
 def encrypt(
     dataset: Dataset,
-    key: PublicKey,
+    key: PublicKey | PrivateKey,
     column: str,
     *,
     exponent: int | None = None,
     bits: int | None = None,
     pack: bool = False,
-    headroom: int = 32,
+    headroom: int | None = None,
     options: Options = None,
 ) -> Dataset:
     """Replaces a column of numbers, lists or tensors by ciphertexts, as `PublicKey.encrypt` makes them.
 
     They are Arrow binary. The new column `<column>_encoding` says what they mean, and must stay with them.
+    A private key is faster, but Ray then sends it to this stage's actors.
     """
-    _check_public(key)
+    # The stage must not name `key`, or a private one would have to be pickled with it.
+    private = _HandedOver(key) if isinstance(key, PrivateKey) else None
+    public = key.public_key if isinstance(key, PrivateKey) else key
+    _check_public(public)
 
     def stage(table: pa.Table) -> Iterator[pa.Table]:
         if _arrow.encoding_column(column) in table.column_names:
@@ -58,9 +62,10 @@ def encrypt(
         row_shape = _arrow.get_values(table.slice(0, 1), column).shape[1:]
         if pack and not row_shape:
             raise ValueError(f"packing needs a list of numbers in each row of {column!r}")
-        for piece in _arrow.pieces(table, math.prod(row_shape) * key.ciphertext_size):
+        for piece in _arrow.pieces(table, math.prod(row_shape) * public.ciphertext_size):
             values = _arrow.get_values(piece, column)
-            array = key.encrypt(values, exponent=exponent, bits=bits, pack=pack, headroom=headroom)
+            encrypter = private.key if private else public
+            array = encrypter.encrypt(values, exponent=exponent, bits=bits, pack=pack, headroom=headroom)
             yield _arrow.put_encrypted(piece, column, array)
 
     return add_stage(dataset, stage, options)

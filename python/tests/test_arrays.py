@@ -211,7 +211,7 @@ def test_failed_items_are_named_by_their_axes(public, private):
         (lambda c: np.ones((2, 2)) @ c, ValueError, "axis of 2"),
         (lambda c: c + np.ma.masked_equal([1, 2, 3], 2), ValueError, "masked"),
         (lambda c: c * Plain(1.0, exponent=2**64), OverflowError, "64 bits"),
-        (lambda c: c.bincount([0, -2, 1]), ValueError, "negative"),
+        (lambda c: c.bincount([0, -2, 1]), ValueError, "is -2"),
         (lambda c: c.bincount([0.5, 1, 1]), ValueError, "whole numbers"),
         (lambda c: c.bincount([0, 1]), ValueError, "each item"),
         (lambda c: c.bincount([0, 1, 10**12]), montgpu.Error, "groups"),

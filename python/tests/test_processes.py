@@ -74,19 +74,46 @@ def test_what_is_dropped_is_freed_at_once(private):
         gc.enable()
 
 
-def test_an_array_that_outgrows_memory_is_an_error():
-    script = """
+SHORT_OF_MEMORY = """
 import resource, numpy as np, montgpu
 montgpu.configure("cpu")
-c = montgpu.paillier.PrivateKey.generate(1024).public_key.encrypt([1])
-resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
-for grow in lambda: c.bincount([10**9]), lambda: c[np.zeros(2**24, int)]:
-    try:
-        grow()
-    except montgpu.Error as error:
-        print(error)
+private = montgpu.paillier.PrivateKey.generate(1024)
+one = private.encrypt([1])
+
+def of_mib(size):
+    return one[np.zeros((size << 20) // 256, int)]
+
+def leave_mib(size):
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (size << 20),) * 2)
 """
-    assert run(script).count("over the limit of the host's memory") == 2
+
+
+def test_a_want_of_memory_is_a_memory_error():
+    script = """
+c = of_mib(300)
+small = np.full(2**23, -1, np.int8)
+leave_mib(250)
+for name, work in {
+    "bincount": lambda: one.bincount([10**8]),
+    "index": lambda: of_mib(300),
+    "multiply": lambda: c * 3,
+    "to_bytes": lambda: c.to_bytes(keep_randomness=True),
+    "signed batch": lambda: montgpu.mulmod(small, 2, 7),
+    "primes": lambda: montgpu.is_prime(small[: 2**22]),
+}.items():
+    try:
+        work()
+    except MemoryError:
+        continue
+    print(name, "had room")
+print(private.decrypt(c[:1]))
+"""
+    assert run(SHORT_OF_MEMORY + script) == "[1]\n"
+
+
+def test_a_dropped_arrays_memory_serves_the_next():
+    assert run(SHORT_OF_MEMORY + "leave_mib(600)\nprint(sum(of_mib(300).ndim for _ in range(3)))") == "3\n"
 
 
 def test_an_array_outlives_the_object_of_its_key():

@@ -134,7 +134,7 @@ def test_a_histogram_equals_one_machines_though_a_worker_is_killed(encrypted, ta
 def test_stages_follow_each_other_though_each_takes_every_gpu(public, private):
     pairs = np.arange(12, dtype=np.int16).reshape(6, 2)
     dataset = ray.data.from_items([{"pair": pair, "bin": i % 2} for i, pair in enumerate(pairs)])
-    got = montgpu.ray.histogram(montgpu.ray.encrypt(dataset, public, "pair", pack=True), public, "pair", "bin", 3)
+    got = montgpu.ray.histogram(montgpu.ray.encrypt(dataset, private, "pair", pack=True), public, "pair", "bin", 3)
     assert private.decrypt(got).tolist() == [[12, 15], [18, 21], [0, 0]]
     assert got.encoding.bound == 2**15 * 2**24  # which does not show that there were 6 rows
     # There was one batch, and still the empty bin does not leave as the number 1.
@@ -163,8 +163,8 @@ def test_a_stage_shares_the_cluster_with_tasks_that_want_half_a_gpu(public):
     def same(batch):
         return batch
 
-    before = ray.data.range(4).map_batches(same, num_gpus=0.5)
-    assert montgpu.ray.encrypt(before, public, "id").map_batches(same, num_gpus=0.5).count() == 4
+    before = ray.data.range(4).map_batches(same, num_gpus=0.5, batch_size=2)
+    assert montgpu.ray.encrypt(before, public, "id").map_batches(same, num_gpus=0.5, batch_size=2).count() == 4
 
 
 def test_a_column_of_the_users_is_not_overwritten(public):
@@ -187,9 +187,7 @@ def test_a_failure_reaches_the_caller(encrypted, public):
         montgpu.ray.histogram(encrypted, public, "gradient", "age", 3, options=ONE_ACTOR)
 
 
-def test_only_decryption_takes_the_private_key(encrypted, private):
-    with pytest.raises(TypeError, match="takes a PublicKey"):
-        montgpu.ray.encrypt(encrypted, private, "weight")
+def test_a_sum_never_takes_the_private_key(encrypted, private):
     with pytest.raises(TypeError, match="takes a PublicKey"):
         montgpu.ray.histogram(encrypted, private, "gradient", "age", 4)
     assert list(vars(pickle.loads(pickle.dumps(private.public_key)))) == ["_n"]

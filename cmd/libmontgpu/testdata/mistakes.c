@@ -88,6 +88,20 @@ static void closed_owners(void) {
     EXPECT(montgpu_decrypt(call, private_key, array, (montgpu_results){&z, 1, 1, MONTGPU_SIGNED}) == MONTGPU_INVALID);
     EXPECT(montgpu_decrypt(call, private_key, array, room) == MONTGPU_OK && value == 7);
 
+    montgpu_mask mask = 1;
+    const double bin = 0;
+    montgpu_bins floats = {.labels = {&bin, 1, sizeof bin, MONTGPU_FLOAT}, .rows = 1, .features = 1, .count = 1};
+    EXPECT(montgpu_array_histogram(call, array, floats, &other) == MONTGPU_INVALID);
+    EXPECT(montgpu_array_mask(call, array, NULL, &other) == MONTGPU_INVALID);
+    EXPECT(montgpu_array_mask(call, array, &mask, NULL) == MONTGPU_INVALID && mask == 0);
+    EXPECT(montgpu_private_encrypt(call, public_key, (montgpu_plain){.values = small}, &other) == MONTGPU_BAD_HANDLE);
+    EXPECT(montgpu_public_key_on(call, public_key, 4096, &other) == MONTGPU_NO_GPU);
+
+    /* No other test calls this one, since Python has montgpu_array_matmul. */
+    EXPECT(montgpu_array_mul_matrix(call, array, (montgpu_plain){.values = small, .flags = MONTGPU_WITH_BITS, .bits = 3},
+                                    1, &other) == MONTGPU_OK);
+    EXPECT(montgpu_decrypt(call, private_key, other, room) == MONTGPU_OK && value == 49 && !montgpu_close(other));
+
     EXPECT(montgpu_close(public_key) == MONTGPU_OK);
     EXPECT(montgpu_array_neg(call, array, &other) == MONTGPU_CLOSED);
     EXPECT(montgpu_array_describe(call, array, &description) == MONTGPU_CLOSED);

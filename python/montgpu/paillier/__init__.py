@@ -12,8 +12,9 @@ Keys and the encoding of numbers are those of python-paillier.
 from montgpu._header import Kind
 from montgpu.paillier._array import EncryptedArray, concatenate, stack
 from montgpu.paillier._encoding import Encoding
+from montgpu.paillier._mask import Mask
 from montgpu.paillier._plain import Plain
 from montgpu.paillier._private import PrivateKey
 from montgpu.paillier._public import PublicKey
 
-__all__ = ["Encoding", "EncryptedArray", "Kind", "Plain", "PrivateKey", "PublicKey", "concatenate", "stack"]
+__all__ = ["Encoding", "EncryptedArray", "Kind", "Mask", "Plain", "PrivateKey", "PublicKey", "concatenate", "stack"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +14,9 @@ from numpy.typing import ArrayLike
 from montgpu import _header, _integers, _library
 from montgpu._header import Array, Kind
 from montgpu._library import Handle
-from montgpu.paillier import _axes, _encoding
+from montgpu.paillier import _axes, _bins, _encoding
 from montgpu.paillier._axes import Shape
+from montgpu.paillier._mask import Mask
 from montgpu.paillier._plain import Plain
 
 if TYPE_CHECKING:
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
 class EncryptedArray:
     """Ciphertexts under one key, which stay in the engine until this is dropped. It comes from a `PublicKey`.
 
-    It never changes: each operation returns a new array. An item of a packed array is a ciphertext,
-    and a multiplier applies to all its slots alike.
+    It never changes: each operation returns a new array. An item of a packed array is a row of values,
+    its slots, and a multiplier applies to all of them alike.
     """
 
     # With these, `array + c`, `matrix @ c` and `series * c` come to this class whole, and not item by item.
@@ -63,7 +65,7 @@ class EncryptedArray:
 
     @property
     def shape(self) -> Shape:
-        """The shape of the ciphertexts."""
+        """The shape of the items."""
         return self._shape
 
     @property
@@ -73,7 +75,7 @@ class EncryptedArray:
 
     @property
     def size(self) -> int:
-        """The number of ciphertexts."""
+        """The number of items."""
         return math.prod(self._shape)
 
     def __len__(self) -> int:
@@ -102,6 +104,8 @@ class EncryptedArray:
         parts = index if isinstance(index, tuple) else (index,)
         if any(part is Ellipsis for part in parts[:-1]):
             self._refuse_if_packed("an index after ...")
+        if any(map(np.ma.is_masked, parts)):
+            raise ValueError("the index has masked items; fill or drop them first")
         if self._kept_positions is None:  # kept, so that a loop over the items takes linear time
             self._kept_positions = _axes.positions(self._shape)
         return self._gather(self._kept_positions[index])  # type: ignore[call-overload]
@@ -159,17 +163,19 @@ class EncryptedArray:
     def __mul__(self, other: Operand) -> EncryptedArray:
         if isinstance(other, np.matrix):
             raise TypeError("for an np.matrix, * is ambiguous; write matrix @ c, or np.asarray(matrix) * c")
-        return self._scale("mul_plain", self._to_plain(other))
+        return self._scale("mul_plain", self._to_multiplier(other))
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: ArrayLike) -> EncryptedArray:
-        divisors = self._to_plain(other).values.astype(np.float64)
-        if not divisors.all():
+    def __truediv__(self, other: Operand) -> EncryptedArray:
+        divisors = self._to_plain(other)
+        if not divisors.values.all():
             raise ZeroDivisionError("an EncryptedArray cannot be divided by zero")
-        return self * (1 / divisors)
+        return self._scale("div_plain", divisors)
 
     def _add(self, name: str, other: Operand) -> EncryptedArray:
+        if isinstance(other, int) and 0 <= other < 2**64 and self.encoding.kind == Kind.UINT:
+            other = np.uint64(other)  # as in NumPy, so that sum(arrays) is unsigned too
         if not isinstance(other, EncryptedArray):
             return self._with_plain(f"{name}_plain", self._to_plain(other), self.encoding.slot_shape)
         shape = np.broadcast_shapes(self._shape, other._shape)
@@ -195,37 +201,48 @@ class EncryptedArray:
     def _to_plain(self, other: Operand) -> Plain:
         if isinstance(other, EncryptedArray):
             raise TypeError("Paillier cannot multiply or divide two encrypted arrays")
-        if isinstance(other, int) and 0 <= other < 2**64 and self.encoding.kind == Kind.UINT:
-            return Plain(np.uint64(other))  # as in NumPy, a Python int leaves an array unsigned
         return other if isinstance(other, Plain) else Plain(other)
 
-    def __rmatmul__(self, other: Operand) -> EncryptedArray:
-        matrix = self._to_plain(other)
-        given = matrix.values.shape
-        if len(given) not in (1, 2) or self.ndim not in (1, 2):
-            raise ValueError(f"@ takes operands of one or two dimensions, and not {len(given)} and {self.ndim}")
-        if given[-1] != len(self):
-            raise ValueError(f"@ cannot sum over a plain axis of {given[-1]} and an encrypted one of {len(self)}")
-        if self.ndim == 1:
-            return self._derive(given[:-1], "mul_matrix", matrix._to_c(), math.prod(given[:-1]))
-        if self._shape[1] == 0:
-            return self._derive((*given[:-1], 0), "mul_matrix", matrix._with(matrix.values[:0])._to_c(), 0)
-        return concatenate(
-            [(matrix @ column).reshape(*given[:-1], 1) for column in self.transpose(1, 0)], len(given) - 1
-        )
+    def _to_multiplier(self, other: Operand) -> Plain:
+        return self._to_plain(other)._as_multiplier(packed=bool(self.encoding.slots))
 
     def __matmul__(self, other: Operand) -> EncryptedArray:
-        matrix = self._to_plain(other)
+        matrix = self._to_multiplier(other)
         if matrix.values.shape[:1] == self.encoding.slot_shape:
             self._refuse_if_packed("a product with an axis as long as the slots")
-        product = matrix._with(matrix.values.T) @ self.transpose(tuple(reversed(range(self.ndim))))
-        return product.transpose(tuple(reversed(range(product.ndim))))
+        return self._matmul(matrix, plain_first=False)
+
+    def __rmatmul__(self, other: Operand) -> EncryptedArray:
+        return self._matmul(self._to_multiplier(other), plain_first=True)
+
+    def _matmul(self, matrix: Plain, plain_first: bool) -> EncryptedArray:
+        values = matrix.values
+        left, right = (values.shape, self._shape) if plain_first else (self._shape, values.shape)
+        if len(left) not in (1, 2) or len(right) not in (1, 2):
+            raise ValueError(f"@ takes operands of one or two dimensions, and not {len(left)} and {len(right)}")
+        if left[-1] != right[0]:
+            raise ValueError(f"@ cannot sum over an axis of {left[-1]} on its left and one of {right[0]} on its right")
+        if self.ndim == 1 and values.flags.f_contiguous and not values.flags.c_contiguous:
+            return self._matmul(matrix._with(values.T), not plain_first)  # X.T @ c is c @ X, which needs no copy
+        product = _header.Product(math.prod(left[:-1]), right[0], math.prod(right[1:]), plain_first)
+        return self._derive(left[:-1] + right[1:], "matmul", matrix._to_c(), product)
 
     def sum(self, axis: int | Shape | None = None, *, keepdims: bool = False) -> EncryptedArray:
         """Returns the sum of all the items, or the sums along some axes."""
         self._check_axis(axis)
         labels, shape = _axes.sum_labels(self._shape, axis, keepdims)
-        return self._derive(shape, "sum") if math.prod(shape) == 1 else self._sum_by_group(labels, shape)
+        match math.prod(shape):
+            case 0:
+                return self._gather(_axes.positions(shape))
+            case 1:
+                return self._derive(shape, "sum")
+            case sums:
+                return self._derive(shape, "sum_by_group", _axes.flat(labels), labels.size, 1, sums)
+
+    def mean(self, axis: int | Shape | None = None, *, keepdims: bool = False) -> EncryptedArray:
+        """Returns the mean of all the items, or the means along some axes. Its encoding does not show their number."""
+        total = self.sum(axis, keepdims=keepdims)
+        return total / np.uint32(self.size // total.size if total.size else 1)
 
     def cumsum(self, axis: int | None = None) -> EncryptedArray:
         """Returns the running sums of the flattened array, or those along an axis."""
@@ -235,28 +252,44 @@ class EncryptedArray:
         rows = self._move_axis(axis, -1)
         return rows._derive(rows.shape, "running_sum", rows.shape[-1])._move_axis(-1, axis)
 
-    def bincount(self, bins: ArrayLike, minlength: int = 0) -> EncryptedArray:
+    def bincount(
+        self, bins: ArrayLike, minlength: int = 0, *, groups: ArrayLike | None = None, group_count: int | None = None
+    ) -> EncryptedArray:
         """Returns the sum of the items of each bin, as np.bincount(bins, weights=self, minlength=minlength) would.
 
         Bins of shape (len(self), features) give a histogram for each feature, of shape (features, count).
-        Any further axes of this array come after those. A bin that is -1, masked, null or NaN leaves its item out.
+        `groups` has one for each row, such as its node in a tree, and adds a first axis of `group_count`.
+        Any further axes of this array come last. A bin or group that is -1, masked, null or NaN leaves its row out.
         """
-        return self._sum_by_group(*_axes.bin_labels(bins, operator.index(minlength), self._shape))
-
-    def _sum_by_group(self, labels: Array, shape: Shape) -> EncryptedArray:
-        if 0 in shape:
-            return self._gather(_axes.positions(shape))
-        columns = labels.shape[1]
-        groups = math.prod(shape) // columns
-        return self._derive(shape, "sum_by_group", _axes.flat(labels), labels.size, columns, groups)
+        c, shape = _bins.to_c(self._shape, bins, minlength, groups, group_count)
+        return self._gather(_axes.positions(shape)) if 0 in shape else self._derive(shape, "histogram", c)
 
     # Leaving the engine
+
+    def compress(self) -> EncryptedArray:
+        """Puts as many items in a ciphertext as their bound allows, which is faster to send and to decrypt.
+
+        The result can be reshaped, masked, turned into bytes and decrypted, to this array's own shape.
+        """
+        return self._derive(self._shape, "compress")
+
+    def mask(self) -> tuple[EncryptedArray, Mask]:
+        """Returns an array that the key holder may decrypt and learn nothing, and the mask that hides it.
+
+        The key holder sends back `private.decrypt(masked)`, and `mask.remove` turns that into this array's values.
+        """
+        handle = self._handle()
+        secret = Handle()
+        masked = _library.create("array_mask", handle, ctypes.byref(secret), owner=handle.owner)
+        _, (count,) = _encoding.describe(masked)  # an item for each ciphertext
+        shape = self._shape if count == self.size else (count,)
+        return EncryptedArray(self._public_key, masked, shape), Mask(secret, self._shape, self.encoding)
 
     def to_bytes(self, *, keep_randomness: bool = False) -> bytes:
         """Returns the byte form, which names the key and has the shape and the encoding.
 
-        A computed array gets fresh randomness each time that it leaves, or it would show what it was made
-        from. `keep_randomness` saves the time of that, for an array that stays with the same party.
+        A computed or imported array gets fresh randomness each time that it leaves, or it would show what it was
+        made from. `keep_randomness` saves the time of that, for an array that stays with the same party.
         """
         shape = np.array([*self._shape, 0], np.int64)  # with a spare item, since NULL would mean no shape at all
         return _library.fetch("array_marshal", self._handle(), _flags(keep_randomness), shape, self.ndim)
@@ -264,7 +297,13 @@ class EncryptedArray:
     def to_ciphertexts(self, *, keep_randomness: bool = False) -> Array:
         """Returns the bare ciphertexts, as uint8 with one more axis for their big-endian bytes. See `to_bytes`."""
         data = _library.borrow("array_export", self._handle(), _flags(keep_randomness))
-        return data.reshape(*self._shape, self._public_key.ciphertext_size)
+        return data.reshape(*self._shape, self._item_size())
+
+    def _item_size(self) -> int:
+        """Returns the bytes of an item's ciphertexts. A long packed row has several."""
+        count = ctypes.c_size_t()
+        _library.call("array_ciphertexts_per_item", self._handle(), ctypes.byref(count), brief=True)
+        return count.value * self._public_key.ciphertext_size
 
     def to_phe(self) -> list[tuple[int, int]]:
         """Returns (ciphertext, exponent) for each item, in C order, for python-paillier's EncryptedNumber."""
@@ -343,6 +382,7 @@ _FUNCTIONS: dict[Callable[..., object], Callable[..., object]] = {
     np.concatenate: concatenate,
     np.cumsum: EncryptedArray.cumsum,
     np.dot: operator.matmul,
+    np.mean: EncryptedArray.mean,
     np.ndim: operator.attrgetter("ndim"),
     np.ravel: EncryptedArray.ravel,
     np.reshape: EncryptedArray.reshape,

@@ -15,7 +15,7 @@ class Encoding:
         kind: The sort of number.
         exponent: Zero for all but floats.
         bound: The largest magnitude that a mantissa may have. Zero asks for the kind's default.
-        slots: How many values share a ciphertext, or 0 if the array is not packed.
+        slots: How many values are packed into an item, or 0 if the array is not packed.
         slot_bits: The length of each slot.
     """
 

@@ -11,6 +11,9 @@ from montgpu._header import Array, Numbers, int64
 # No key holds a longer plaintext.
 MAX_KEY_BITS = 4096
 
+# On a packed array, a float with no declarations multiplies in steps of 2^-96, since each bit costs headroom.
+PACKED_MULTIPLIER_EXPONENT = -24
+
 
 class Plain:
     """An operand with declarations, as in `c * Plain(weights, exponent=-6, bits=4)`. They are public.
@@ -35,6 +38,13 @@ class Plain:
         """Returns the same declarations for these values, rearranged."""
         other = copy.copy(self)
         other.values = values
+        return other
+
+    def _as_multiplier(self, packed: bool) -> Self:
+        """Returns the same values, with the exponent that suits the array that they multiply."""
+        other = copy.copy(self)
+        if packed and self.values.dtype.kind == "f" and self.exponent is None and self.bits is None:
+            other.exponent = PACKED_MULTIPLIER_EXPONENT
         return other
 
     def _to_c(self) -> _header.Plain:

@@ -1,28 +1,20 @@
 """Private keys, and decryption."""
 
 import ctypes
-import math
 import operator
 from typing import NoReturn, Self, SupportsIndex
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from montgpu import _integers, _library
 from montgpu._engine import engine
-from montgpu._errors import Error
-from montgpu._header import Array, Format, Kind, Numbers
+from montgpu._header import Array
 from montgpu._library import Handle
+from montgpu.paillier import _results
 from montgpu.paillier._array import EncryptedArray
+from montgpu.paillier._plain import Plain
 from montgpu.paillier._public import PublicKey, text_to_c
-
-_DTYPES: dict[Kind, type] = {
-    Kind.UINT: np.uint64,
-    Kind.INT: np.int64,
-    Kind.BIG_INT: object,
-    Kind.FULL_WIDTH: object,
-    Kind.FLOAT: np.float64,
-}
 
 
 class PrivateKey:
@@ -33,32 +25,38 @@ class PrivateKey:
     _public_key: PublicKey
 
     def __init__(self, p: SupportsIndex, q: SupportsIndex) -> None:
-        self._open("private_key_open", _integers.pack([operator.index(p), operator.index(q)]))
+        self._open("private_key_open", engine(), _integers.pack([operator.index(p), operator.index(q)]))
 
     @classmethod
     def generate(cls, bits: int = 2048) -> Self:
         """Returns a new key, whose modulus has from 1024 to 4096 bits. Those below 2048 are for tests."""
         key = cls.__new__(cls)
-        key._open("private_key_generate", operator.index(bits))
+        key._open("private_key_generate", engine(), operator.index(bits))
         return key
 
     @classmethod
     def from_jwk(cls, text: str | bytes) -> Self:
         """Reads python-paillier's JSON form of a private key."""
         key = cls.__new__(cls)
-        key._open("private_key_parse", *text_to_c(text))
+        key._open("private_key_parse", engine(), *text_to_c(text))
+        return key
+
+    def on(self, device: int) -> Self:
+        """Returns an equal key that works on the GPU with that index, as does its `public_key`."""
+        key = type(self).__new__(type(self))
+        key._open("private_key_on", self._handle(), operator.index(device))
         return key
 
     def _open(self, name: str, *arguments: object) -> Handle:
         public = Handle(engine())
-        handle = _library.create(name, engine(), *arguments, ctypes.byref(public), owner=public)
+        handle = _library.create(name, *arguments, ctypes.byref(public), owner=public)
         self._public_key = PublicKey._of(public)
         self._state = handle
         return handle
 
     def _handle(self) -> Handle:
         state = self._state
-        return self._open("private_key_parse", *text_to_c(state)) if isinstance(state, str) else state
+        return self._open("private_key_parse", engine(), *text_to_c(state)) if isinstance(state, str) else state
 
     @property
     def public_key(self) -> PublicKey:
@@ -83,6 +81,20 @@ class PrivateKey:
         """Returns the key, with its primes, as python-paillier's JSON."""
         return _library.fetch("private_key_jwk", self._handle()).decode()
 
+    def encrypt(
+        self,
+        values: ArrayLike,
+        *,
+        exponent: int | None = None,
+        bits: int | None = None,
+        full_width: bool = False,
+        pack: bool = False,
+        headroom: int | None = None,
+    ) -> EncryptedArray:
+        """Is `PublicKey.encrypt`, and faster since it knows the primes. Nothing tells the two results apart."""
+        plain = Plain(values, exponent=exponent, bits=bits, full_width=full_width)
+        return self._public_key._encrypt(plain, pack, headroom, private=self._handle())
+
     def decrypt(self, array: EncryptedArray, dtype: DTypeLike | None = None) -> Array:
         """Returns an array's values. Those of a packed array have one more axis, the last.
 
@@ -95,29 +107,9 @@ class PrivateKey:
         """
         if not isinstance(array, EncryptedArray):
             raise TypeError(f"only an EncryptedArray can be decrypted, and not {type(array).__name__}")
-        encoding = array.encoding
-        shape = array.shape + encoding.slot_shape
-        dtype = np.dtype(_DTYPES[encoding.kind] if dtype is None else dtype)
-        if dtype not in _DTYPES.values():
-            raise TypeError(f"decryption gives float64, int64, uint64 or object, and not {dtype}")
-        if dtype.hasobject:
-            width = encoding.bound.bit_length() // 8 + 1
-            room = Numbers.of_rows(np.empty((math.prod(shape), width), np.uint8), Format.SIGNED)
-        else:
-            room = Numbers.of_machine_type(np.empty(shape, dtype))
-
-        def values() -> Array:
-            if dtype.hasobject:
-                return np.array(_integers.unpack(room.memory, signed=True), object).reshape(shape)
-            return room.memory.view(dtype).reshape(shape)
-
-        try:
-            _library.call("decrypt", self._handle(), array._handle(), room, shape=shape)
-        except Error as error:
-            if error.items:
-                error.results = values()
-            raise
-        return values()
+        return _results.receive(
+            "decrypt", self._handle(), array._handle(), shape=array.shape, encoding=array.encoding, dtype=dtype
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PrivateKey) and self._public_key == other._public_key
