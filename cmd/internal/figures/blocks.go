@@ -1,11 +1,12 @@
 package figures
 
 import (
+	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // block is what stands between a page's marks.
@@ -16,82 +17,78 @@ type block struct {
 }
 
 var blocks = map[string]block{
-	"headline": {[]string{"latency", "tensor", "rsa", "paillier"}, func(taken measurements) (string, error) {
-		return headline(taken.lookup())
-	}},
+	"headline": {[]string{"latency", "between", "tensor", "rsa", "paillier"}, headline},
 
 	"latency":     tableOf(latency, "latency"),
+	"start":       tableOf(firstCall, "start"),
+	"between":     {[]string{"between"}, batches},
 	"full-card":   tableOf(fullCardRates, "tensor", "words"),
 	"whole-calls": tableOf(wholeCalls, "tensor", "words"),
-	"between":     {[]string{"between"}, findings},
-	"shapes":      tableOf(shapes, "shapes"),
-	"gcd":         tableOf(gcds, "shapes"),
-	"ceilings":    tableOf(ceilings, "words"),
 	"rsa-times":   tableOf(rsaTimes, "rsa"),
 	"rsa-rates":   tableOf(rsaRates, "rsa"),
 	"signer":      tableOf(signer, "signer"),
-	"vectors":     tableOf(vectors, "vectors"),
 	"paillier":    tableOf(paillier, "paillier"),
-	"network":     tableOf(network, "paillier"),
-	"python":      tableOf(python, "python"),
+	"vectors":     tableOf(vectors, "vectors"),
+	"gcd":         tableOf(gcds, "shapes"),
 	"primes":      tableOf(primes, "primes"),
 	"curves":      tableOf(curves, "curves"),
-	"long-curves": tableOf(longCurves, "curves"),
 	"aes":         tableOf(aes, "aes"),
-	"schedules":   tableOf(schedules, "schedules"),
+	"python":      tableOf(python, "python"),
+	"network":     tableOf(network, "paillier"),
+	"cpu":         tableOf(cpuRatios, "avx2", "ifma"),
 	"timing":      tableOf(timing, "timing"),
-	"small-calls": tableOf(smallCalls, "load"),
 	"stacks":      tableOf(stacks, "load"),
-	"start":       tableOf(firstCall, "start"),
-	"pipes":       tableOf(pipes, "pipes"),
-	"soak":        {[]string{"soak"}, transcript},
-
-	"cpu":        tableOf(cpuRatios, "avx2", "ifma"),
-	"cpu-lone":   tableOf(cpuLone, "avx2", "ifma"),
-	"cpu-rsa":    tableOf(cpuRSA, "avx2", "ifma"),
-	"cpu-pairs":  tableOf(cpuPairs, "avx2", "ifma"),
-	"cpu-timing": tableOf(cpuTiming, "timing-cpu"),
-	"cpu-python": tableOf(cpuPython, "python-cpu"),
+	"soak":        {[]string{"soak"}, soakTotal},
 }
 
-// tableOf is a table, followed by the commands that gave its cells.
+// tableOf is a table, followed by where its cells come from.
 func tableOf(t table, parts ...string) block {
 	return block{parts, func(taken measurements) (string, error) {
 		l := taken.lookup()
 		text, err := t.markdown(l)
-		used := func(part string, run Run) bool {
-			return slices.ContainsFunc(l.found, func(r record) bool { return r.part == part && r.command == run.Command })
+		var commands []string
+		for _, r := range l.found {
+			commands = append(commands, r.command)
 		}
-		return text + "\n\n" + taken.sources(used), err
+		return text + "\n\n" + taken.caption(commands...), err
 	}}
 }
 
-func everyRun(string, Run) bool { return true }
-
-// findings says in words what the chart shows.
-func findings(taken measurements) (string, error) {
-	return "- " + strings.Join(taken[0].Runs[0].Report.Findings(), "\n- ") + "\n\n" + taken.sources(everyRun), nil
+// soakTotal is the line of the soak's log that adds it all up.
+func soakTotal(taken measurements) (string, error) {
+	run := taken[0].Runs[0]
+	total := regexp.MustCompile(`(?m)^\d+ results checked .*`).FindString(run.Text)
+	if total == "" {
+		return "", errors.New("the soak's log has no total")
+	}
+	return "> " + total + "\n\n" + taken.caption(run.Command), nil
 }
 
-func transcript(taken measurements) (string, error) {
-	return "```text\n" + taken[0].Runs[0].Text + "\n```\n\n" + taken.sources(everyRun), nil
-}
-
-// sources names the machine, the date and the file of each part, and lists the commands that were used.
-func (all measurements) sources(used func(part string, run Run) bool) string {
-	var captions, commands []string
+// caption is one line with the command, the machine and the files. Several commands go by the names of their parts.
+func (all measurements) caption(commands ...string) string {
+	var names, files []string
 	for _, m := range all {
-		machine, _, _ := strings.Cut(m.hardware("GPU 0: "), ",")
-		if m.OnCPU {
-			machine, _, _ = strings.Cut(m.hardware("CPU: "), ",")
-		}
 		name := path.Base(m.File())
-		captions = append(captions, fmt.Sprintf("[%s](figures/%s): %s, %s.", name, name, machine, m.Date.Format(time.DateOnly)))
-		for _, run := range m.Runs {
-			if used(m.Name, run) {
-				commands = append(commands, run.Command)
-			}
+		names, files = append(names, m.Name), append(files, fmt.Sprintf("[%s](figures/%s)", name, name))
+	}
+	command := "scripts/figures " + strings.Join(names, " ")
+	if one := slices.Compact(slices.Sorted(slices.Values(commands))); len(one) == 1 {
+		command = one[0]
+	}
+	return fmt.Sprintf("From `%s`, on %s: %s.", command, all.machines(), strings.Join(files, ", "))
+}
+
+// machines names the cards that the parts were taken on, or for the CPU's parts the processors.
+func (all measurements) machines() string {
+	var names []string
+	for _, m := range all {
+		name, _, _ := strings.Cut(m.hardware("GPU 0: "), ",")
+		if m.OnCPU {
+			name, _, _ = strings.Cut(m.hardware("CPU: "), ",")
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	return "From " + strings.Join(captions, " And from ") + "\n\n```sh\n" + strings.Join(commands, "\n") + "\n```"
+	return strings.Join(names, " and ")
 }

@@ -54,10 +54,6 @@ func (q quantity) times(factor float64) quantity {
 	return func(c *cell) float64 { return q(c) * factor }
 }
 
-func (q quantity) magnitude() quantity {
-	return func(c *cell) float64 { return math.Abs(q(c)) }
-}
-
 // show returns the column of a quantity in some format.
 func show(title string, format func(float64) string, q quantity) column {
 	return column{title, func(c *cell) string {
@@ -82,8 +78,6 @@ func kernelRateOf(title, labels string) column {
 func countOf(title, labels string) column { return show(title, whole, measured(count, labels)) }
 
 func duration(nanoseconds float64) string { return report.Duration(time.Duration(nanoseconds)) }
-
-func percent(share float64) string { return whole(100*share) + "%" }
 
 func tenths(v float64) string { return strconv.FormatFloat(v, 'f', 1, 64) }
 

@@ -7,4 +7,5 @@
 //	<!-- end -->
 //
 // [Render] fills in each such place from the JSON. It leaves one alone whose parts have not been taken.
+// A part with no table is only linked from the page.
 package figures

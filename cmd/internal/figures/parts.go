@@ -27,7 +27,9 @@ var Parts = []Part{
 		montbench("modmul --bits 2048 --counts full --runs 9 --modulus one,each --strategies gpu-auto --settle 1s"),
 	}},
 	{Name: "between", About: "every strategy against the size of a batch", Commands: []Command{
-		montbench("modexp --counts 1,8,64,512,4096,32768 --strategies auto,coarse,warp,fine,tensor,cpu-coarse,cpu-fine,gmp --runs 3 --limit 1s --settle 1s"),
+		montbench("modexp --counts 1,8,64,1024,4096,32768 --strategies auto,coarse,warp,fine,tensor,cpu-coarse,cpu-fine,gmp --runs 3 --limit 1s --settle 1s"),
+		// Here the kernels take over from one another. 16,896 items are a wave of Tensor at 2048 bits.
+		montbench("modexp --counts 256,512,2048,3072,6144,8192,12288,16896,16897,24576 --strategies auto,warp,fine,tensor --runs 3 --limit 1s --settle 300ms"),
 	}},
 	{Name: "shapes", About: "batches that are not uniform, and GCDs", Commands: []Command{
 		montbench("shapes --settle 1s --runs 5"),
@@ -82,7 +84,7 @@ var Parts = []Part{
 		profiled("modulus=each", "modexp --bits 2048 --counts 16896 --strategies tensor --modulus each --runs 1"),
 	}},
 	{Name: "soak", About: "all operations at once, with every result checked", Commands: []Command{
-		verbatim("montbench verify --soak --duration 80s"),
+		verbatim("montbench verify --soak --results 1000000000 --distinct 10000000 --duration 8m"),
 	}},
 
 	{Name: "avx2", About: "one core with AVX2", OnCPU: true, Commands: []Command{

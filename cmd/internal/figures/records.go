@@ -15,10 +15,10 @@ type record struct {
 	// "series=tensor", and a benchmark has the pieces of its name. Both have their part, as "part=latency".
 	labels []string
 	values map[string]float64
-	// kernel and note are those of a report's row.
-	kernel, note string
+	// note is that of a report's row.
+	note string
 
-	part, command string
+	command string
 }
 
 // The values of a report's row. Times are in nanoseconds, and rates in items a second.
@@ -37,7 +37,7 @@ func (m *Measurement) records(part string) (all []record) {
 	for _, run := range m.Runs {
 		add := func(r record) {
 			r.labels = append(r.labels, "part="+part)
-			r.part, r.command = part, run.Command
+			r.command = run.Command
 			all = append(all, r)
 		}
 		for _, b := range run.Benchmarks {
@@ -63,7 +63,7 @@ func (b Benchmark) record() record {
 
 func recordOf(row report.Row) record {
 	series := strings.Join(strings.Fields(strings.ReplaceAll(row.Series, ",", "")), "-")
-	r := record{kernel: row.Kernel, note: row.Note}
+	r := record{note: row.Note}
 	r.labels = strings.FieldsFunc(row.Variant, func(c rune) bool { return c == '/' || c == ' ' })
 	r.labels = append(r.labels, row.Suite, fmt.Sprint("bits=", row.Bits), fmt.Sprint("count=", row.Count), "series="+series)
 	r.values = map[string]float64{

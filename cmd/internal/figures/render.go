@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 const (
@@ -34,8 +36,8 @@ type measurements []takenPart
 type Rendering struct {
 	// Files has their content, by their paths from the top of the repository.
 	Files map[string][]byte
-	// Missing names the parts that have not been taken.
-	Missing []string
+	// Missing names the parts that have not been taken, and Outdated those that were taken by other commands than today's.
+	Missing, Outdated []string
 }
 
 // Render reads the pages and the measurements of a repository. It changes nothing.
@@ -45,6 +47,11 @@ func Render(repository fs.FS) (*Rendering, error) {
 		return nil, err
 	}
 	r := &Rendering{Files: map[string][]byte{}, Missing: missing}
+	for _, m := range all {
+		if !slices.EqualFunc(m.Runs, m.Commands, func(r Run, c Command) bool { return r.Command == c.Text }) {
+			r.Outdated = append(r.Outdated, m.Name)
+		}
+	}
 	for _, page := range pages {
 		content, err := fs.ReadFile(repository, page)
 		if err != nil {
@@ -56,7 +63,11 @@ func Render(repository fs.FS) (*Rendering, error) {
 	}
 	if taken := all.only(chartPart); len(taken) > 0 {
 		var chart bytes.Buffer
-		if err := taken[0].Runs[0].Report.WritePlot(&chart, "svg"); err != nil {
+		var joined report.Report
+		for _, run := range taken[0].Runs {
+			joined.Rows = append(joined.Rows, run.Report.Rows...)
+		}
+		if err := joined.WritePlot(&chart, "svg"); err != nil {
 			return nil, err
 		}
 		r.Files[chartFile] = chart.Bytes()
@@ -88,15 +99,23 @@ func load(repository fs.FS) (all measurements, missing []string, err error) {
 }
 
 func (all measurements) admit(next takenPart) error {
-	if !slices.EqualFunc(next.Runs, next.Commands, func(r Run, c Command) bool { return r.Command == c.Text }) {
-		return errors.New("the part's commands have changed, so take it again")
-	}
 	for _, other := range all {
-		if !next.OnCPU && !other.OnCPU && !slices.Equal(next.Machine, other.Machine) {
-			return fmt.Errorf("it comes from another machine than %s, so take one of them again", other.File())
+		if !next.OnCPU && !other.OnCPU && next.kind() != other.kind() {
+			return fmt.Errorf("its machine has %s, and that of %s has %s, so take one of them again", next.kind(), other.File(), other.kind())
 		}
 	}
 	return nil
+}
+
+// kind is what machines must share for their figures to stand on one page. Their models and
+// versions of Go may differ, so that one part can be taken again on another card.
+func (m takenPart) kind() string {
+	size := func(prefix string) string {
+		_, rest, _ := strings.Cut(m.hardware(prefix), ", ")
+		size, _, _ := strings.Cut(rest, ",")
+		return size
+	}
+	return size("GPU 0: ") + " and " + size("CPU: ")
 }
 
 func (all measurements) fillIn(page []byte) ([]byte, error) {

@@ -27,24 +27,21 @@ func TestThePagesMatchTheirJSON(t *testing.T) {
 	require.Empty(t, r.Missing, "take these parts with scripts/figures")
 }
 
-func TestEveryBlockStandsOnceAndEveryPartIsShown(t *testing.T) {
-	var marks, shown, parts []string
+func TestEveryBlockStandsOnceAndEveryPartIsLinked(t *testing.T) {
+	var marks []string
+	var text string
 	for _, page := range pages {
 		content, err := os.ReadFile(repository + "/" + page)
 		require.NoError(t, err)
-		for _, match := range marked.FindAllSubmatch(content, -1) {
-			marks = append(marks, string(match[1]))
-		}
+		text += string(content)
+	}
+	for _, match := range marked.FindAllStringSubmatch(text, -1) {
+		marks = append(marks, match[1])
 	}
 	require.ElementsMatch(t, slices.Collect(maps.Keys(blocks)), marks)
-
-	for _, b := range blocks {
-		shown = append(shown, b.parts...)
-	}
 	for _, p := range Parts {
-		parts = append(parts, p.Name)
+		require.True(t, strings.Contains(text, "(figures/"+p.Name+".json)"), "no page links the part %s", p.Name)
 	}
-	require.ElementsMatch(t, parts, slices.Compact(slices.Sorted(slices.Values(shown))))
 }
 
 const typedPage = "Before.\n<!-- figures: curves -->\ntyped\n<!-- end -->\nAfter.\n"
@@ -100,11 +97,7 @@ func TestATableIsWrittenFromItsPart(t *testing.T) {
 		"| 1000 | 1.00 k | 2.00 k | 12.6 k | 0.80 |",
 		"| 2000 | 500 | 1.00 k | 4.15 k | 0.80 |",
 		"",
-		"From [curves.json](figures/curves.json): a card, 2026-01-02.",
-		"",
-		"```sh",
-		partNamed("curves").Commands[0].Text,
-		"```",
+		"From `" + partNamed("curves").Commands[0].Text + "`, on a card: [curves.json](figures/curves.json).",
 		"<!-- end -->",
 		"After.",
 		"",
@@ -126,8 +119,9 @@ func TestRenderRefuses(t *testing.T) {
 		`nothing was measured for the row "500"`:       without(func(r report.Row) bool { return r.Bits == 500 }),
 		`nothing was measured for the column "Stage 2`: without(func(r report.Row) bool { return strings.Contains(r.Variant, "ecm") }),
 		"2 records have the labels":                    func(m *Measurement) { m.Runs[1].Report = m.Runs[0].Report },
-		"commands have changed":                        func(m *Measurement) { m.Runs[0].Command += " --runs 2" },
-		"comes from another machine":                   func(m *Measurement) { m.Machine[1] = "GPU 0: another card" },
+		"its machine has 2 multiprocessors and 1 threads, and that of docs/figures/curves.json has 9": func(m *Measurement) {
+			m.Machine[1] = "GPU 0: a card, 9 multiprocessors"
+		},
 	} {
 		m := curvesMeasurement()
 		change(m)
@@ -139,16 +133,31 @@ func TestRenderRefuses(t *testing.T) {
 	require.ErrorContains(t, err, "docs/benchmarks.md: there are no figures called kurves")
 }
 
-func TestTheChartAndItsFindingsComeFromOnePart(t *testing.T) {
-	m := measurementOf(chartPart)
-	for series, times := range map[string][2]time.Duration{"fine": {10, 900}, "coarse": {100, 200}} {
-		for i, count := range []int{1, 64} {
-			row := report.Row{Panel: report.Panel{Bits: 2048}, Series: series, Role: report.Forced, Count: count, Time: report.Samples{times[i]}}
-			m.Runs[0].Report.Rows = append(m.Runs[0].Report.Rows, row)
-		}
-	}
-	r, err := render(t, "<!-- figures: between -->\n<!-- end -->", map[string]*Measurement{chartPart: m})
+func TestAPartMayBeTakenAgainOnAnotherCardOfTheKind(t *testing.T) {
+	m := curvesMeasurement()
+	m.Machine = []string{"CPU: a later core, 1 threads, go2", "GPU 0: a later card, 2 multiprocessors"}
+	r, err := render(t, typedPage, map[string]*Measurement{"curves": m, "aes": measurementOf("aes")})
 	require.NoError(t, err)
-	require.Contains(t, string(r.Files["docs/benchmarks.md"]), "- 2048 bits. Between coarse and fine on the GPU, fine wins at 1, and coarse wins at 64.")
+	require.Contains(t, string(r.Files["docs/benchmarks.md"]), "on a later card: ")
+}
+
+func TestAnOutdatedPartShowsTheCommandThatTookIt(t *testing.T) {
+	m := curvesMeasurement()
+	m.Runs[0].Command = "montbench prime --old"
+	r, err := render(t, typedPage, map[string]*Measurement{"curves": m})
+	require.NoError(t, err)
+	require.Equal(t, []string{"curves"}, r.Outdated)
+	require.Contains(t, string(r.Files["docs/benchmarks.md"]), "From `montbench prime --old`")
+}
+
+func TestTheChartJoinsTheRunsOfItsPart(t *testing.T) {
+	m := measurementOf(chartPart)
+	for i, series := range []string{"coarse", "fine"} {
+		row := report.Row{Panel: report.Panel{Bits: 2048}, Series: series, Role: report.Forced, Count: 8, Time: report.Samples{100}}
+		m.Runs[i].Report.Rows = []report.Row{row}
+	}
+	r, err := render(t, "", map[string]*Measurement{chartPart: m})
+	require.NoError(t, err)
 	require.Contains(t, string(r.Files[chartFile]), ">coarse</text>")
+	require.Contains(t, string(r.Files[chartFile]), ">fine</text>")
 }

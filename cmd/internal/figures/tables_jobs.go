@@ -37,19 +37,17 @@ var signer = table{
 }
 
 var vectors = table{
-	corner: "`--ops` | Work | Modulus",
+	corner: "Work | Modulus",
 	rows: []row{
-		{"`mul` | x·y, resident | 2048", "op=mul"},
-		{"`inverse` | 1/x, resident | 2048", "op=inverse"},
-		{"`fixed` | g^y for public 256-bit y from the host, results resident | 4096", "op=fixed"},
-		{"`fixed-secret` | The same for secret y | 4096", "op=fixed-secret"},
-		{"`paillier` | Encryption with a 2048-bit key, from and to host memory. The randomness is given | 4096", "op=paillier"},
-		{"`proofs` | g^a·h^b·y^−c | 4096", "op=proofs"},
-		{"`separate` | `ModExp` with 256-bit exponents | 4096", "op=separate"},
-		{"`multiexp` | The product of `separate`'s powers | 4096", "op=multiexp"},
+		{"x·y | 2048", "op=mul"},
+		{"1/x | 2048", "op=inverse"},
+		{"g^y from a table | 4096", "op=fixed"},
+		{"The same for secret y | 4096", "op=fixed-secret"},
+		{"g^a·h^b·y^−c | 4096", "op=proofs"},
+		{"Separate powers, by `ModExp` | 4096", "op=separate"},
+		{"Their product, by `MultiExp` | 4096", "op=multiexp"},
 	},
 	columns: []column{
-		countOf("Items in a GPU's call", "series=gpu-auto"),
 		rateOf("GPU", "series=gpu-auto"),
 		rateOf("montgpu on the CPU", "series=cpu-auto"),
 		rateOf("GMP", "series=gmp"),
@@ -60,25 +58,14 @@ var vectors = table{
 var paillier = table{
 	corner: "Work | An item | Key",
 	rows: []row{
-		{"Encrypt floats from host memory, randomness included | A ciphertext, left resident | 2048", "op=encrypt bits=2048"},
-		{" | | 3072", "op=encrypt bits=3072"},
+		{"Encrypt floats, randomness included | A ciphertext | 2048", "op=encrypt bits=2048"},
 		{" | | 4096", "op=encrypt bits=4096"},
-		{"Decrypt a resident array to floats | A ciphertext | 2048", "op=decrypt bits=2048"},
-		{" | | 3072", "op=decrypt bits=3072"},
+		{"Decrypt to floats | A ciphertext | 2048", "op=decrypt bits=2048"},
 		{" | | 4096", "op=decrypt bits=4096"},
 		{"Histogram of 20 features and 32 bins | A ciphertext added | 2048", "op=histogram bits=2048"},
-		{" | | 3072", "op=histogram bits=3072"},
-		{" | | 4096", "op=histogram bits=4096"},
-		{"20 rows of signed 32-bit integers times the array | A term | 2048", "op=matrix bits=2048"},
-		{" | | 3072", "op=matrix bits=3072"},
-		{" | | 4096", "op=matrix bits=4096"},
+		{"20 rows of 32-bit integers times the array | A term | 2048", "op=matrix bits=2048"},
 	},
-	columns: []column{
-		rateOf("GPU", "series=tensor"),
-		kernelRateOf("Its kernels alone", "series=tensor"),
-		rateOf("montgpu on the CPU", "series=cpu-auto"),
-		rateOf("GMP", "series=gmp"),
-	},
+	columns: []column{rateOf("GPU", "series=tensor"), rateOf("montgpu on the CPU", "series=cpu-auto"), rateOf("GMP", "series=gmp")},
 }
 
 var network = table{
@@ -145,33 +132,19 @@ var curves = table{corner: "Bits", labels: "b1=11000", rows: byBits(250, 500, 10
 	}),
 }}
 
-var longCurves = table{
-	corner: "Work", rows: []row{{"4,224 curves at B1 = 10^6 on 1000 bits, both stages", "b1=1000000"}},
-	columns: []column{timeOf("Time", "")},
-}
-
 var aes = table{
 	corner: "Mode | Data | Runs on",
 	rows: []row{
 		{"CTR | on the GPU | CUDA", "mode=ctr data=device series=cuda"},
-		{" | | CUDA, plain", "mode=ctr data=device series=cuda-plain"},
 		{" | | OpenCL", "mode=ctr data=device series=opencl"},
-		{" | | OpenCL, plain", "mode=ctr data=device series=opencl-plain"},
 		{" | pinned | CUDA", "mode=ctr data=pinned series=cuda"},
-		{" | | OpenCL", "mode=ctr data=pinned series=opencl"},
-		{" | | the bus: both copies at once, no kernel", "mode=ctr data=pinned series=cuda-bus"},
 		{" | ordinary | CUDA", "mode=ctr data=pageable series=cuda"},
 		{" | | `crypto/aes`, all cores", "mode=ctr data=pageable series=cpu"},
-		{" | | `crypto/aes`, one core", "mode=ctr data=pageable series=crypto/aes"},
 		{"GCM, sealing | pinned | CUDA", "mode=gcm data=pinned series=cuda"},
-		{" | | OpenCL", "mode=gcm data=pinned series=opencl"},
 		{" | ordinary | CUDA", "mode=gcm data=pageable series=cuda"},
 		{" | | `crypto/aes`, one core", "mode=gcm data=pageable series=crypto/aes"},
-		{"CBC, decrypting | on the GPU | CUDA", "mode=cbc data=device series=cuda"},
-		{" | pinned | CUDA", "mode=cbc data=pinned series=cuda"},
-		{" | ordinary | CUDA", "mode=cbc data=pageable series=cuda"},
-		{" | | `crypto/aes`, all cores", "mode=cbc data=pageable series=cpu"},
-		{" | | `crypto/aes`, one core", "mode=cbc data=pageable series=crypto/aes"},
+		{"CBC, decrypting | pinned | CUDA", "mode=cbc data=pinned series=cuda"},
+		{" | ordinary | `crypto/aes`, all cores", "mode=cbc data=pageable series=cpu"},
 	},
 	columns: []column{
 		gigabytes("64 KiB", "count=65536"), gigabytes("1 MiB", "count=1048576"),
@@ -180,5 +153,5 @@ var aes = table{
 }
 
 func gigabytes(title, labels string) column {
-	return show(title, hundredths, measured(callRate, labels).times(1e-9))
+	return show(title, tenths, measured(callRate, labels).times(1e-9))
 }

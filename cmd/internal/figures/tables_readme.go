@@ -2,13 +2,16 @@ package figures
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
 // headline is the README's table. Its cells are sentences, since each row has other peers.
-func headline(l *lookup) (string, error) {
+func headline(taken measurements) (string, error) {
+	l := taken.lookup()
+	middling := slices.Max(taken.batchSizes(1, 512, 1024))
 	c := &cell{l, []string{"bits=2048"}}
 	figure := func(of column) string {
 		text := of.text(c)
@@ -21,11 +24,15 @@ func headline(l *lookup) (string, error) {
 	rate := func(labels string) string { return figure(rateOf(labels, labels)) }
 	kernelRate := func(labels string) string { return figure(kernelRateOf(labels, labels)) }
 
-	lines := []string{markdownRow([]string{"At 2048 bits, on an H100", "montgpu", "Beside"}), "|---|---:|---|"}
+	lines := []string{markdownRow([]string{"At 2048 bits, on " + taken.machines(), "montgpu", "Beside"}), "|---|---:|---|"}
 	for _, cells := range [][]string{
 		{
 			"One exponentiation", time("part=latency series=fine form=ints"),
 			"NVIDIA's CGBN: " + duration(cgbnTime[2048]) + ". montgpu on the host's CPU: " + time("part=latency series=cpu-auto form=ints"),
+		},
+		{
+			whole(float64(middling)) + " of them, with a modulus for each", time(fmt.Sprint("part=between series=auto count=", middling)),
+			"GMP on all the host's cores: " + time(fmt.Sprint("part=between series=gmp count=", middling)),
 		},
 		{
 			"Exponentiations a second, with a modulus for each", kernelRate("part=tensor modulus=each form=packed"),
@@ -34,7 +41,7 @@ func headline(l *lookup) (string, error) {
 		{"The same with one modulus for all", kernelRate("part=tensor modulus=one form=packed"), ""},
 		{
 			"RSA decryptions a second, in constant time", rate("part=rsa series=tensor"),
-			"OpenSSL on all the host's cores: " + rate("part=rsa series=openssl"),
+			"OpenSSL on those cores: " + rate("part=rsa series=openssl"),
 		},
 		{
 			"Paillier encryptions a second", rate("part=paillier op=encrypt series=tensor"),

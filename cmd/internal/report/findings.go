@@ -22,14 +22,6 @@ func quickest(rows []Row) Row {
 	return slices.MinFunc(rows, func(a, b Row) int { return cmp.Compare(a.Time.Median(), b.Time.Median()) })
 }
 
-// Findings says in words what each panel shows.
-func (r *Report) Findings() (lines []string) {
-	for _, panel := range groups(r.Rows, byPanel) {
-		lines = append(lines, fmt.Sprintf("%d bits. %s", panel[0].Bits, strings.Join(findings(panel), " ")))
-	}
-	return lines
-}
-
 // findings says in words what a panel's rows show.
 func findings(panel []Row) []string {
 	lines := []string{coarseAgainstFine(panel, "GPU", ""), coarseAgainstFine(panel, "CPU", "cpu-")}

@@ -14,10 +14,8 @@ import (
 	"strings"
 
 	"github.com/montgpu/montgpu/cmd/internal/figures"
+	"github.com/montgpu/montgpu/internal/version"
 )
-
-// commit is the source of the measured programs. The linker sets it.
-var commit = "unknown"
 
 func main() {
 	list := flag.Bool("list", false, "list the parts and their commands")
@@ -76,7 +74,7 @@ func choose(names []string) (parts []figures.Part, err error) {
 
 func take(ctx context.Context, part figures.Part) error {
 	fmt.Fprintf(os.Stderr, "%s: %s\n", part.Name, part.About)
-	m, err := part.Take(ctx, commit, os.Stderr)
+	m, err := part.Take(ctx, version.Commit(), os.Stderr)
 	if err != nil {
 		return err
 	}
@@ -99,6 +97,9 @@ func render() error {
 	}
 	if len(r.Missing) > 0 {
 		fmt.Fprintln(os.Stderr, "Not taken yet, so their tables are as they were:", strings.Join(r.Missing, " "))
+	}
+	if len(r.Outdated) > 0 {
+		fmt.Fprintln(os.Stderr, "Taken by other commands than today's, so take them again:", strings.Join(r.Outdated, " "))
 	}
 	return nil
 }
