@@ -82,7 +82,7 @@ func Example_envelopes() {
 	for _, e := range envelopes {
 		wrapped = append(wrapped, e.wrappedKey)
 	}
-	// A bad envelope gets a nil key, and does not spoil the rest.
+	// A bad envelope gets a nil key, and does not fail the rest.
 	keys, err := private.DecryptOAEP(ctx, wrapped, rsa.OAEPOptions{Hash: crypto.SHA256})
 	if _, someFailed := errors.AsType[*montgomery.BatchError](err); err != nil && !someFailed {
 		fmt.Println(err)

@@ -29,19 +29,12 @@ func (c call) routeOn(gpu *aesgpu.GPU) route {
 	return route{c.mode, onGPUStaged}
 }
 
-const (
-	// startTime is what the first use of a GPU costs.
-	startTime = time.Second
-	// These are the fixed costs of a call on the GPU, of its hash, and of setting
-	// other cores to work.
-	callTime, hashTime, wakeTime = 60 * time.Microsecond, 150 * time.Microsecond, 100 * time.Microsecond
-	// Calls shorter than gpuFrom never gain from a GPU, and those shorter than
-	// learnFrom say more about caches and clocks than about rates.
-	gpuFrom, learnFrom = 256 << 10, 16 << 20
-)
+// Calls shorter than gpuFrom never gain from a GPU, and those shorter than
+// learnFrom say more about caches and clocks than about rates.
+const gpuFrom, learnFrom = 256 << 10, 16 << 20
 
 // model predicts a call's time as a latency plus its length over a rate. The
-// rates begin as those of a Hopper GPU and its host, and follow the calls that are timed.
+// rates begin as those of costs.go, and follow the calls that are timed.
 type model struct {
 	mu sync.Mutex
 	// rates are in bytes a nanosecond, and on the CPU for each core.
@@ -52,10 +45,10 @@ type model struct {
 
 func newModel() *model {
 	m := &model{rates: map[route]float64{}}
-	for mode, perCore := range map[aesgpu.Mode]float64{
-		aesgpu.CTR: 2, aesgpu.EncryptBlocks: 0.8, aesgpu.DecryptBlocks: 0.8, aesgpu.DecryptCBC: 0.7, aesgpu.Seal: 2.7, aesgpu.Open: 2.7,
-	} {
-		m.rates[route{mode, onCPU}], m.rates[route{mode, onGPUStaged}], m.rates[route{mode, onGPUPinned}] = perCore, 8, 38
+	for mode, rate := range coreRates {
+		m.rates[route{mode, onCPU}] = rate
+		m.rates[route{mode, onGPUStaged}] = stagedRate
+		m.rates[route{mode, onGPUPinned}] = pinnedRate
 	}
 	return m
 }
