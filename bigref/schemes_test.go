@@ -39,10 +39,10 @@ func TestTheLadderFollowsChordsAndTangents(t *testing.T) {
 	a := mod(4*curve.D.Int64() - 2)
 	b := mod(8 + 4*a + 2)
 
-	x, y, slope := int64(2), int64(1), over(12+4*a+1, 2*b)
+	x, slope := int64(2), over(12+4*a+1, 2*b)
 	for k := int64(2); k < 100; k++ {
 		x = mod(b*slope*slope - a - x - 2)
-		y = mod(slope*(2-x) - 1)
+		y := mod(slope*(2-x) - 1)
 		slope = over(y-1, x-2)
 		gotX, gotZ := curve.Multiple(big.NewInt(k))
 		require.Equal(t, x, over(gotX.Int64(), gotZ.Int64()), "%d times the point", k)

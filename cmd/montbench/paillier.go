@@ -53,6 +53,7 @@ The library decrypts by the CRT, makes separate powers for a matrix, and takes v
 	return o.command(defaultBudget, 4*time.Second, func() []operation {
 		return []operation{
 			define("encrypt", "floats from host memory, randomness included; results resident", 1, 64, 8, paillierArrays.encrypt),
+			define("encrypt-crt", "the same by the key holder; the library still uses the public key", 1, 64, 8, paillierArrays.encryptByCRT),
 			define("decrypt", "resident ciphertexts to floats in host memory", 1, 128, 16, paillierArrays.decrypt),
 			define("histogram", "sums by 32 bins for each of 20 features; an item is a ciphertext added", paillierFeatures, 2048, 1024, paillierArrays.histogram),
 			define("matrix", "20 rows of signed 32-bit integers times the array; an item is a term", paillierFeatures, 512, 32, paillierArrays.matrix),

@@ -139,6 +139,14 @@ func (a paillierArrays) encrypt() opsWork {
 	}
 }
 
+func (a paillierArrays) encryptByCRT() opsWork {
+	w, values := a.encrypt(), tabulate(a.n+1, paillierValue)
+	w.onEngine = a.leavingArray(func(ctx context.Context, in *residentInputs, shift int) (*paillier.Array, error) {
+		return in.Encrypt(ctx, nil, paillier.Floats(values[shift:][:a.n]))
+	})
+	return w
+}
+
 func (a paillierArrays) decrypt() opsWork {
 	return opsWork{
 		results: a.n, want: wantInput,

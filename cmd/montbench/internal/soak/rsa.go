@@ -123,7 +123,7 @@ func rsaSign(d *draw) call {
 	return b.call(digests, b.Size(), sign, signatures)
 }
 
-// rsaVerify spoils some signatures, which must fail. The result of the others is 0.
+// rsaVerify damages some signatures, which must fail. The result of the others is 0.
 func rsaVerify(d *draw) call {
 	b := d.rsaBatch(false)
 	digests, signatures := d.signed(&b)
@@ -141,7 +141,7 @@ func rsaVerify(d *draw) call {
 	return b.call(b.blocks(signatures), 1, verify, want)
 }
 
-// rsaDecrypt spoils some of crypto/rsa's OAEP ciphertexts, which must fail.
+// rsaDecrypt damages some of crypto/rsa's OAEP ciphertexts, which must fail.
 func rsaDecrypt(d *draw) call {
 	const messageBytes = 32
 	b := d.rsaBatch(true)
