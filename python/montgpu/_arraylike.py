@@ -42,8 +42,17 @@ def to_array(values: object) -> Array:
     mask = np.ma.getmask(given)
     if plain.dtype == object and plain.ndim and _holds_more_than_scalars(set(map(type, plain.flat))):
         items = _from_items([None if hidden else item for item, hidden in np.broadcast(plain, mask)])
-        return items.reshape(plain.shape + items.shape[1:])
+        return shape_tensors(items.reshape(plain.shape + items.shape[1:]), getattr(values, "type", None))
     return np.ma.masked_array(plain, mask) if np.any(mask) else plain
+
+
+def shape_tensors(rows: Array, arrow_type: object) -> Array:
+    """Gives each row its shape, if the type is that of Arrow's or Ray's tensors. They store their rows flat."""
+    shape = getattr(arrow_type, "shape", None)
+    if not isinstance(shape, list | tuple) or None in shape:
+        return rows
+    order = getattr(arrow_type, "permutation", None) or range(len(shape))
+    return rows.reshape(len(rows), *shape).transpose(0, *(axis + 1 for axis in order))
 
 
 def _columns_of(values: object) -> list[object]:
@@ -115,6 +124,9 @@ def stack(parts: Sequence[Array]) -> Array:
     """Is np.stack for results of `to_array`, which keeps its promises."""
     if len({part.shape for part in parts}) > 1:
         raise ValueError("the rows or columns have unequal lengths, or one is missing")
+    for part in parts:
+        if part.dtype.kind in "mM":  # as objects, these would become integers
+            raise TypeError(f"a row or column is {part.dtype}, and not numbers")
     if any(part.dtype.kind not in "biuf" for part in parts):
         dtype = np.dtype(object)
     else:
@@ -192,7 +204,7 @@ def _from_objects(given: Array, name: str) -> Array:
     floats = given.astype(np.float64)
     for i in np.flatnonzero(np.isfinite(floats) & (np.abs(floats) >= _EXACT_IN_FLOAT)):
         item = given.flat[i]
-        is_whole = isinstance(item, SupportsIndex) or _is_whole_decimal(item)
+        is_whole = item.denominator == 1 if isinstance(item, numbers.Rational) else _is_whole_decimal(item)
         if is_whole and int(item) != int(floats.flat[i]):
             raise ValueError(
                 f"item {i} of {name} is an integer that a float would round, and there are floats or decimals "

@@ -13,12 +13,14 @@ from montgpu._header import Array, Numbers
 from montgpu.paillier import EncryptedArray, PublicKey
 
 # The most that is made of one table at a time. An array of Arrow's binary holds 2 GiB.
-PIECE_BYTES = 2**27
+_PIECE_BYTES = 2**27
+
+_Lists = pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray
 
 
 def pieces(table: pa.Table, added_bytes: int = 0) -> Iterator[pa.Table]:
     """Cuts a table, each of whose rows is to grow by so many bytes."""
-    step = max(1, PIECE_BYTES * len(table) // max(1, table.nbytes + len(table) * added_bytes))
+    step = max(1, _PIECE_BYTES * len(table) // max(1, table.nbytes + len(table) * added_bytes))
     return (table.slice(start, step) for start in range(0, len(table), step))
 
 
@@ -67,12 +69,9 @@ def _to_numpy(column: pa.Array, name: str, allow_nulls: bool) -> Array:
     if pa.types.is_null(column.type):
         column = column.cast(pa.int8())
 
-    shape = getattr(column.type, "shape", None)  # that of a tensor, of Arrow's or of Ray's
-    if shape is not None and None not in shape:
-        tensors = _to_numpy(column.storage, name, allow_nulls).reshape(len(column), *shape)
-        order = getattr(column.type, "permutation", None) or range(len(shape))
-        return tensors.transpose(0, *(axis + 1 for axis in order))
-    if isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+    if isinstance(column, pa.ExtensionArray) and isinstance(column.storage, _Lists):
+        return _arraylike.shape_tensors(_lists_to_numpy(column.storage, name, allow_nulls), column.type)
+    if isinstance(column, _Lists):
         return _lists_to_numpy(column, name, allow_nulls)
     if column.null_count and pa.types.is_integer(column.type):  # Arrow would make floats of these
         return np.ma.masked_array(column.fill_null(0).to_numpy(), column.is_null().to_numpy(zero_copy_only=False))

@@ -54,6 +54,7 @@ NUMBERS = {
     "categories": (pd.Series([7, 5], dtype="category"), np.int64([7, 5])),
     "column of lists": (pd.Series([[1, 2], [3, 4]]), np.int64([[1, 2], [3, 4]])),
     "Arrow lists": (pa.array([[1, 2], [3, 4]]), np.int64([[1, 2], [3, 4]])),
+    "Arrow tensors": (pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 1, 3))), np.ones((2, 1, 3))),
     "tensor": (Tensor(np.float32([[1, 2]])), np.float32([[1, 2]])),
     "list of tensors": ([Tensor(1), Tensor(2)], np.int64([1, 2])),
     "decimals": ([Decimal("19.50"), Fraction(1, 4), 2], np.float64([19.5, 0.25, 2])),
@@ -94,12 +95,23 @@ def test_what_is_missing_is_never_used(public, given):
 
 @pytest.mark.parametrize(
     "given",
-    [[2**53 + 1, 0.5], pd.DataFrame({"id": [2**60 + 1], "x": [0.5]}), [np.int64([2**60 + 1]), [0.5]], [Decimal(HUGE)]],
+    [
+        [2**53 + 1, 0.5],
+        pd.DataFrame({"id": [2**60 + 1], "x": [0.5]}),
+        [np.int64([2**60 + 1]), [0.5]],
+        [Decimal(HUGE)],
+        [Fraction(HUGE)],
+    ],
     ids=repr,
 )
 def test_no_integer_is_rounded(public, given):
     with pytest.raises(ValueError, match="item 0 of the values is an integer that a float would round"):
         public.encrypt(given)
+
+
+def test_a_column_of_times_is_no_numbers(public):
+    with pytest.raises(TypeError, match="datetime64"):
+        public.encrypt(pd.DataFrame({"x": [1], "when": pd.to_datetime(["2020-01-01"])}))
 
 
 def test_batches_take_columns_and_tensors_but_never_labels():
