@@ -2,8 +2,10 @@ package cpu
 
 import (
 	"context"
+	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
@@ -13,6 +15,23 @@ const mapGrain = 64
 
 // runner computes a group.
 type runner func(context.Context, *batch.Group) error
+
+// inParts shows f a group's items so many at a time that their numbers, which are held as columns meanwhile, take little memory.
+func (b *Backend) inParts(g *batch.Group, factors batch.Factors, strategy batch.Strategy, f func(part *batch.Group, run runner) error) error {
+	// An item has an operand, residues and a result, none longer than the product of the factors.
+	const atOnce, columns = 1 << 13, 3
+	run := func(ctx context.Context, g *batch.Group) error { return b.Run(ctx, g, strategy) }
+	for items := range slices.Chunk(g.Items, atOnce) {
+		err := memory.Check(int64(len(items) * columns * len(factors) * factors.Shape(1).ModBits / 8))
+		if err == nil {
+			err = f(g.Subset(items), run)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // raiseResidues is the part of a private operation that RSA and other schemes share. It reduces packed numbers
 // modulo each factor, and raises the residues to the factor's exponent. The caller wipes those, also after an error.

@@ -12,7 +12,12 @@ import (
 // Decrypt stores the Paillier plaintexts of a group's X, which is resident, in constant time.
 // It returns the items that are no ciphertexts, and stores nothing for those.
 func (b *Backend) Decrypt(ctx context.Context, g *batch.Group, key *batch.Paillier, strategy batch.Strategy) (refused []int, err error) {
-	return decrypt(ctx, g, key, func(ctx context.Context, g *batch.Group) error { return b.Run(ctx, g, strategy) })
+	err = b.inParts(g, key.Factors, strategy, func(part *batch.Group, run runner) error {
+		items, err := decrypt(ctx, part, key, run)
+		refused = append(refused, items...)
+		return err
+	})
+	return refused, err
 }
 
 func decrypt(ctx context.Context, g *batch.Group, key *batch.Paillier, run runner) (refused []int, err error) {

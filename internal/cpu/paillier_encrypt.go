@@ -2,24 +2,14 @@ package cpu
 
 import (
 	"context"
-	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
-// encryptAtOnce bounds the items whose residues are held at once.
-const encryptAtOnce = 1 << 13
-
 // RaiseByCRT raises a group's X modulo each of a key's factors, and recombines the powers, in constant time. The results are resident.
 func (b *Backend) RaiseByCRT(ctx context.Context, g *batch.Group, key *batch.CRT, strategy batch.Strategy) error {
-	run := func(ctx context.Context, g *batch.Group) error { return b.Run(ctx, g, strategy) }
-	for items := range slices.Chunk(g.Items, encryptAtOnce) {
-		if err := raiseByCRT(ctx, g.Subset(items), key, run); err != nil {
-			return err
-		}
-	}
-	return nil
+	return b.inParts(g, key.Factors, strategy, func(part *batch.Group, run runner) error { return raiseByCRT(ctx, part, key, run) })
 }
 
 func raiseByCRT(ctx context.Context, g *batch.Group, key *batch.CRT, run runner) error {

@@ -1,11 +1,11 @@
 package resident
 
 import (
+	"cmp"
 	"context"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
@@ -15,6 +15,8 @@ const (
 	maxBucketWindow = 16
 	// bucketDepth is about how many multiplications follow one another while most workers are idle.
 	bucketDepth = 60
+	// perBucket is the multiplications that weighing takes: a bucket is in two lines of its [grid], which are multiplied in pieces.
+	perBucket = 2.5
 )
 
 // buckets computes one long product by Pippenger's method. For each place in the exponents, the
@@ -34,25 +36,13 @@ func planBuckets(size Size, n, bits int) (length, window int, cost float64) {
 			continue
 		}
 		rounds := round.DivUp(n, fit)
-		c := float64(n)*float64(places+1) + float64(rounds)*(2.5*float64(places<<w)+float64(bucketDepth*size.Workers))
+		c := float64(n)*float64(places+1) + float64(rounds)*(perBucket*float64(places<<w)+float64(bucketDepth*size.Workers))
 		if window == 0 || c < cost {
 			length, window, cost = round.DivUp(n, rounds), w, c
 		}
 	}
 	return length, window, cost
 }
-
-// sorting is the lists of a product's buckets, and what they are made from.
-type sorting struct {
-	lists  []List
-	index  []uint32
-	digits []uint16
-	// exponents is room for those of a tile.
-	exponents []byte
-}
-
-// sortings spares a long product the page faults of new memory, which take longer than the sort.
-var sortings memory.Spares[sorting]
 
 func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error {
 	var (
@@ -62,8 +52,12 @@ func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error
 	)
 	defer sortings.Put(s)
 	defer planning.Wait()
-	planning.Go(func() { s.sort(ctx, p.Y, p.bits, b.window) })
-	planning.Go(func() { lines = newGrid(round.DivUp(p.bits, b.window), b.window) })
+	places := round.DivUp(p.bits, b.window)
+	if err := cmp.Or(s.resize(places<<b.window, places*len(p.Y)), resize(&s.digits, places*len(p.Y))); err != nil {
+		return err
+	}
+	planning.Go(func() { s.sort(ctx, p.Y, places, b.window) })
+	planning.Go(func() { lines = newGrid(places, b.window) })
 
 	var perBit []*big.Int
 	_, err := run(ctx, machine, false, func(w *work) Span {
@@ -87,11 +81,10 @@ func (b buckets) run(ctx context.Context, machine Machine, pieces []*part) error
 
 // sort makes a list for each place and digit, which names the exponents that have that
 // digit there. The lists of the digit 0 are left empty. It stops short if ctx is done.
-func (s *sorting) sort(ctx context.Context, y []*big.Int, expBits, window int) {
+func (s *sorting) sort(ctx context.Context, y []*big.Int, places, window int) {
 	// So many exponents stay in a core's cache while each place is read.
 	const grain = 256
-	n, places := len(y), round.DivUp(expBits, window)
-	s.lists, s.index, s.digits = memory.Resized(s.lists, places<<window), memory.Resized(s.index, places*n), memory.Resized(s.digits, places*n)
+	n := len(y)
 	_ = parallel.For(ctx, n, grain, func(lo, hi int) {
 		for place := range places {
 			for i, exponent := range y[lo:hi] {

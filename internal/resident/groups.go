@@ -56,7 +56,9 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		return err
 	}
 
-	s.lists = memory.Resized(s.lists, groups)
+	if err := s.resize(groups, len(g.Labels)); err != nil {
+		return err
+	}
 	var end uint32
 	for group := range s.lists {
 		start := end
@@ -65,7 +67,7 @@ func (g Groups) sort(ctx context.Context, s *sorting) error {
 		}
 		s.lists[group] = List{Start: start, Count: end - start}
 	}
-	s.index = memory.Resized(s.index, int(end))
+	s.index = s.index[:end]
 	return parallel.For(ctx, n, band, func(lo, hi int) {
 		own, index := next[lo/band], s.index
 		g.eachMember(lo, hi, func(item, group int) {
@@ -110,6 +112,9 @@ func (w *work) running(x Span, length int) Span {
 	z := w.alloc(x.Len)
 	if length == 1 || x.Len == 0 {
 		w.copy(z, x)
+		return z
+	}
+	if !w.hostFits(3 * x.Len) {
 		return z
 	}
 	half := length / 2

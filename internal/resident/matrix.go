@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
-	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -21,6 +20,8 @@ type matrix struct {
 	signed bool
 	// padded says that the sizes of the steps must not depend on the exponents.
 	padded bool
+	// precision is that of a padded [Matrix].
+	precision int
 	// read returns the exponents of a tile.
 	read func(ctx context.Context, s *sorting, t tile) (exponents, error)
 }
@@ -144,6 +145,8 @@ type Matrix struct {
 	// No magnitude is longer than Bits, which is positive, and no exponent is negative unless it is Signed.
 	Bits   int
 	Signed bool
+	// Precision, unless it is 0, says that each magnitude is a number of so many bits times a power of two, as a float is.
+	Precision int
 	// NewReader is called once on each goroutine that reads.
 	NewReader func() MatrixReader
 }
@@ -155,7 +158,7 @@ type MatrixReader func(magnitude []byte, row, column int) (sign uint8)
 // returns the products of every row with the first set, then with the second, and so on. No item of x has failed.
 // If y is signed, a base with no inverse fails all the products of its set.
 func (r *Ring) PaddedMultiExp(ctx context.Context, x *Value, y Matrix, sets int) (*Value, error) {
-	m := &matrix{rows: y.Rows, columns: y.Columns, bits: y.Bits, signed: y.Signed, padded: true, read: y.readTile}
+	m := &matrix{rows: y.Rows, columns: y.Columns, bits: y.Bits, signed: y.Signed, padded: true, precision: y.Precision, read: y.readTile}
 	z, noInverse, err := r.timesMatrix(ctx, x, m, sets)
 	for i, f := range noInverse {
 		set := f.Index / y.Columns
@@ -172,7 +175,9 @@ func (r *Ring) PaddedMultiExp(ctx context.Context, x *Value, y Matrix, sets int)
 // readTile holds no more of the matrix than one tile.
 func (y Matrix) readTile(ctx context.Context, s *sorting, t tile) (exponents, error) {
 	n, width := t.height*t.width, 8*round.DivUp(y.Bits, 64)
-	s.exponents = memory.Resized(s.exponents, n*(width+1))
+	if err := resize(&s.exponents, n*(width+1)); err != nil {
+		return exponents{}, err
+	}
 	magnitudes := &Numbers{Column: batch.Column{Data: s.exponents[:n*width], Width: width}}
 	signs := s.exponents[n*width:]
 	err := parallel.ForWorkers(ctx, n, numbersGrain, func() func(lo, hi int) {

@@ -1,6 +1,7 @@
 package resident_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/big"
@@ -18,7 +19,7 @@ import (
 
 var prime61 = big.NewInt(1<<61 - 1)
 
-// cramped is a machine with little room, and one worker. It notes the sizes of its steps.
+// cramped is a machine with little room, and few workers. It notes the sizes of its steps.
 type cramped struct {
 	resident.Machine
 	room int
@@ -30,7 +31,7 @@ type cramped struct {
 func (c *cramped) Size() resident.Size {
 	size := c.Machine.Size()
 	size.Room = c.room
-	size.Workers = 1
+	size.Workers = 4
 	return size
 }
 
@@ -121,29 +122,35 @@ func rowProducts(x []*big.Int, y []int64) (products []*big.Int) {
 const exponentBits = 20
 
 type tilingCase struct {
-	rows, columns, sets, room             int
+	rows, columns, sets, room, precision  int
 	buckets, cutRows, cutColumns, cutSets bool
 }
 
 var tilingCases = map[string]tilingCase{
-	"buckets":          {rows: 3, columns: 900, sets: 1, room: 1 << 24, buckets: true},
-	"buckets of sets":  {rows: 1, columns: 900, sets: 2, room: 1 << 24, buckets: true},
-	"buckets in tiles": {rows: 3, columns: 2500, sets: 2, room: 1 << 15, buckets: true, cutRows: true, cutColumns: true, cutSets: true},
-	"tables":           {rows: 200, columns: 5, sets: 1, room: 1 << 24},
-	"tables of sets":   {rows: 2, columns: 5, sets: 40, room: 1 << 14, cutSets: true},
-	"tables in tiles":  {rows: 200, columns: 5, sets: 1, room: 1 << 14, cutRows: true},
-	"no room":          {rows: 2, columns: 3, sets: 1, room: 1, cutRows: true, cutColumns: true},
+	"buckets":           {rows: 3, columns: 900, sets: 1, room: 1 << 24, buckets: true},
+	"buckets of sets":   {rows: 1, columns: 900, sets: 2, room: 1 << 24, buckets: true},
+	"buckets in tiles":  {rows: 9, columns: 2500, sets: 2, room: 1 << 15, buckets: true, cutRows: true, cutColumns: true, cutSets: true},
+	"buckets of floats": {rows: 2, columns: 900, sets: 2, room: 1 << 24, precision: 5, buckets: true},
+	"tables":            {rows: 200, columns: 5, sets: 1, room: 1 << 24},
+	"tables of sets":    {rows: 2, columns: 5, sets: 40, room: 1 << 14, cutSets: true},
+	"tables in tiles":   {rows: 200, columns: 5, sets: 1, room: 1 << 14, cutRows: true},
+	"no room":           {rows: 2, columns: 3, sets: 1, room: 1, cutRows: true, cutColumns: true},
+}
+
+func (c tilingCase) matrix() resident.Matrix {
+	return resident.Matrix{Rows: c.rows, Columns: c.columns, Bits: exponentBits, Signed: true, Precision: c.precision}
 }
 
 func (c tilingCase) checkPlan(b *bench, padded bool) {
-	rows, columns, sets, buckets := resident.PlanTiles(b.machine.Size(), resident.Matrix{Rows: c.rows, Columns: c.columns, Bits: exponentBits}, c.sets, padded)
+	rows, columns, sets, blocks, buckets := resident.PlanTiles(b.machine.Size(), c.matrix(), c.sets, padded)
+	require.Equal(b.t, c.precision > 0, blocks > 1)
 	require.Equal(b.t, []bool{c.buckets, c.cutRows, c.cutColumns, c.cutSets}, []bool{buckets, rows < c.rows, columns < c.columns, sets < c.sets})
 }
 
-func (b *bench) exponents(count int) []int64 {
-	y := make([]int64, count)
+func (b *bench) exponents(c tilingCase) []int64 {
+	y, bits := make([]int64, c.rows*c.columns), cmp.Or(c.precision, exponentBits)
 	for i := range y {
-		y[i] = b.random.Int64N(2<<exponentBits-1) - (1<<exponentBits - 1)
+		y[i] = (b.random.Int64N(2<<bits-1) - (1<<bits - 1)) << b.random.IntN(exponentBits-bits+1)
 	}
 	return y
 }
@@ -151,10 +158,10 @@ func (b *bench) exponents(count int) []int64 {
 func TestEveryTilingGivesTheSameProducts(t *testing.T) {
 	for name, c := range tilingCases {
 		t.Run(name, func(t *testing.T) {
-			c.sets, c.cutSets = 1, false
+			c.sets, c.cutSets, c.precision = 1, false, 0
 			b := newBench(t, c.room, c.columns)
 			c.checkPlan(b, false)
-			y := b.exponents(c.rows * c.columns)
+			y := b.exponents(c)
 			var numbers resident.Numbers
 			for _, exponent := range y {
 				numbers.Ints = append(numbers.Ints, big.NewInt(exponent))
@@ -180,14 +187,15 @@ func TestAPaddedMatrixTakesTheSameStepsWhateverItHolds(t *testing.T) {
 				for set := range slices.Chunk(b.numbers, c.columns) {
 					want = append(want, rowProducts(set, y)...)
 				}
-				matrix := resident.Matrix{Rows: c.rows, Columns: c.columns, Bits: exponentBits, Signed: true, NewReader: func() resident.MatrixReader { return read }}
+				matrix := c.matrix()
+				matrix.NewReader = func() resident.MatrixReader { return read }
 				z, err := b.ring.PaddedMultiExp(t.Context(), b.x, matrix, c.sets)
 				return b.check(want, z, err)
 			}
 			n := c.rows * c.columns
-			want := steps(b.exponents(n))
+			want := steps(b.exponents(c))
 			require.Equal(t, want, steps(make([]int64, n)))
-			require.Equal(t, want, steps(slices.Repeat([]int64{1<<exponentBits - 1}, n)))
+			require.Equal(t, want, steps(slices.Repeat([]int64{31 << (exponentBits - 5)}, n)))
 		})
 	}
 }

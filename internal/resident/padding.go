@@ -2,6 +2,7 @@ package resident
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -61,7 +62,12 @@ var lineScratch memory.Spares[[]uint32]
 // ends up. The products of the pieces are numbered in the same order from 1 on, and 0 is a one. Among the numbers to multiply, a one lies at `one`.
 func (p padding) sort(ctx context.Context, s *sorting, one int, newReader func() lineReader) error {
 	_, entries := p.perLine()
-	s.index = memory.Resized(s.index, p.lines*(entries+p.groups))
+	if err := s.resize(p.lines*max(p.levels[0].pieces, p.groups), p.lines*(entries+p.groups)); err != nil {
+		return err
+	}
+	if err := memory.Check(4 * int64(min(p.lines, runtime.GOMAXPROCS(0))) * int64(2*p.entries+p.groups)); err != nil {
+		return err
+	}
 	return parallel.ForWorkers(ctx, p.lines, round.DivUp(numbersGrain, entries+p.groups), func() func(lo, hi int) {
 		read := newReader()
 		return func(lo, hi int) {
@@ -142,7 +148,7 @@ func (p padding) products(w *work, x Span, s *sorting, kept int) Span {
 	index, done := s.index, 1
 	for _, l := range p.levels {
 		n := p.lines * l.pieces
-		s.lists = memory.Resized(s.lists, n)
+		s.lists = s.lists[:n]
 		for i := range s.lists {
 			s.lists[i] = List{Start: uint32(i * l.length), Count: uint32(l.length), Place: uint32(i)}
 		}
@@ -152,7 +158,7 @@ func (p padding) products(w *work, x Span, s *sorting, kept int) Span {
 		done += n
 		x = all.slice(0, done)
 	}
-	s.lists = memory.Resized(s.lists, p.lines*kept)
+	s.lists = s.lists[:p.lines*kept]
 	for i := range s.lists {
 		s.lists[i] = List{Start: index[i/kept*p.groups+i%kept], Count: 1, Place: uint32(i)}
 	}

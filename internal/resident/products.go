@@ -1,7 +1,5 @@
 package resident
 
-import "github.com/montgpu/montgpu/internal/memory"
-
 // A list is cut into pieces within these lengths: short enough to give every worker two.
 const minPiece, maxPiece = 4, 64
 
@@ -18,7 +16,10 @@ func (w *work) products(x Span, lists []List, index []uint32) Span {
 	s := sortings.Get()
 	defer sortings.Put(s)
 	most := len(lists) + total/int(piece)
-	s.lists = memory.Resized(s.lists, 2*most)
+	w.do(1, func() error { return s.resize(2*most, 0) })
+	if w.err != nil {
+		return w.alloc(len(lists))
+	}
 	var (
 		pieces = s.lists[:0]
 		long   []List

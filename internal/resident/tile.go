@@ -3,7 +3,6 @@ package resident
 import (
 	"context"
 
-	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -37,7 +36,7 @@ func (p *matrixProduct) tile(strip, band int) tile {
 }
 
 func (t tile) results() int { return t.sets * t.height }
-func (t tile) lines() int   { return round.DivUp(t.matrix.bits, t.tiling.window) * t.results() }
+func (t tile) lines() int   { return t.tiling.places * t.results() }
 
 func (t tile) baseCount() int {
 	if t.matrix.signed {
@@ -80,7 +79,7 @@ func (p *matrixProduct) sort(ctx context.Context, s *sorting, strip, band int) (
 			return w.weigh(t.results(), w.products(table, s.lists, s.index), p.tiling.window)
 		}, err
 	case p.matrix.padded:
-		padded := newPadding(p.size, t.lines(), t.width, 1<<p.tiling.window)
+		padded := newPadding(p.size, t.lines(), t.width, p.tiling.blocks<<p.tiling.window)
 		err = padded.sort(ctx, s, t.baseCount(), func() lineReader { return t.newLineReader(y) })
 		return func(w *work, bases Span) Span { return t.weighBuckets(w, padded.products(w, bases, s, padded.groups)) }, err
 	default:
@@ -105,8 +104,8 @@ func (t tile) newLine() *line {
 	return &line{digits: make([]uint16, t.width), inverses: uint32(t.sets * t.width)}
 }
 
-func (t tile) readLine(l *line, y exponents, number int) {
-	place, set, row := number/t.results(), number/t.height%t.sets, number%t.height
+func (t tile) readLine(l *line, y exponents, number, block int) {
+	place, set, row := block*t.tiling.places+number/t.results(), number/t.height%t.sets, number%t.height
 	first := y.first + row*y.stride
 	y.magnitudes.digits(l.digits, first, place*t.tiling.window, t.tiling.window)
 	l.signs = y.signs[first:][:t.width]
@@ -116,9 +115,16 @@ func (t tile) readLine(l *line, y exponents, number int) {
 func (t tile) newLineReader(y exponents) lineReader {
 	l := t.newLine()
 	return func(number int, buckets, bases []uint32) {
-		t.readLine(l, y, number)
-		for column, digit := range l.digits {
-			buckets[column] = uint32(digit)
+		clear(buckets)
+		for block := range t.tiling.blocks {
+			t.readLine(l, y, number, block)
+			first := uint32(block << t.tiling.window)
+			for column, digit := range l.digits {
+				nonzero := -uint32(digit) >> 31
+				buckets[column] += first*nonzero + uint32(digit)
+			}
+		}
+		for column := range bases {
 			bases[column] = l.base(column)
 		}
 	}
@@ -126,13 +132,14 @@ func (t tile) newLineReader(y exponents) lineReader {
 
 // sortLines has `fill` make so many lists for each line, with their entries in the index from `start` on.
 func (t tile) sortLines(ctx context.Context, s *sorting, y exponents, perLine int, fill func(lists []List, index []uint32, start uint32, l *line)) error {
-	s.lists = memory.Resized(s.lists, t.lines()*perLine)
-	s.index = memory.Resized(s.index, t.lines()*t.width)
+	if err := s.resize(t.lines()*perLine, t.lines()*t.width); err != nil {
+		return err
+	}
 	return parallel.ForWorkers(ctx, t.lines(), round.DivUp(numbersGrain, t.width+perLine), func() func(lo, hi int) {
 		l := t.newLine()
 		return func(lo, hi int) {
 			for number := lo; number < hi; number++ {
-				t.readLine(l, y, number)
+				t.readLine(l, y, number, 0)
 				fill(s.lists[number*perLine:][:perLine], s.index, uint32(number*t.width), l)
 			}
 		}
@@ -165,13 +172,15 @@ func (t tile) listEntries(lists []List, index []uint32, start uint32, l *line) {
 // weighBuckets takes the lines' buckets to the results. On the way it finds, for each
 // bit and result, the product of the bases whose exponents have that bit.
 func (t tile) weighBuckets(w *work, buckets Span) Span {
-	window, results := t.tiling.window, t.results()
-	g := newGrid(t.lines(), window)
+	window, places, blocks := t.tiling.window, t.tiling.places, t.tiling.blocks
+	results := t.results()
+	g := newGrid(t.lines()*blocks, window)
 	lists := make([]List, 0, t.matrix.bits*results)
 	for bit := range t.matrix.bits {
 		for result := range results {
-			number := bit/window*results + result
-			lists = append(lists, g.perBit[number*window+bit%window])
+			digit := bit / window
+			block := (digit%places*results+result)*blocks + digit/places
+			lists = append(lists, g.perBit[block*window+bit%window])
 		}
 	}
 	return w.weigh(results, w.products(w.products(buckets, g.lines, g.buckets), lists, g.ofBit), 1)

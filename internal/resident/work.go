@@ -5,8 +5,10 @@ import (
 	"context"
 	"math/big"
 	"math/bits"
+	"unsafe"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
@@ -78,6 +80,12 @@ func (w *work) allocWide(n, width int) Span {
 
 func (w *work) alloc(n int) Span { return w.allocWide(n, w.Words) }
 
+// hostFits reports whether the work can go on with lists for so many more items on the host. If not, it fails.
+func (w *work) hostFits(items int) bool {
+	w.do(items, func() error { return memory.Check(int64(items) * int64(unsafe.Sizeof(List{}))) })
+	return w.err == nil
+}
+
 func (w *work) write(z Span, v Visitor) { w.do(z.Len, func() error { return w.stream.Write(z, v) }) }
 func (w *work) read(x Span, v Visitor)  { w.do(x.Len, func() error { return w.stream.Read(x, v) }) }
 
@@ -94,7 +102,11 @@ func (w *work) fold(z, x Span, lists []List, index []uint32) {
 
 // gather returns x[from[0]], x[from[1]], ...
 func (w *work) gather(x Span, from []int) Span {
-	z, lists := w.alloc(len(from)), make([]List, len(from))
+	z := w.alloc(len(from))
+	if !w.hostFits(len(from)) {
+		return z
+	}
+	lists := make([]List, len(from))
 	for k, i := range from {
 		lists[k] = List{uint32(i % x.Len), 1, uint32(k)}
 	}
@@ -104,6 +116,9 @@ func (w *work) gather(x Span, from []int) Span {
 
 // scatter sets z[to[k]] to x[k].
 func (w *work) scatter(z, x Span, to []int) {
+	if !w.hostFits(len(to)) {
+		return
+	}
 	lists := make([]List, len(to))
 	for k, i := range to {
 		lists[k] = List{uint32(k), 1, uint32(i)}

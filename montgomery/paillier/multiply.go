@@ -158,7 +158,7 @@ func (a *Array) MatMul(ctx context.Context, matrix Plain, p Product) (*Array, er
 	if err != nil {
 		return nil, err
 	}
-	y := resident.Matrix{Rows: lines, Columns: p.Inner, Bits: m.bits, Signed: m.signed()}
+	y := resident.Matrix{Rows: lines, Columns: p.Inner, Bits: m.bits, Signed: m.signed(), Precision: matrix.precision}
 	y.NewReader = func() resident.MatrixReader {
 		c := m.newCodec()
 		return func(magnitude []byte, line, i int) uint8 { return m.read(c, magnitude, entry(line, i)) }

@@ -29,6 +29,8 @@ type Plain struct {
 	// Magnitudes are at most 2^bits, if `bounded`.
 	bits    int
 	bounded bool
+	// precision, unless it is 0, is the most bits that a number has from its first one to its last.
+	precision int
 	// These say that the caller has set the bits and the exponent, which otherwise are the type's.
 	declaredBits, declaredExponent bool
 
@@ -60,9 +62,10 @@ func Ints[T montgomery.Integer](values []T) Plain {
 // Floats returns floats with the [DefaultExponent]. Each is rounded to the nearest multiple of
 // 16^exponent, and to the even one of two. Their range is that of their type, as far as the key has room.
 func Floats[T ~float32 | ~float64](values []T) Plain {
-	p := Plain{kind: Float, count: len(values), exponent: DefaultExponent, bits: 1024, bounded: true}
+	p := Plain{kind: Float, count: len(values), exponent: DefaultExponent, bits: 1024, bounded: true, precision: 53}
 	if unsafe.Sizeof(T(0)) == 4 {
 		p.bits = 128
+		p.precision = 24
 	}
 	p.read = func(x *fixed.Number, i, scale int) error {
 		const notFinite = 0x7ff << 52

@@ -79,6 +79,25 @@ func TestProductsOfMatrices(t *testing.T) {
 	})
 }
 
+// Rows this long go into buckets, where a float takes only as many digits as its precision.
+func TestLongRowsOfFloatsAreExact(t *testing.T) {
+	const n = 600
+	k, ctx, random := sampleParty(t, montgomery.CPU), t.Context(), rand.New(rand.NewPCG(1, 2))
+	a := k.must(k.encrypt(paillier.Ints([]int8{1})).Gather(ctx, make([]int, n)))
+	doubles, singles := make([]float64, n), make([]float32, n)
+	wants := []*big.Float{new(big.Float).SetPrec(300), new(big.Float).SetPrec(300)}
+	for i := range n {
+		doubles[i] = math.Ldexp(float64(random.Int64N(1<<54)-1<<53), random.IntN(138)-128)
+		singles[i] = float32(doubles[i])
+		wants[0].Add(wants[0], big.NewFloat(doubles[i]))
+		wants[1].Add(wants[1], big.NewFloat(float64(singles[i])))
+	}
+	for i, matrix := range []paillier.Plain{paillier.Floats(doubles), paillier.Floats(singles)} {
+		want, _ := wants[i].SetMantExp(wants[i], 128).Int(nil)
+		require.Equal(t, want, k.book.Decrypt(k.ciphertexts(k.must(a.MulMatrix(ctx, matrix, 1)), paillier.Export{})[0]))
+	}
+}
+
 func TestHistogramsOfALevel(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k party) {
 		const rows, features, bins, nodes = 5, 2, 3, 2
