@@ -16,7 +16,7 @@ func (a *Array) add(ctx context.Context, b *Array, subtract bool) (*Array, error
 	if err := checkOperands(a, b); err != nil {
 		return nil, err
 	}
-	c, factors, err := a.key.common(sum, a.contents, b.contents)
+	c, factors, err := a.key.added(a.contents, b.contents)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (a *Array) addPlain(ctx context.Context, values Plain, subtract bool) (*Arr
 	if err != nil {
 		return nil, err
 	}
-	c, factors, err := a.key.common(sum, a.contents, term)
+	c, factors, err := a.key.added(a.contents, term)
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +113,7 @@ func (a *Array) plainContents(values Plain, e Encoding, longest int) contents {
 	c := contentsOf(e)
 	if a.contents.Slots > 0 && !values.declaredBits {
 		c.reach = smaller(c.reach, powerOfTwo(longest))
+		c.telling = true
 	}
 	return c
 }

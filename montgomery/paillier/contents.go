@@ -19,6 +19,8 @@ type contents struct {
 	Encoding
 	// reach is the tightest bound that is known, by which operations are refused. It stays with the array.
 	reach *big.Int
+	// telling says that the reach has counted such a size, so the bound must not even be compared with it.
+	telling bool
 	// population, unless it is 0, says that the array comes from a selection out of so many items.
 	population int
 }
@@ -94,6 +96,7 @@ func (k *PublicKey) common(combine func(x, y *big.Int) *big.Int, all ...contents
 		c.Kind = max(c.Kind, other.Kind)
 		c.Exponent = min(c.Exponent, other.Exponent)
 		c.population = max(c.population, other.population)
+		c.telling = c.telling || other.telling
 	}
 	for _, other := range all {
 		factor, err := k.scale(other.Exponent, c.Exponent)
@@ -108,22 +111,42 @@ func (k *PublicKey) common(combine func(x, y *big.Int) *big.Int, all ...contents
 	return c, factors, err
 }
 
-// summed returns the contents of a sum of up to so many values.
+// shownTerms returns how many terms the bound of a sum allows for.
 //
-// After a selection that number is not shown, and the bound allows for any. Packed slots have little room
-// to spare, so theirs allows for the whole population, unless repeated indices have taken even more.
-func (c contents) summed(terms int) contents {
-	terms = max(terms, 1)
-	shown := maxItems
+// After a selection that is any number. Packed slots have little room to spare, so there
+// it is the whole population, unless repeated indices have taken even more.
+func (c contents) shownTerms(terms int) *big.Int {
 	switch {
 	case c.population == 0:
-		shown = terms
+		return big.NewInt(int64(terms))
 	case c.Slots > 0 && terms <= c.population:
-		shown = c.population
+		return big.NewInt(int64(c.population))
 	}
-	c.Bound = product(c.Bound, big.NewInt(int64(shown)))
+	return big.NewInt(maxItems)
+}
+
+// summed returns the contents of a sum of up to so many values.
+func (c contents) summed(terms int) contents {
+	terms = max(terms, 1)
+	c.Bound = product(c.Bound, c.shownTerms(terms))
 	c.reach = product(c.reach, big.NewInt(int64(terms)))
+	c.telling = c.telling || c.population > 0
 	return c
+}
+
+// added is [PublicKey.common] for a + b. A loop may add up a selection item by item,
+// so the first addition allows for all the terms that it could have, and the others stay within that bound.
+func (k *PublicKey) added(a, b contents) (c contents, factors []*big.Int, err error) {
+	c, factors, err = k.common(sum, a, b)
+	if err != nil || c.population == 0 || c.telling {
+		return c, factors, err
+	}
+	c.Bound = larger(product(a.Bound, factors[0]), product(b.Bound, factors[1]))
+	if c.reach.Cmp(c.Bound) > 0 {
+		c.Bound = product(c.Bound, c.shownTerms(2))
+	}
+	c, err = k.settle(c)
+	return c, factors, err
 }
 
 // times returns the contents of a product with a multiplier.
@@ -132,6 +155,7 @@ func (c contents) times(multiplier contents) contents {
 	c.Exponent += multiplier.Exponent
 	c.Bound = product(c.Bound, multiplier.Bound)
 	c.reach = product(c.reach, multiplier.reach)
+	c.telling = c.telling || multiplier.telling
 	return c
 }
 

@@ -39,6 +39,10 @@ func TestNoEncodingShowsTheSizeOfASelection(t *testing.T) {
 		"joined": func(a *paillier.Array) (*paillier.Array, error) {
 			return total(paillier.Join(ctx, a, k.must(a.Gather(ctx, nil))))
 		},
+		"difference": func(a *paillier.Array) (*paillier.Array, error) {
+			sum := k.must(a.Sum(ctx))
+			return k.must(sum.Add(ctx, sum)).Sub(ctx, sum)
+		},
 		"histogram": func(a *paillier.Array) (*paillier.Array, error) {
 			return a.SumByGroup(ctx, montgomery.Groups{Labels: make([]int, a.Len()), Count: 1})
 		},
@@ -64,6 +68,21 @@ func TestNoEncodingShowsTheSizeOfASelection(t *testing.T) {
 				require.Equal(t, encodings[0], result.Encoding(), "%s of %d", name, size)
 			}
 		}
+	}
+}
+
+func TestNoEncodingShowsHowManyItemsALoopHasAdded(t *testing.T) {
+	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
+	lowest := paillier.Ints(slices.Repeat([]int8{-128}, 6))
+	for _, a := range []*paillier.Array{k.encrypt(lowest), k.encrypt(lowest.Packed(1, 20))} {
+		total := k.must(a.Gather(ctx, []int{0}))
+		var encodings []paillier.Encoding
+		for i := 1; i < a.Len(); i++ {
+			total = k.must(total.Add(ctx, k.must(a.Gather(ctx, []int{i}))))
+			encodings = append(encodings, total.Encoding())
+			require.Equal(t, encodings[0], total.Encoding())
+		}
+		require.Equal(t, []int64{-128 * 7}, k.ints(total.Add(ctx, k.must(a.Gather(ctx, []int{0})))))
 	}
 }
 
