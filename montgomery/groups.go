@@ -80,7 +80,8 @@ func (z *Vector) RunningProduct(ctx context.Context, x *Vector, length int) erro
 func (z *Vector) MultiExp(ctx context.Context, x *Vector, y Numbers, rows int) error {
 	return z.core().Compute(ctx, func(ctx context.Context, ring *resident.Ring, v []*resident.Value) (*resident.Value, error) {
 		exponents, err := y.resolve()
-		if err = cmp.Or(err, checkLen(rows)); err != nil {
+		err = cmp.Or(err, checkLen(rows))
+		if err != nil {
 			return nil, err
 		}
 		if rows < 0 || exponents.Len() != rows*v[0].Len() {

@@ -20,7 +20,7 @@ type Machines func(ctx context.Context, modBits int) ([]Machine, error)
 // Run computes the products of odd moduli, with about `room` bytes of scratch on each processor.
 // After an error it may be called again, with other machines too, and does only what is unfinished.
 func (e *MultiExp) Run(ctx context.Context, machines Machines, room int) error {
-	p, err := newPlan(ctx, machines, e.odd, room)
+	p, err := newBatching(ctx, machines, e.odd, room)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (e *MultiExp) Run(ctx context.Context, machines Machines, room int) error {
 }
 
 // runBatches gives each worker a first batch, and then the next that nobody has. So a faster processor takes more.
-func (e *MultiExp) runBatches(ctx context.Context, p *plan) error {
+func (e *MultiExp) runBatches(ctx context.Context, p *batching) error {
 	var (
 		next   atomic.Int64
 		failed atomic.Bool

@@ -70,7 +70,8 @@ func (w *work) do(n int, step func() error) {
 func (w *work) allocWide(n, width int) Span {
 	z := Span{Len: n, Width: width}
 	w.do(n, func() (err error) {
-		if z.Block, err = w.machine.Alloc(w.ctx, n*width, w.secret); err == nil {
+		z.Block, err = w.machine.Alloc(w.ctx, n*width, w.secret)
+		if err == nil {
 			w.scratch = append(w.scratch, z.Block)
 		}
 		return err

@@ -93,12 +93,12 @@ func (p Plain) reciprocals(ctx context.Context) ([]fixed.Reciprocal, error) {
 		return nil, err
 	}
 	var bad failures
-	layout := fixed.NewLayout(powerOfTwo(max(0, p.bits-4*p.exponent)), 0)
+	format := fixed.NewFormat(powerOfTwo(max(0, p.bits-4*p.exponent)), 0)
 	err = parallel.For(ctx, p.count, checkGrain, func(lo, hi int) {
-		c := layout.NewCodec(layout.Bytes())
+		c := format.NewCodec(format.Bytes())
 		defer c.Wipe()
 		for i := lo; i < hi; i++ {
-			err := p.readWithin(layout, &c.Numbers[0], i)
+			err := p.readWithin(format, &c.Numbers[0], i)
 			r, exists := c.Numbers[0].Reciprocal(-4 * p.exponent)
 			reciprocals[i] = r
 			if err != nil || !exists {

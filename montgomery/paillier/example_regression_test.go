@@ -3,7 +3,6 @@ package paillier_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"math"
 	"math/rand/v2"
 
@@ -59,7 +58,7 @@ func (m *model) encryptedGradient(ctx context.Context, key *paillier.PublicKey, 
 	defer gradient.Close()
 	masked, mask, err := gradient.Mask(ctx, nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer masked.Close()
 	return must(masked.Marshal(ctx, paillier.Export{})), mask

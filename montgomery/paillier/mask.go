@@ -88,7 +88,7 @@ func (m *Mask) RemoveBigInts(ctx context.Context, opened []*big.Int) ([]*big.Int
 }
 
 func remove[T value](ctx context.Context, m *Mask, opened []*big.Int, to conversion[T]) ([]T, error) {
-	if m == nil || m.packing.Layout == nil {
+	if m == nil || m.packing.Format == nil {
 		return nil, fmt.Errorf("%w: a mask comes from an array, and is not nil", montgomery.ErrInvalid)
 	}
 	m.mu.RLock()

@@ -49,8 +49,8 @@ func (m multipliers) signed() bool { return m.values.kind != Uint }
 
 // newCodec returns one with room for a multiplier.
 func (m multipliers) newCodec() *fixed.Codec {
-	layout := fixed.NewLayout(powerOfTwo(m.bits), 0)
-	return layout.NewCodec(layout.Bytes())
+	format := fixed.NewFormat(powerOfTwo(m.bits), 0)
+	return format.NewCodec(format.Bytes())
 }
 
 // read writes the magnitude of multiplier i, and returns its sign.

@@ -8,7 +8,7 @@ import (
 // packing says where an array's values lie in its plaintexts. They come in `runs` runs of `length`.
 // Each run begins a plaintext, and fills as many as it needs.
 type packing struct {
-	*fixed.Layout
+	*fixed.Format
 	exponent     int
 	runs, length int
 }
@@ -17,7 +17,7 @@ type packing struct {
 func (k *PublicKey) packing(e Encoding, items int, compressed bool) packing {
 	p := packing{exponent: e.Exponent, runs: items, length: max(e.Slots, 1)}
 	if compressed {
-		p.Layout = fixed.NewLayout(e.Bound, k.compression(e).slots()...)
+		p.Format = fixed.NewFormat(e.Bound, k.compression(e).slots()...)
 		p.runs, p.length = min(items, 1), max(items, 1)*p.length
 		return p
 	}
@@ -25,7 +25,7 @@ func (k *PublicKey) packing(e Encoding, items int, compressed bool) packing {
 	for slot := range at {
 		at[slot] = slot * e.SlotBits
 	}
-	p.Layout = fixed.NewLayout(e.Bound, at...)
+	p.Format = fixed.NewFormat(e.Bound, at...)
 	return p
 }
 

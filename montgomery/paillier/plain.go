@@ -178,7 +178,7 @@ func (p Plain) convert(ctx context.Context, packed packing, use func(plaintext i
 			for plaintext := lo; plaintext < hi; plaintext++ {
 				first, count := packed.values(plaintext)
 				for slot := range count {
-					err := p.readWithin(packed.Layout, &c.Numbers[slot], first+slot)
+					err := p.readWithin(packed.Format, &c.Numbers[slot], first+slot)
 					if err != nil {
 						bad.add(first+slot, err)
 					}
@@ -193,9 +193,9 @@ func (p Plain) convert(ctx context.Context, packed packing, use func(plaintext i
 	return cmp.Or(err, bad.err())
 }
 
-// readWithin sets x to the mantissa of number i, which must be within a layout's bound.
-func (p *Plain) readWithin(layout *fixed.Layout, x *fixed.Number, i int) error {
-	return cmp.Or(p.read(x, i, -4*p.exponent), withinRange(layout.Holds(x)))
+// readWithin sets x to the mantissa of number i, which must be within a format's bound.
+func (p *Plain) readWithin(format *fixed.Format, x *fixed.Number, i int) error {
+	return cmp.Or(p.read(x, i, -4*p.exponent), withinRange(format.Holds(x)))
 }
 
 // items returns how many the numbers make, in an encoding.
@@ -218,15 +218,15 @@ func (p Plain) plaintexts(packed packing) scheme.Plaintexts {
 // longest checks every mantissa against a bound, and returns the length of the longest. Its time shows nothing of them.
 func (p Plain) longest(ctx context.Context, bound *big.Int) (int, error) {
 	var bad failures
-	layout := fixed.NewLayout(bound, 0)
+	format := fixed.NewFormat(bound, 0)
 	lengths := make([]int, 1+p.count/checkGrain)
 	err := parallel.ForWorkers(ctx, p.count, checkGrain, func() func(lo, hi int) {
-		each, all := layout.NewCodec(layout.Bytes()), layout.NewCodec(layout.Bytes())
+		each, all := format.NewCodec(format.Bytes()), format.NewCodec(format.Bytes())
 		return func(lo, hi int) {
 			defer each.Wipe()
 			defer all.Wipe()
 			for i := lo; i < hi; i++ {
-				err := p.readWithin(layout, &each.Numbers[0], i)
+				err := p.readWithin(format, &each.Numbers[0], i)
 				if err != nil {
 					bad.add(i, err)
 				}

@@ -14,8 +14,8 @@ import (
 func powerOfTwo(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits)) }
 
 func newNumber(bits int) *Number {
-	l := NewLayout(powerOfTwo(bits), 0)
-	return &l.NewCodec(l.Bytes()).Numbers[0]
+	f := NewFormat(powerOfTwo(bits), 0)
+	return &f.NewCodec(f.Bytes()).Numbers[0]
 }
 
 // nearest rounds v·2^scale to an integer, and to the even one of two.
@@ -97,13 +97,13 @@ func TestSlotsHoldTheirRangeAndNoMore(t *testing.T) {
 	for _, slotBits := range []int{3, 63, 64, 65, 128, 131} {
 		bound := powerOfTwo(slotBits - 2)
 		values := []*big.Int{new(big.Int).Neg(bound), big.NewInt(-1), new(big.Int), bound, big.NewInt(1)}
-		l := NewLayout(bound, 0, slotBits, 2*slotBits, 3*slotBits, 4*slotBits)
-		c, want := l.NewCodec(l.Bytes()+1), new(big.Int).Set(l.Bias)
+		f := NewFormat(bound, 0, slotBits, 2*slotBits, 3*slotBits, 4*slotBits)
+		c, want := f.NewCodec(f.Bytes()+1), new(big.Int).Set(f.Bias)
 		for j, v := range values {
-			require.True(t, c.Numbers[j].SetBig(v) && l.Holds(&c.Numbers[j]))
+			require.True(t, c.Numbers[j].SetBig(v) && f.Holds(&c.Numbers[j]))
 			want.Add(want, new(big.Int).Lsh(v, uint(j*slotBits)))
 		}
-		plaintext := make([]byte, l.Bytes()+1)
+		plaintext := make([]byte, f.Bytes()+1)
 		c.Pack(plaintext)
 		require.Equal(t, want, new(big.Int).SetBytes(plaintext))
 
@@ -116,6 +116,6 @@ func TestSlotsHoldTheirRangeAndNoMore(t *testing.T) {
 			require.False(t, c.Unpack(new(big.Int).Add(want, excess).FillBytes(plaintext)))
 		}
 		c.Numbers[0].SetBig(new(big.Int).Not(bound))
-		require.False(t, l.Holds(&c.Numbers[0]))
+		require.False(t, f.Holds(&c.Numbers[0]))
 	}
 }

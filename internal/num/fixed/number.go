@@ -118,7 +118,7 @@ func (x *Number) Magnitude(dst []byte) (sign uint8) {
 	return uint8(x.negative & 1)
 }
 
-// Cover sets each bit of x's magnitude that y's has. They come from codecs of one layout.
+// Cover sets each bit of x's magnitude that y's has. They come from codecs of one format.
 func (x *Number) Cover(y *Number) {
 	for i, word := range y.magnitude {
 		x.magnitude[i] |= word

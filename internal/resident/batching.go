@@ -8,8 +8,8 @@ import (
 	"github.com/montgpu/montgpu/internal/round"
 )
 
-// plan cuts the parts of a multi-exponentiation into pieces, and puts like pieces into batches.
-type plan struct {
+// batching cuts the parts of a multi-exponentiation into pieces, and puts like pieces into batches.
+type batching struct {
 	// pieces is in order of owner.
 	pieces  []*part
 	batches []pieceBatch
@@ -43,9 +43,9 @@ type class struct {
 	size     Size
 }
 
-// newPlan keeps the batches that a processor has at once within `room` bytes.
-func newPlan(ctx context.Context, machines Machines, parts []*part, room int) (*plan, error) {
-	p := &plan{concurrency: ConcurrentBatches, pieces: make([]*part, 0, len(parts))}
+// newBatching keeps the batches that a processor has at once within `room` bytes.
+func newBatching(ctx context.Context, machines Machines, parts []*part, room int) (*batching, error) {
+	p := &batching{concurrency: ConcurrentBatches, pieces: make([]*part, 0, len(parts))}
 	terms := 0
 	for _, whole := range parts {
 		terms += len(whole.X)
@@ -109,8 +109,8 @@ func cutAll(parts []*part, length int) (pieces []*part) {
 	return pieces
 }
 
-// share returns the class of some machines, and lowers the plan's concurrency to what their room allows.
-func (p *plan) share(machines []Machine, room int) class {
+// share returns the class of some machines, and lowers the concurrency to what their room allows.
+func (p *batching) share(machines []Machine, room int) class {
 	c := class{machines, machines[0].Size()}
 	c.size.Room = min(c.size.Room, room)
 	for _, m := range machines[1:] {
@@ -122,7 +122,7 @@ func (p *plan) share(machines []Machine, room int) class {
 }
 
 // addBatches makes at least a batch for each processor, if there are pieces enough.
-func (p *plan) addBatches(c class, k kind, pieces []*part) {
+func (p *batching) addBatches(c class, k kind, pieces []*part) {
 	b, together := pieceBatch{method: buckets{k.bucketWindow}, machines: c.machines}, 1
 	if k.bucketWindow == 0 {
 		b.method, together = newStraus(c.size, pieces)

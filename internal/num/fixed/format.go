@@ -8,10 +8,10 @@ import (
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
-// Layout puts numbers v[j], of magnitudes up to a bound, into slots that begin at some bits at[j].
+// Format puts numbers v[j], of magnitudes up to a bound, into slots that begin at some bits at[j].
 // The plaintext Σ v[j]·2^at[j] may be negative, so it is handled with the bound added to each slot.
 // That biased plaintext has the plain bits of v[j] + bound in slot j.
-type Layout struct {
+type Format struct {
 	// Slots is how many numbers a plaintext holds.
 	Slots int
 	// Bias is what the bounds add to a plaintext.
@@ -26,45 +26,45 @@ type Layout struct {
 // SlotBits returns the length of the shortest slot for a bound.
 func SlotBits(bound *big.Int) int { return bound.BitLen() + 1 }
 
-// NewLayout returns a layout of slots that begin at some bits, at least SlotBits(bound) apart.
-func NewLayout(bound *big.Int, at ...int) *Layout {
-	l := &Layout{Slots: len(at), Bias: new(big.Int), at: at, slotBits: SlotBits(bound)}
+// NewFormat returns a format of slots that begin at some bits, at least SlotBits(bound) apart.
+func NewFormat(bound *big.Int, at ...int) *Format {
+	f := &Format{Slots: len(at), Bias: new(big.Int), at: at, slotBits: SlotBits(bound)}
 	for _, bit := range at {
-		l.Bias.Add(l.Bias, new(big.Int).Lsh(bound, uint(bit)))
+		f.Bias.Add(f.Bias, new(big.Int).Lsh(bound, uint(bit)))
 	}
 	words := func(x *big.Int) []uint64 {
-		n := Number{magnitude: make([]uint64, (l.slotBits+63)/64+1)}
+		n := Number{magnitude: make([]uint64, (f.slotBits+63)/64+1)}
 		n.SetBig(x)
 		return n.magnitude
 	}
-	l.bound = words(bound)
-	l.twice = words(new(big.Int).Lsh(bound, 1))
-	return l
+	f.bound = words(bound)
+	f.twice = words(new(big.Int).Lsh(bound, 1))
+	return f
 }
 
 // Bytes returns the width of a biased plaintext.
-func (l *Layout) Bytes() int { return (slices.Max(l.at) + l.slotBits + 7) / 8 }
+func (f *Format) Bytes() int { return (slices.Max(f.at) + f.slotBits + 7) / 8 }
 
 // Codec packs and unpacks plaintexts of one width. It belongs to one goroutine.
 type Codec struct {
 	// Numbers has one for each slot.
 	Numbers []Number
 
-	layout    *Layout
+	format    *Format
 	plaintext []uint64
 	memory    []uint64
 }
 
-// NewCodec returns a codec for plaintexts of so many bytes, at least l.Bytes().
-func (l *Layout) NewCodec(width int) *Codec {
-	each := len(l.bound)
-	c := &Codec{layout: l, Numbers: make([]Number, l.Slots)}
+// NewCodec returns a codec for plaintexts of so many bytes, at least f.Bytes().
+func (f *Format) NewCodec(width int) *Codec {
+	each := len(f.bound)
+	c := &Codec{format: f, Numbers: make([]Number, f.Slots)}
 	// The plaintext has room for the last slot's spare word, wherever that slot begins.
-	c.memory = make([]uint64, l.Slots*each+nat.WordsFor(width)+3)
+	c.memory = make([]uint64, f.Slots*each+nat.WordsFor(width)+3)
 	for j := range c.Numbers {
 		c.Numbers[j].magnitude = c.memory[j*each:][:each]
 	}
-	c.plaintext = c.memory[l.Slots*each:]
+	c.plaintext = c.memory[f.Slots*each:]
 	return c
 }
 
@@ -77,17 +77,17 @@ func (c *Codec) Wipe() {
 }
 
 // Holds reports whether x is within the bound.
-func (l *Layout) Holds(x *Number) bool { return nat.Less(l.bound, x.magnitude) == 0 }
+func (f *Format) Holds(x *Number) bool { return nat.Less(f.bound, x.magnitude) == 0 }
 
 // Pack writes the biased plaintext of the Numbers, which are within the bound.
 func (c *Codec) Pack(dst []byte) {
 	clear(c.plaintext)
 	for j, x := range c.Numbers {
-		at := c.layout.at[j]
+		at := c.format.at[j]
 		to, shift := c.plaintext[at/64:], at%64
 		carry := x.negative & 1
 		for i, word := range x.magnitude {
-			word, carry = bits.Add64(c.layout.bound[i], word^x.negative, carry)
+			word, carry = bits.Add64(c.format.bound[i], word^x.negative, carry)
 			to[i] |= word << shift
 			to[i+1] |= word >> (64 - shift)
 		}
@@ -103,13 +103,13 @@ func (c *Codec) Unpack(src []byte) bool {
 	for j := range c.Numbers {
 		x := &c.Numbers[j]
 		c.takeSlot(x.magnitude, j)
-		outside |= nat.Less(c.layout.twice, x.magnitude)
+		outside |= nat.Less(c.format.twice, x.magnitude)
 
-		x.negative = -nat.Less(x.magnitude, c.layout.bound)
+		x.negative = -nat.Less(x.magnitude, c.format.bound)
 		var borrow uint64
 		carry := x.negative & 1
 		for i, word := range x.magnitude {
-			word, borrow = bits.Sub64(word, c.layout.bound[i], borrow)
+			word, borrow = bits.Sub64(word, c.format.bound[i], borrow)
 			x.magnitude[i], carry = bits.Add64(word^x.negative, 0, carry)
 		}
 	}
@@ -118,10 +118,10 @@ func (c *Codec) Unpack(src []byte) bool {
 
 // takeSlot moves the bits of slot j out of the plaintext.
 func (c *Codec) takeSlot(z []uint64, j int) {
-	at := c.layout.at[j]
+	at := c.format.at[j]
 	from, shift := c.plaintext[at/64:], at%64
 	for i := range z {
-		wanted := min(max(c.layout.slotBits-64*i, 0), 64)
+		wanted := min(max(c.format.slotBits-64*i, 0), 64)
 		z[i] = (from[i]>>shift | from[i+1]<<(64-shift)) & (1<<wanted - 1)
 		from[i] ^= z[i] << shift
 		from[i+1] ^= z[i] >> (64 - shift)
