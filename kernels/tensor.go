@@ -23,8 +23,12 @@ func tensor(bits int, v variant, warps, chunk int) *Kernel { return spilling(bit
 
 // spilling also keeps one base in shared memory, and takes a part in slices of so many pairs, unless that is 0.
 func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
+	return onPrimes(primesFor[bits/(1+flag(v == square))], bits, v, warps, chunk, slice)
+}
+
+// onPrimes is spilling with so many primes in a base.
+func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 	rows := 1 + flag(v == square)
-	primes := primesFor[bits/rows]
 	k := &Kernel{
 		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor/tensor.cu", Capability: hopper, Threads: 32 * warps},
 		Family: Tensor, Bits: bits, Items: 16 * warps / rows, ItemStep: 64 / rows,

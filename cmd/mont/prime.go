@@ -124,19 +124,18 @@ func newPrimeFactorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "factor [FILE]",
 		Short: "Write the prime factors of each number of up to 4096 bits",
-		Long: `Write "n: p q ..." for each number in FILE or standard input, of up to 4096 bits.
-By default it finishes every number of up to 128 bits, and gives a longer one about
-a minute of two cores. That finds most factors of 25 digits, or 20 above 1024 bits.
+		Long: `Write "n: p q ..." for each number in FILE or standard input, of up to 4096 bits
+(1233 digits). By default it finishes every number of up to 38 digits, and gives a
+longer one about a minute of two cores. That finds most factors of 25 digits.
 
---steps sets another budget. Up to 128 bits it all goes to Pollard's rho, which finds
-a factor p in about 2*sqrt(p) steps. Longer numbers get p-1 and elliptic curves too,
-and 30 digits take about 3e9. If a number's steps run out, its line ends with
-"unfinished:" and the composite that is left, and it counts as failed.
+--steps sets another budget. Factors of 30 digits take about 3e9, and (bits/512)^2
+times that in a number of over 512 bits. If a number's steps run out, its line ends
+with "unfinished:" and the composite that is left, and it counts as failed.
 ` + numbersHelp,
 		Example: "  mont prime factor 8051 2^64+1\n  mont prime factor --steps 10^11 hard.txt",
 	}
 	var steps int64
-	addCount(cmd, &steps, "steps", 0, "the most steps for one number, of about two multiplications each")
+	addCount(cmd, &steps, "steps", 0, "the most steps for one number, each about two multiplications of up to 512 bits (default 2^30)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if cmd.Flags().Changed("steps") && steps < 1 {
 			return usagef("--steps is not positive")
@@ -160,7 +159,7 @@ func factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	if failures, ok := errors.AsType[*montgomery.BatchError](err); ok {
 		for i, item := range failures.Items {
 			if errors.Is(item.Err, prime.ErrUnfinished) {
-				failures.Items[i].Err = withHint(item.Err, "raise --steps: two 64-bit primes take about 1e10, and a 35-digit factor of a longer number 3e10")
+				failures.Items[i].Err = withHint(item.Err, "raise --steps: a factor of 30 digits takes about 3e9, and one of 35 digits 3e10, or more above 512 bits")
 			}
 		}
 	}

@@ -151,3 +151,6 @@ const (
 	// A round takes about as long as so many bits of an exponent.
 	curveRoundBits = 2
 )
+
+// An iteration of Pollard's rho on one core, modulo one word and modulo two: `montbench prime --ops factor`.
+const rhoOnOneWord, rhoOnTwoWords = 4, 12

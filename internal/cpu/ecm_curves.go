@@ -14,10 +14,10 @@ import (
 // A subtraction adds 4N, so no factor reaches 6N, and 36N²/R + N is below 2N again.
 const curveSpareBits = 6
 
-// curves follows an [ecm.Plan] with a curve in each lane, as kernels/operations/ecm.cu does. Its first registers are the slots.
+// curves follows an [ecm.Leg] with a curve in each lane, as kernels/operations/ecm.cu does. Its first registers are the slots.
 type curves struct {
 	mont.RingMachine
-	job   *ecm.Job
+	leg   *ecm.Leg
 	words int
 	// d is (A + 2)/4 in Montgomery form, and offset is 4N.
 	d, offset, zero mont.Reg
@@ -33,67 +33,70 @@ func pairAt(first ecm.Slot) pair { return pairOf(ecm.Pair{first, first + 1}) }
 
 func (p pair) crossed() pair { return pair{p[1], p[0]} }
 
-func newCurves(job *ecm.Job, newMachine func(modBits, registers int) mont.RingMachine) *curves {
-	modBits, own := job.N.BitLen()+curveSpareBits, mont.Reg(job.Slots)
-	c := &curves{
-		RingMachine: newMachine(modBits, job.Slots+7), job: job, words: batch.Words(modBits),
+// curveWords returns the length of the machine that some curves need.
+func curveWords(all []*ecm.Curve) (words int) {
+	for _, curve := range all {
+		words = max(words, batch.Words(curve.N.BitLen()+curveSpareBits))
+	}
+	return words
+}
+
+func newCurves(leg *ecm.Leg, words int, newMachine func(modBits, registers int) mont.RingMachine) *curves {
+	own := mont.Reg(leg.SlotsUsed())
+	return &curves{
+		RingMachine: newMachine(words*bits.UintSize, int(own)+7), leg: leg, words: words,
 		d: own, offset: own + 1, zero: own + 2, x: pair{own + 3, own + 4}, y: pair{own + 5, own + 6},
 	}
+}
+
+// load gives each lane a curve. Those that are left over repeat the last.
+func (c *curves) load(all []*ecm.Curve) {
+	var number, quotient big.Int
 	for lane := range c.Lanes() {
-		c.SetModulus(lane, job.N.Bits())
+		curve := all[min(lane, len(all)-1)]
+		modulus := make([]big.Word, c.words)
+		copy(modulus, curve.N.Bits())
+		c.SetModulus(lane, modulus)
+		c.Load(c.offset, lane, number.Lsh(curve.N, 2).Bits())
+		number.Lsh(number.SetUint64(uint64(curve.Sigma)), uint(c.RBits()-32))
+		quotient.QuoRem(&number, curve.N, &number)
+		c.Load(c.d, lane, number.Bits())
+		for slot := range ecm.StateSlots {
+			c.Load(mont.Reg(slot), lane, curve.Load(ecm.Slot(slot)))
+		}
 	}
 	c.Prepare()
-	c.fill(c.offset, new(big.Int).Lsh(job.N, 2))
-	c.fill(mont.Reg(ecm.One), big.NewInt(1))
-	return c
 }
 
-func (c *curves) fill(z mont.Reg, x *big.Int) {
-	for lane := range c.Lanes() {
-		c.Load(z, lane, x.Bits())
-	}
-}
-
-// run computes a result for each of the curves from sigma on, unless ctx ends first.
-func (c *curves) run(ctx context.Context, sigma uint32, results []ecm.Result) {
-	for lane := range results {
-		d := big.NewInt(int64(sigma) + int64(lane))
-		c.Load(c.d, lane, d.Mod(d.Lsh(d, uint(c.RBits()-32)), c.job.N).Bits())
-	}
-	for i, start := range []int64{1, 0, 2, 1} {
-		c.fill(mont.Reg(ecm.Ladder)+mont.Reg(i), big.NewInt(start))
-	}
-
+// run takes at most a vector of curves to the leg's end, unless ctx ends first.
+func (c *curves) run(ctx context.Context, all []*ecm.Curve) {
 	const stepsAtOnce = 256
-	for first := 0; first < c.job.Steps && ctx.Err() == nil; first += stepsAtOnce {
-		end := min(first+stepsAtOnce, c.job.Steps)
-		c.ladder(first, end)
-		c.job.Advance(len(results) * (end - first) * ecm.StepRounds)
+	leg := c.leg
+	c.load(all)
+	for first := leg.Ladder.First; first < leg.Ladder.End && ctx.Err() == nil; first += stepsAtOnce {
+		c.ladder(first, min(first+stepsAtOnce, leg.Ladder.End))
 	}
-	c.follow(c.job.Begin)
-	for block := 0; block < c.job.Blocks && ctx.Err() == nil; block++ {
-		c.follow(c.job.Block)
+	c.follow(leg.Begin)
+	for block := leg.Gather.First; block < leg.Gather.End && ctx.Err() == nil; block++ {
+		c.follow(leg.Block)
 		c.gather(block)
-		c.job.Advance(len(results) * c.job.BlockRounds)
 	}
-	c.follow(c.job.End)
-
-	for lane := range results {
-		for slot, z := range results[lane].Numbers()[:c.job.Results()] {
-			words := make([]big.Word, c.words)
-			c.Store(words, mont.Reg(slot), lane)
-			z.SetBits(words)
-		}
+	c.follow(leg.End)
+	if ctx.Err() != nil {
+		return
+	}
+	for lane, curve := range all {
+		leg.Store(curve, c.words, func(to []big.Word, slot ecm.Slot) { c.Store(to, mont.Reg(slot), lane) })
 	}
 }
 
 func (c *curves) ladder(first, end int) {
-	doubled, sum := pairAt(ecm.Ladder), pairAt(ecm.Ladder+2)
+	doubled, sum := pairAt(ecm.X), pairAt(ecm.OddX)
 	for step := first; step < end; step++ {
 		c.butterfly(c.x, doubled)
 		c.butterfly(c.y, sum)
 		c.multiply(sum, c.x, c.y.crossed())
-		if c.job.Flips[step/32]>>(step%32)&1 == 0 {
+		if c.leg.Flips[step/32]>>(step%32)&1 == 0 {
 			c.square(doubled, c.x)
 		} else {
 			c.square(doubled, c.y)
@@ -129,11 +132,11 @@ func (c *curves) follow(rounds []ecm.Round) {
 
 // gather multiplies by the differences of a block.
 func (c *curves) gather(block int) {
-	job, product := c.job, mont.Reg(c.job.Gathered)
-	for i, mask := range job.Masks[block*job.Giants*ecm.MaskWords:][:job.Giants*ecm.MaskWords] {
-		giant := int(job.FirstGiant) + i/ecm.MaskWords
+	leg, product := c.leg, mont.Reg(c.leg.Gathered)
+	for i, mask := range leg.MasksOf(ecm.Range{First: block, End: block + 1}) {
+		giant := int(leg.FirstGiant) + i/ecm.MaskWords
 		for ; mask != 0; mask &= mask - 1 {
-			baby := int(job.FirstBaby) + i%ecm.MaskWords*32 + bits.TrailingZeros32(mask)
+			baby := int(leg.FirstBaby) + i%ecm.MaskWords*32 + bits.TrailingZeros32(mask)
 			c.Sub(c.x[0], mont.Reg(giant), mont.Reg(baby), c.offset)
 			c.Mul(product, product, c.x[0])
 		}

@@ -3,11 +3,14 @@ package gpu
 import (
 	"context"
 	"fmt"
+	"math"
+	"runtime"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/num/ecm"
 	"github.com/montgpu/montgpu/internal/num/rns"
@@ -15,57 +18,66 @@ import (
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// CurveOffers returns the ways to run so many of a job's curves: on words, and on residues.
-// A strategy that is forced leaves only its own kind, if that serves.
-func (b *Backend) CurveOffers(job *ecm.Job, count int) []engine.Offer {
-	onResidues := b.curveOffer(job, count, kernels.ECMOnResidues)
+// curveLegTime is about how long curves stay on the card. It is long beside their way there and back.
+const curveLegTime = 3 * time.Second
+
+// CurveOffers returns the ways to run a queue's next leg: on residues, and on words. Their times are those of all its curves.
+func (b *Backend) CurveOffers(q *ecm.Queue) []engine.Offer {
+	onResidues := b.curveOffer(q, kernels.ECMOnResidues)
 	onResidues.Method = int(batch.Tensor)
-	onWords := b.curveOffer(job, count, kernels.ECMOnWords)
+	onWords := b.curveOffer(q, kernels.ECMOnWords)
 	onWords.Method = int(batch.Warp)
 	return []engine.Offer{onResidues, onWords}
 }
 
-// curveOffer runs a wave on each card at a time, so that the job can stop soon after a factor.
-func (b *Backend) curveOffer(job *ecm.Job, count int, family []*kernels.Kernel) engine.Offer {
+func (b *Backend) curveOffer(q *ecm.Queue, family []*kernels.Kernel) engine.Offer {
 	chosen := make([]*curveKernel, len(b.catalogs))
-	offer, cards := b.shareOut(count, func(i int) (p part, err error) {
-		if chosen[i], err = chooseCurveKernel(b.catalogs[i].Card, family, job.N.BitLen()); err != nil {
-			return p, err
+	offer, cards := b.shareOut(q.Curves(), func(i int) (part, error) {
+		k, err := chooseCurveKernel(b.catalogs[i].Card, family, q.Bits)
+		if err != nil {
+			return part{}, err
 		}
-		k := chosen[i]
+		chosen[i] = k
 		return part{
 			card:     k.Card,
 			module:   &k.Module,
 			setUp:    func(ctx context.Context) error { return errorOf(k.ready(ctx)) },
-			time:     job.Time(k.roundTime(count)),
+			time:     k.predict(q),
 			capacity: k.Card.Multiprocessors * k.blockStep(),
 		}, nil
 	})
-	// No part is run elsewhere during the set-up, since one curve can outlast that many times over.
-	offer.Grain = 0
+	offer.Grain = 0 // the queue, and not the items, says which curves run
 	offer.Run = func(ctx context.Context, items []int) ([]int, error) {
-		var request card.Request
-		var works []curveWork
-		wave := 0
+		var loaded []*curveKernel
 		for _, i := range cards {
 			k, err := chosen[i].ready(ctx)
 			if err != nil {
 				return items, err
 			}
-			request.Cards = append(request.Cards, k.Card)
-			works = append(works, newCurveWork(k, job))
-			wave += k.wave()
+			loaded = append(loaded, k)
 		}
-		return job.InBatches(items, wave, func(items []int, results []ecm.Result) error {
-			request.Items = items
-			request.Work = func(_ context.Context, i int) (card.Work, error) {
-				return works[i].into(results, items[0], round.DivUp(len(items)*works[i].wave(), wave)), nil
-			}
-			_, err := card.Run(ctx, request)
-			return err
-		})
+		leg, err := runLeg(ctx, q, loaded)
+		return leg.Left(items), err
 	}
 	return offer
+}
+
+// runLeg runs a wave on each of some cards.
+func runLeg(ctx context.Context, q *ecm.Queue, loaded []*curveKernel) (*ecm.Leg, error) {
+	var request card.Request
+	wave := ecm.Wave{Unit: loaded[0].unit(), Rounds: math.MaxInt}
+	for _, k := range loaded {
+		request.Cards = append(request.Cards, k.Card)
+		wave.Curves += k.wave()
+		wave.Rounds = min(wave.Rounds, int(curveLegTime/max(1, k.roundTime(min(k.wave(), q.Curves())))))
+	}
+	leg := q.Next(wave)
+	request.Items = batch.SharedIndices(len(leg.Curves))
+	request.Work = func(_ context.Context, i int) (card.Work, error) {
+		return curveWork{loaded[i], leg, round.DivUp(len(leg.Curves)*loaded[i].wave(), wave.Curves)}, nil
+	}
+	_, err := card.Run(ctx, request)
+	return leg, err
 }
 
 // curveKernel is a module of kernels/operations/ecm.cu on one card.
@@ -75,8 +87,8 @@ type curveKernel struct {
 	rows     int
 	products float64
 
-	// These are set once it is loaded. Only residues need decoding.
-	ladder, follow, gather, decode card.Kernel
+	// These are set once it is loaded. Only residues need the last two.
+	ladder, follow, gather, encode, decode card.Kernel
 }
 
 func chooseCurveKernel(c *card.Card, family []*kernels.Kernel, bits int) (*curveKernel, error) {
@@ -85,9 +97,9 @@ func chooseCurveKernel(c *card.Card, family []*kernels.Kernel, bits int) (*curve
 			continue
 		}
 		if k.Residues > 0 {
-			return &curveKernel{Kernel: mult.NewKernel(c, k, nil), rows: 2, products: 1.3}, nil
+			return &curveKernel{Kernel: mult.NewKernel(c, k, nil), rows: 2, products: cost.CurveRoundOnResidues}, nil
 		}
-		return &curveKernel{Kernel: mult.NewKernel(c, k, nil), rows: 1, products: 2.5}, nil
+		return &curveKernel{Kernel: mult.NewKernel(c, k, nil), rows: 1, products: cost.CurveRoundOnWords}, nil
 	}
 	return nil, fmt.Errorf("%w: no such kernel runs curves of %d bits on %s", batch.ErrUnsupported, bits, c.Name)
 }
@@ -102,9 +114,20 @@ func (k curveKernel) load(l *card.Loader) *curveKernel {
 	k.follow = l.Kernel(&k.Module, "follow")
 	k.gather = l.Kernel(&k.Module, "gather")
 	if k.Residues > 0 {
+		k.encode = l.Kernel(kernels.Convert, "encodeValues")
 		k.decode = l.Kernel(kernels.Convert, "decode")
 	}
 	return &k
+}
+
+// predict returns the time of all a queue's curves. On residues each number needs tables, and whole blocks.
+func (k *curveKernel) predict(q *ecm.Queue) time.Duration {
+	if k.Residues == 0 {
+		return q.Time(k.roundTime(q.Curves()))
+	}
+	places := q.Numbers() * round.Up(q.Curves()/q.Numbers(), k.blockStep())
+	tables := cost.FitSystem.At(k.Residues) * float64(round.DivUp(q.Numbers(), runtime.GOMAXPROCS(0)))
+	return q.Time(k.roundTime(places)) + time.Duration(tables)
 }
 
 func (k *curveKernel) roundTime(curves int) time.Duration {
@@ -117,12 +140,21 @@ func (k *curveKernel) blockStep() int { return k.ItemStep / k.rows }
 
 func (k *curveKernel) wave() int { return k.ladder.Blocks * k.fullBlock() }
 
-// spread returns the grid that spreads some curves over the card, and how many it has room for.
-func (k *curveKernel) spread(curves int) (g card.Grid, padded int) {
-	step := k.blockStep()
-	block := min(step*round.DivUp(curves, step*k.Card.Multiprocessors), k.fullBlock())
-	g = card.Grid{Blocks: round.DivUp(curves, block), Threads: k.Threads * block / k.fullBlock()}
-	return g, g.Blocks * block
+// unit returns the multiple of places that a number's curves take in a full wave.
+func (k *curveKernel) unit() int {
+	if k.Residues > 0 {
+		return k.fullBlock()
+	}
+	return 1
 }
 
-func (k *curveKernel) system() rns.Size { return rns.Size{K: k.Residues, Bits: k.Bits} }
+// constantBytes returns the distance from one modulus's constants to the next.
+func (k *curveKernel) constantBytes() int {
+	const alignment = 256 // as if each had a region of its own
+	if k.Residues > 0 {
+		return round.Up(k.system().Layout().End, alignment)
+	}
+	return k.Width()
+}
+
+func (k *curveKernel) system() rns.Size { return rns.Size{K: k.Residues, Bits: k.Bits, Chunk: k.Chunk} }

@@ -3,99 +3,145 @@ package gpu
 import (
 	"context"
 	"encoding/binary"
-	"slices"
+	"math/big"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/num/ecm"
 	"github.com/montgpu/montgpu/internal/num/rns"
-	"github.com/montgpu/montgpu/kernels"
+	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
-// curveWork is the [card.Work] of a job's curves.
+// curveWork is the [card.Work] of a leg. Its items are the indices of the leg's curves, of which a chunk takes at most `share`.
 type curveWork struct {
 	*curveKernel
-	job *ecm.Job
-	// tables is nil for words.
-	tables []byte
-	// results is for the items from `first` on, of which a chunk takes at most `share`.
-	results      []ecm.Result
-	first, share int
+	leg   *ecm.Leg
+	share int
 }
 
-func newCurveWork(k *curveKernel, job *ecm.Job) curveWork {
-	w := curveWork{curveKernel: k, job: job}
-	if k.Residues > 0 {
-		w.tables = rns.Folded(k.system(), job.N).Tables
-	}
-	return w
+// A curveGroup is a chunk's curves of one modulus. They take the places in the grid from `place` up to `end`, the last of which may be padding.
+type curveGroup struct {
+	curves     []*ecm.Curve
+	place, end int
 }
 
-func (w curveWork) into(results []ecm.Result, first, share int) *curveWork {
-	w.results = results
-	w.first = first
-	w.share = share
-	return &w
+// curveChunk is some consecutive curves of a leg.
+type curveChunk struct {
+	curveWork
+	groups []curveGroup
+	grid   card.Grid
+	// places counts those that the groups take, and stride those of the whole grid.
+	places, stride int
+
+	// These hold the leg's parts of the fields of the same names.
+	flips, masks, begin, block, end card.Region
+	// moduli has one for each group, and `numbers` the state slots of each place.
+	moduli, numbers mult.Column
+	// These are the kernels' arguments of the same names. On words the constants are the moduli, and the states those numbers.
+	constants, curves, states, scratch card.Region
 }
 
-func (w *curveWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
+// curveBytes is the size of ecm.cu's struct Curve.
+const curveBytes = 8
+
+var roundBytes = binary.Size(ecm.Round{})
+
+func (w curveWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 	fits := func(n int) bool {
 		l, _ := w.place(waiting[:n])
 		return l.DeviceBytes() <= room
 	}
-	return w.place(waiting[:largest(min(len(waiting), w.share), fits, w.blockStep()*w.Card.Multiprocessors, w.blockStep())])
+	n := min(len(waiting), w.share)
+	if !fits(n) {
+		n = largest(n, fits, w.blockStep()*w.Card.Multiprocessors, w.blockStep())
+	}
+	return w.place(waiting[:n])
 }
 
-func (w *curveWork) place(items []int) (*card.Layout, card.Chunk) {
-	l, job := &card.Layout{Items: items}, w.job
-	c := &curveChunk{curveWork: w, items: items}
-	c.grid, c.padded = w.spread(len(items))
-	c.modulus = mult.Input(l, 1, w.Width(), true)
-	c.flips = l.Input(4 * len(job.Flips))
-	c.masks = l.Input(4 * len(job.Masks))
-	c.begin = l.Input(roundBytes * len(job.Begin))
-	c.block = l.Input(roundBytes * len(job.Block))
-	c.end = l.Input(roundBytes * len(job.End))
-	c.numbers = mult.Output(l, kernels.ECMResults*c.padded, w.Width())
+func (w curveWork) place(items []int) (*card.Layout, card.Chunk) {
+	l, leg := &card.Layout{Items: items}, w.leg
+	c := &curveChunk{curveWork: w, groups: groupsOf(leg.Curves[items[0]:][:len(items)])}
+	c.spread()
+	c.moduli = mult.Input(l, len(c.groups), w.Width(), false)
+	c.curves = l.Input(curveBytes * c.stride)
+	c.flips = l.Input(4 * len(c.legFlips()))
+	c.masks = l.Input(4 * len(c.legMasks()))
+	c.begin = l.Input(roundBytes * len(leg.Begin))
+	c.block = l.Input(roundBytes * len(leg.Block))
+	c.end = l.Input(roundBytes * len(leg.End))
+	c.numbers = mult.Column{Region: l.InputOutput(ecm.StateSlots * c.stride * w.Width()), Width: w.Width()}
 
 	value := w.Width()
-	c.constants, c.resultSlots = c.modulus.Region, c.numbers.Region
-	if w.tables != nil {
+	c.constants, c.states = c.moduli.Region, c.numbers.Region
+	if w.Residues > 0 {
 		value = w.system().ValueBytes()
-		c.constants = l.Input(len(w.tables))
-		c.resultSlots = l.Scratch(kernels.ECMResults * c.padded * value)
+		c.constants = l.Input(len(c.groups) * w.constantBytes())
+		c.states = l.Scratch(ecm.StateSlots * c.stride * value)
 	}
-	c.otherSlots = l.Scratch((job.Slots - kernels.ECMResults) * c.padded * value)
+	c.scratch = l.Scratch((leg.SlotsUsed() - ecm.StateSlots) * c.stride * value)
 	return l, c
 }
 
-var roundBytes = binary.Size(ecm.Round{})
-
-// curveChunk is some consecutive curves.
-type curveChunk struct {
-	*curveWork
-	items  []int
-	grid   card.Grid
-	padded int
-
-	// These hold the plan's fields of the same names.
-	flips, masks, begin, block, end card.Region
-	// numbers has the results. On words the constants are the modulus, and the result slots are those numbers.
-	modulus, numbers                   mult.Column
-	constants, resultSlots, otherSlots card.Region
+// groupsOf returns the groups of some curves, without their places.
+func groupsOf(curves []*ecm.Curve) (groups []curveGroup) {
+	first := 0
+	for i, curve := range curves {
+		if i+1 == len(curves) || curves[i+1].N != curve.N {
+			groups = append(groups, curveGroup{curves: curves[first : i+1]})
+			first = i + 1
+		}
+	}
+	return groups
 }
 
-func (c *curveChunk) Pack(context.Context) error {
-	job, modulus := c.job, c.modulus.Number(0)
-	clear(modulus[copy(modulus, job.N.Bits()):])
-	copy(c.constants.Bytes(), c.tables)
-	stage(c.flips, job.Flips)
-	stage(c.masks, job.Masks)
-	stage(c.begin, job.Begin)
-	stage(c.block, job.Block)
-	stage(c.end, job.End)
-	return nil
+// spread sets the grid, and the groups' places in it. On residues a block has one modulus, and the size
+// of the blocks is the largest that leaves the busiest multiprocessor the fewest curves.
+func (c *curveChunk) spread() {
+	block, unit := c.fullBlock(), 1
+	if c.Residues > 0 {
+		busiest := func(block int) int {
+			return block * round.DivUp(c.layOut(block)/block, c.Card.Multiprocessors)
+		}
+		for smaller := block - c.blockStep(); smaller > 0; smaller -= c.blockStep() {
+			if busiest(smaller) < busiest(block) {
+				block = smaller
+			}
+		}
+		unit = block
+	}
+	c.places = c.layOut(unit)
+	c.stride = round.Up(c.places, block)
+	c.grid = card.Grid{Blocks: c.stride / block, Threads: c.Threads * block / c.fullBlock()}
+	c.groups[len(c.groups)-1].end = c.stride
+}
+
+// layOut gives each group a multiple of so many places, and returns their total.
+func (c *curveChunk) layOut(unit int) (places int) {
+	for i := range c.groups {
+		g := &c.groups[i]
+		g.place = places
+		places += round.Up(len(g.curves), unit)
+		g.end = places
+	}
+	return places
+}
+
+// legFlips begins with the word of the leg's first step.
+func (c *curveChunk) legFlips() []uint32 {
+	return c.leg.Flips[c.leg.Ladder.First/32 : c.leg.Ladder.End/32+1]
+}
+
+func (c *curveChunk) legMasks() []uint32 { return c.leg.MasksOf(c.leg.Gather) }
+
+func (c *curveChunk) Pack(ctx context.Context) error {
+	stage(c.flips, c.legFlips())
+	stage(c.masks, c.legMasks())
+	stage(c.begin, c.leg.Begin)
+	stage(c.block, c.leg.Block)
+	stage(c.end, c.leg.End)
+	return parallel.For(ctx, len(c.groups), 1, func(i, _ int) { c.packGroup(i) })
 }
 
 // stage fills a region that was placed for some values. They therefore fit.
@@ -103,19 +149,42 @@ func stage[T uint32 | ecm.Round](r card.Region, values []T) {
 	_, _ = binary.Encode(r.Bytes(), binary.LittleEndian, values)
 }
 
+// packGroup pads the group with copies of its last curve.
+func (c *curveChunk) packGroup(i int) {
+	put := func(to, words []big.Word) { clear(to[copy(to, words):]) }
+	g, constants := c.groups[i], i*c.constantBytes()
+	put(c.moduli.Number(i), g.curves[0].N.Bits())
+	if c.Residues > 0 {
+		copy(c.constants.Bytes()[constants:], rns.Folded(c.system(), g.curves[0].N).Tables)
+	}
+	for place := g.place; place < g.end; place++ {
+		curve := g.curves[min(place-g.place, len(g.curves)-1)]
+		record := c.curves.Bytes()[curveBytes*place:]
+		binary.LittleEndian.PutUint32(record, uint32(constants/4))
+		binary.LittleEndian.PutUint32(record[4:], curve.Sigma)
+		for slot := range ecm.StateSlots {
+			put(c.numbers.Number(ecm.StateSlots*place+slot), curve.Load(ecm.Slot(slot)))
+		}
+	}
+}
+
 func (c *curveChunk) Enqueue(q *card.Queue) {
-	job := c.job
-	q.Cut(job.Steps, c.timeOf(ecm.StepRounds), func(first, end int) {
-		c.launch(q, c.ladder, ecm.StepRounds*(end-first), c.flips.Arg(), uint64(first), uint64(end), uint64(ecm.Ladder), uint64(ecm.One))
+	leg := c.leg
+	if c.Residues > 0 {
+		c.encodeStates(q)
+	}
+	skipped := leg.Ladder.First % 32
+	q.Cut(leg.Ladder.Len(), c.timeOf(ecm.StepRounds), func(first, end int) {
+		c.launch(q, c.ladder, ecm.StepRounds*(end-first), c.flips.Arg(), uint64(skipped+first), uint64(skipped+end))
 	})
-	c.followRounds(q, c.begin, len(job.Begin))
-	for block := 0; block < job.Blocks && q.Err() == nil; block++ {
-		c.followRounds(q, c.block, len(job.Block))
+	c.followRounds(q, c.begin, len(leg.Begin))
+	for block := 0; block < leg.Gather.Len() && q.Err() == nil; block++ {
+		c.followRounds(q, c.block, len(leg.Block))
 		c.gatherBlock(q, block)
 	}
-	c.followRounds(q, c.end, len(job.End))
-	if c.tables != nil {
-		c.decodeResults(q)
+	c.followRounds(q, c.end, len(leg.End))
+	if c.Residues > 0 {
+		c.decodeStates(q)
 	}
 }
 
@@ -125,42 +194,61 @@ func (c *curveChunk) followRounds(q *card.Queue, rounds card.Region, count int) 
 	})
 }
 
+// gatherBlock takes the index of a block among the leg's.
 func (c *curveChunk) gatherBlock(q *card.Queue, block int) {
-	job := c.job
-	rounds := job.BlockRounds - len(job.Block)
-	q.Cut(job.Giants, c.timeOf(rounds/job.Giants+1), func(first, end int) {
-		masks := c.masks.From(4 * ecm.MaskWords * (block*job.Giants + first))
-		c.launch(q, c.gather, rounds*(end-first)/job.Giants,
-			masks.Arg(), ecm.MaskWords, uint64(int(job.FirstGiant)+first), uint64(end-first), uint64(job.FirstBaby), uint64(job.Gathered))
+	leg := c.leg
+	rounds := leg.BlockRounds - len(leg.Block)
+	q.Cut(leg.Giants, c.timeOf(rounds/leg.Giants+1), func(first, end int) {
+		masks := c.masks.From(4 * ecm.MaskWords * (block*leg.Giants + first))
+		c.launch(q, c.gather, rounds*(end-first)/leg.Giants,
+			masks.Arg(), ecm.MaskWords, uint64(int(leg.FirstGiant)+first), uint64(end-first), uint64(leg.FirstBaby), uint64(leg.Gathered))
 	})
 }
 
 func (c *curveChunk) timeOf(rounds int) time.Duration {
-	return time.Duration(rounds) * c.roundTime(len(c.items))
+	return time.Duration(rounds) * c.roundTime(c.places)
 }
 
-// launch queues a kernel that does so many rounds. A queue runs only a little behind, so they count as done.
+// launch queues a kernel that does so many rounds.
 func (c *curveChunk) launch(q *card.Queue, k card.Kernel, rounds int, args ...uint64) {
-	curves, sigma := len(c.items), uint64(c.job.FirstSigma)+uint64(c.items[0])
-	common := []uint64{c.constants.Arg(), c.resultSlots.Arg(), c.otherSlots.Arg(), uint64(curves), uint64(c.padded), sigma}
+	common := []uint64{c.constants.Arg(), c.curves.Arg(), c.states.Arg(), c.scratch.Arg(), uint64(c.places), uint64(c.stride)}
 	q.Launch(k, c.grid, c.timeOf(rounds), append(common, args...)...)
-	c.job.Advance(curves * rounds)
 }
 
-// decodeResults takes each value for a table of one slot, and gives it a warp.
-func (c *curveChunk) decodeResults(q *card.Queue) {
+// regionsOf returns where a group has its tables, and its state slots as numbers and as residues.
+func (c *curveChunk) regionsOf(group int) (tables, numbers, states card.Region) {
+	first := ecm.StateSlots * c.groups[group].place
+	return c.constants.From(group * c.constantBytes()), c.numbers.From(first * c.Width()), c.states.From(first * c.system().ValueBytes())
+}
+
+// encodeStates gives a thread to each residue.
+func (c *curveChunk) encodeStates(q *card.Queue) {
+	for i, g := range c.groups {
+		tables, numbers, states := c.regionsOf(i)
+		values := ecm.StateSlots * (g.end - g.place)
+		q.Launch(c.encode, c.encode.Covering(2*c.Residues*values), 0,
+			states.Arg(), numbers.Arg(), tables.Arg(), uint64(values), 1, uint64(c.Bits/32), uint64(c.Residues))
+	}
+}
+
+// decodeStates takes each value for a table of one slot, and gives it a warp.
+func (c *curveChunk) decodeStates(q *card.Queue) {
 	const warp, none = 32, 0
-	values := c.padded * c.job.Results()
-	radix := c.constants.From(c.system().Layout().Radix)
-	q.Launch(c.decode, c.decode.Covering(warp*values), 0,
-		c.numbers.Arg(), c.resultSlots.Arg(), none, c.modulus.Arg(), none, c.constants.Arg(), radix.Arg(),
-		uint64(values), 0, 1, 1, uint64(c.Bits/32), uint64(c.Residues))
+	for i, g := range c.groups {
+		tables, numbers, states := c.regionsOf(i)
+		values := ecm.StateSlots * len(g.curves)
+		modulus, radix := c.moduli.From(i*c.Width()), tables.From(c.system().Layout().Radix)
+		q.Launch(c.decode, c.decode.Covering(warp*values), 0,
+			numbers.Arg(), states.Arg(), none, modulus.Arg(), none, tables.Arg(), radix.Arg(),
+			uint64(values), 0, 1, 1, uint64(c.Bits/32), uint64(c.Residues))
+	}
 }
 
 func (c *curveChunk) Unpack() (declined []int) {
-	for i, item := range c.items {
-		for slot, z := range c.results[item-c.first].Numbers()[:c.job.Results()] {
-			z.SetBits(slices.Clone(c.numbers.Number(slot*c.padded + i)))
+	for _, g := range c.groups {
+		for i, curve := range g.curves {
+			first := ecm.StateSlots * (g.place + i)
+			c.leg.Store(curve, len(curve.N.Bits()), func(to []big.Word, slot ecm.Slot) { copy(to, c.numbers.Number(first+int(slot))) })
 		}
 	}
 	return nil

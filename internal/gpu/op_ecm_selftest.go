@@ -25,12 +25,14 @@ func passesCurveTest(k *curveKernel) (bool, error) {
 	n.Sub(n, seededNumber(k.Bits-64, 0)).Div(n, prime)
 	n.Sub(n, big.NewInt(int64(1-n.Bit(0)))).Mul(n, prime)
 
-	results := make([]ecm.Result, 1)
-	job := &ecm.Job{Plan: plan, N: n, FirstSigma: sigma, Advance: func(int) {}}
-	if err := runOn(k.Card, newCurveWork(k, job).into(results, 0, 1), []int{0}, card.Public); err != nil {
+	queue := plan.Queues([]*ecm.Search{{N: n, FirstSigma: sigma, Count: 1}})[0]
+	leg := queue.Next(ecm.Wave{Curves: 1, Unit: 1, Rounds: plan.Rounds()})
+	if err := runOn(k.Card, curveWork{k, leg, 1}, []int{0}, card.Public); err != nil {
 		return false, err
 	}
-	r := &results[0]
-	residue := func(z *big.Int) int64 { return new(big.Int).Mod(z, prime).Int64() }
-	return residue(&r.Z) != 0 && residue(&r.X) == x*residue(&r.Z)%p && residue(&r.Product) == 0 && r.Product.Sign() != 0, nil
+	numbers := &leg.Curves[0].Numbers
+	residue := func(slot ecm.Slot) int64 { return new(big.Int).Mod(&numbers[slot], prime).Int64() }
+	passedStage1 := residue(ecm.Z) != 0 && residue(ecm.X) == x*residue(ecm.Z)%p
+	passedStage2 := residue(ecm.Product) == 0 && numbers[ecm.Product].Sign() != 0
+	return passedStage1 && passedStage2, nil
 }

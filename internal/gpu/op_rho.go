@@ -6,6 +6,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/internal/sched"
@@ -22,11 +23,8 @@ func limbsOf(k *kernels.TaskKernel) int { return round.DivUp(k.Bits, kernels.Rho
 
 var rhoFamily = &taskFamily{
 	cost: func(k *kernels.TaskKernel) sched.Model {
-		// Half of a walk's iterations take one product, and half two. A warp takes two
-		// unless all its walks agree.
-		limbs := float64(limbsOf(k))
-		share := small.Block * (3.05*limbs*limbs + 2.9*limbs)
-		return sched.Model{Latency: 35*small.Block + 4.5*share, Share: share, Mixed: 0.3}
+		share := small.Block * cost.RhoShare.At(limbsOf(k))
+		return sched.Model{Latency: cost.RhoLatency*small.Block + cost.RhoLatencyInShares*share, Share: share, Mixed: cost.RhoMixed}
 	},
 	trial: func(k *kernels.TaskKernel) (taskSet, int, func() bool) {
 		// A walk that has to find a small factor, and one that finds none, in a prime.
@@ -51,11 +49,11 @@ var rhoFamily = &taskFamily{
 }
 
 // WalkOffer returns the way to advance walks that have reached [small.WholeBlocks], and whose numbers
-// have a kernel's size. It goes on until about `unfinished` are not done, and tells `stopped` how many
-// have ended. Its time is that of so many blocks for each. A walk can go on after an error.
-func (b *Backend) WalkOffer(k *kernels.TaskKernel, all []*small.Walk, blocks, unfinished int, stopped func(walks int)) engine.Offer {
+// have a kernel's size. It goes on until about `unfinished` are not done.
+// Its time is that of so many blocks for each. A walk can go on after an error.
+func (b *Backend) WalkOffer(k *kernels.TaskKernel, all []*small.Walk, blocks, unfinished int) engine.Offer {
 	set := &walks{all, limbsOf(k)}
-	t := tasks{family: rhoFamily, kernel: k, set: set, chunkBytes: 4 * chunkBytes, unfinished: unfinished, stopped: stopped}
+	t := tasks{family: rhoFamily, kernel: k, set: set, chunkBytes: 4 * chunkBytes, unfinished: unfinished}
 	return b.taskOffer(t, len(all), blocks)
 }
 
@@ -70,9 +68,9 @@ func (w *walks) lengths(tasks []int) sched.Lengths {
 	for _, task := range tasks {
 		bits, left = max(bits, w.all[task].N().BitLen()), max(left, w.all[task].Left())
 	}
-	typical := 1 + 1.5*math.Exp2(float64(bits)/4)/small.Block
+	typical := 1 + cost.RhoWalk*math.Exp2(float64(bits)/4)/small.Block
 	longest := min(8*typical, float64(left/small.Block))
-	return sched.Tabulate(int(longest), func(t float64) float64 { return math.Exp(-math.Pow(t/typical, 1.5)) })
+	return sched.Tabulate(int(longest), func(t float64) float64 { return math.Exp(-math.Pow(t/typical, cost.RhoWalkShape)) })
 }
 
 func (w *walks) pack(record []byte, task int) { w.all[task].Encode(record, w.limbs) }

@@ -7,25 +7,25 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// Walk advances walks until all are done. It tells `stopped`, from any goroutine,
-// about how many more have ended. It must be called within [Engine.Do].
+// Walk advances walks until all are done. It must be called within [Engine.Do].
 //
 // Nobody knows how long a walk will be, so the CPU doubles the length of each in
 // turn, and the GPU takes over once the next doubling would pay for that.
-func (e *Engine) Walk(ctx context.Context, walks []*small.Walk, stopped func(walks int)) error {
+func (e *Engine) Walk(ctx context.Context, walks []*small.Walk) error {
 	classes := map[*kernels.TaskKernel][]*small.Walk{}
 	for _, w := range walks {
 		k := kernels.Fitting(kernels.Rho, w.N().BitLen())
 		classes[k] = append(classes[k], w)
 	}
 	for _, k := range kernels.Rho {
-		class := &walkClass{kernel: k, walks: classes[k], stopped: stopped}
+		class := &walkClass{kernel: k, walks: classes[k]}
 		for len(class.walks) > 0 {
 			err := e.engine.Dispatch(ctx, engine.Situation{}, batch.SharedIndices(len(class.walks)), e.walkOffers(class)...)
 			if err != nil {
@@ -39,9 +39,8 @@ func (e *Engine) Walk(ctx context.Context, walks []*small.Walk, stopped func(wal
 
 // walkClass is the unfinished walks whose numbers have one kernel's size.
 type walkClass struct {
-	kernel  *kernels.TaskKernel
-	walks   []*small.Walk
-	stopped func(walks int)
+	kernel *kernels.TaskKernel
+	walks  []*small.Walk
 	// gpuFailed keeps the rest of the walks on the CPU.
 	gpuFailed bool
 }
@@ -59,22 +58,19 @@ func (e *Engine) walkOffers(c *walkClass) []engine.Offer {
 
 	first, cores := c.walks[0], runtime.GOMAXPROCS(0)
 	blocks := int(min(first.Position(), first.Left()) / small.Block)
-	coreBlock := 4 * time.Nanosecond * small.Block
-	if first.N().Hi != 0 {
-		coreBlock *= 3
-	}
+	coreBlock := cpu.RhoTime(first.N().BitLen()) * small.Block
 	doubling.Time = coreBlock * time.Duration(blocks*((len(c.walks)+cores-1)/cores))
 
 	// A core is quicker than a GPU's thread, so the last few walks are the CPU's.
 	unfinished := 0
 	if e.config.Backend != engine.CUDA {
-		threadBlock := e.gpu.WalkOffer(c.kernel, c.walks[:1], 1, 0, nil).Time
+		threadBlock := e.gpu.WalkOffer(c.kernel, c.walks[:1], 1, 0).Time
 		unfinished = cores * int(threadBlock/coreBlock)
 	}
 	if len(c.walks) <= unfinished {
 		return []engine.Offer{doubling}
 	}
-	return []engine.Offer{doubling, c.onGPU(e.gpu.WalkOffer(c.kernel, c.walks, blocks, unfinished, c.stopped))}
+	return []engine.Offer{doubling, c.onGPU(e.gpu.WalkOffer(c.kernel, c.walks, blocks, unfinished))}
 }
 
 // onCPU returns the offer that takes each walk as far as a goal.
@@ -83,11 +79,7 @@ func (c *walkClass) onCPU(goal func(*small.Walk) uint64) engine.Offer {
 		grain := 1 + int(4*small.Block/goal(c.walks[0]))
 		err := parallel.For(ctx, len(items), grain, func(lo, hi int) {
 			for _, i := range items[lo:hi] {
-				w := c.walks[i]
-				w.Advance(ctx, goal(w))
-				if w.Done() {
-					c.stopped(1)
-				}
+				c.walks[i].Advance(ctx, goal(c.walks[i]))
 			}
 		})
 		return c.unfinished(items), err

@@ -3,7 +3,6 @@ package ops
 import (
 	"math"
 	"runtime"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,7 +18,7 @@ import (
 
 // setUpRho has an engine load the kernel for the tests' walks.
 func setUpRho(t *testing.T, e *Engine) {
-	require.NoError(t, e.gpu.WalkOffer(kernels.Rho[1], make([]*small.Walk, 1), 1, 0, nil).SetUp(t.Context()))
+	require.NoError(t, e.gpu.WalkOffer(kernels.Rho[1], make([]*small.Walk, 1), 1, 0).SetUp(t.Context()))
 }
 
 func TestWalksPassBetweenTheCPUAndTheGPU(t *testing.T) {
@@ -61,8 +60,7 @@ func TestWalksPassBetweenTheCPUAndTheGPU(t *testing.T) {
 				w.Advance(t.Context(), math.MaxUint64)
 				want = append(want, w)
 			}
-			var stopped atomic.Int64
-			err := e.Walk(t.Context(), walks, func(n int) { stopped.Add(int64(n)) })
+			err := e.Walk(t.Context(), walks)
 			if c.failed && c.backend == engine.CUDA {
 				require.ErrorIs(t, err, device.ErrContextLost)
 				return
@@ -71,7 +69,6 @@ func TestWalksPassBetweenTheCPUAndTheGPU(t *testing.T) {
 			for i, w := range walks {
 				require.Equal(t, want[i], *w)
 			}
-			assert.InDelta(t, len(walks), stopped.Load(), 10)
 			assert.Equal(t, c.onGPU, e.Stats().GPUItems > 0)
 			assert.Equal(t, c.failed, e.Stats().Fallbacks > 0)
 		})

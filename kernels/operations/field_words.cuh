@@ -1,4 +1,4 @@
-// ecm.cu's Field on lanes.cuh's multiplier. Every Value is below N, and the constants are N.
+// ecm.cu's Field on lanes.cuh's multiplier. Every number is below N, and the constants are N.
 //
 // Build flags: BITS, LANES, THREADS, and BLOCKS, the least that a multiprocessor is to hold.
 #pragma once
@@ -7,32 +7,30 @@
 
 class Field : LaneAccumulator<BITS / 32, LANES> {
  public:
-  static constexpr int WORDS = BITS / 32;
-  struct Value {
+  static constexpr int WORDS = BITS / 32, PARTS = 1;
+  static constexpr bool ROOMY = true;
+  struct Part {
     uint32_t words[K];
   };
   struct Pair {
-    Value first, second;
+    Part first, second;
   };
 
   static DEVICE int curve() { return (blockIdx.x * THREADS + threadIdx.x) / LANES; }
-  static DEVICE bool idle(int curves) { return curve() / (32 / LANES) * (32 / LANES) >= curves; }
+  static DEVICE bool idle(int count) { return curve() / (32 / LANES) * (32 / LANES) >= count; }
 
   DEVICE explicit Field(const uint32_t* modulus) { setModulus(modulus); }
   DEVICE void leave() {}
 
-  static DEVICE Value zero() { return {}; }
-  DEVICE Value one() const { return {{lane == 0}}; }
-
-  static DEVICE Value load(const uint32_t* number) {
-    Value x;
+  static DEVICE Part load(const uint32_t* number, int) {
+    Part x;
     loadWords(x.words, number + K * (threadIdx.x % LANES));
     return x;
   }
 
-  static DEVICE void store(uint32_t* number, const Value& x) { storeWords(number + K * (threadIdx.x % LANES), x.words); }
+  static DEVICE void store(uint32_t* number, int, const Part& x) { storeWords(number + K * (threadIdx.x % LANES), x.words); }
 
-  DEVICE Value add(const Value& x, const Value& y) {
+  DEVICE Part add(int, const Part& x, const Part& y) {
     ptx::Chain chain;
 #pragma unroll
     for (int i = 0; i < K; i++) acc[i] = chain.add(x.words[i], y.words[i]);
@@ -41,7 +39,7 @@ class Field : LaneAccumulator<BITS / 32, LANES> {
   }
 
   // A lane's part of x + N - y may be negative. So each but the last borrows one from the lane above.
-  DEVICE Value subtract(const Value& x, const Value& y) {
+  DEVICE Part subtract(int, const Part& x, const Part& y) {
     ptx::Chain chain;
 #pragma unroll
     for (int i = 0; i < K; i++) acc[i] = chain.add(x.words[i], n[i]);
@@ -55,25 +53,38 @@ class Field : LaneAccumulator<BITS / 32, LANES> {
     return result();
   }
 
-  DEVICE void multiply(Pair& x, const Pair& y) { x = {product(x.first, y.first), product(x.second, y.second)}; }
-  DEVICE void square(Pair& x) { multiply(x, x); }
+  DEVICE Pair get(int) const { return held; }
 
+  template <class Operand>
+  DEVICE void set(const Operand& y) { held = y(0); }
+
+  template <class Operand>
+  DEVICE void multiply(const Operand& y) { multiplyBy(y(0)); }
+
+  DEVICE void square() { multiplyBy(held); }
+
+  // For the squares a, b and e = a - b, it multiplies a, e by b, b + d*e.
   // In Montgomery form d is sigma*R/2^32, which has sigma for its top word.
-  DEVICE void weigh(Pair& x, const Value& b, uint32_t sigma) {
-    Value d = {};
+  DEVICE void endDouble(uint32_t sigma) {
+    Part b = held.second, d = {};
     d.words[K - 1] = lane == LANES - 1 ? sigma : 0;
-    multiply(x, {b, add(b, product(x.second, d))});
+    held.second = subtract(0, held.first, b);
+    multiplyBy({b, add(0, b, product(held.second, d))});
   }
 
  private:
-  DEVICE Value result() const {
-    Value x;
+  Pair held;
+
+  DEVICE Part result() const {
+    Part x;
 #pragma unroll
     for (int i = 0; i < K; i++) x.words[i] = acc[i];
     return x;
   }
 
-  DEVICE Value product(const Value& x, const Value& y) {
+  DEVICE void multiplyBy(Pair y) { held = {product(held.first, y.first), product(held.second, y.second)}; }
+
+  DEVICE Part product(const Part& x, const Part& y) {
 #pragma unroll
     for (int i = 0; i < K; i++) acc[i] = x.words[i];
     LaneAccumulator::multiply(y.words);

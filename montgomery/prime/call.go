@@ -60,7 +60,10 @@ func (c *call) advance(n int) {
 // Testing n uses it as a modulus, with an exponent that is nearly as long.
 func (c *call) checkLength(bits, limit int) error {
 	limits := c.core().Limits()
-	limit = min(limit, limits.Modulus, limits.Exponent)
+	return checkLength(bits, min(limit, limits.Modulus, limits.Exponent))
+}
+
+func checkLength(bits, limit int) error {
 	if bits > limit {
 		return fmt.Errorf("the number has %d bits, %w of %d", bits, montgomery.ErrTooLarge, limit)
 	}

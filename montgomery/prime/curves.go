@@ -29,8 +29,8 @@ type Curves struct {
 	Count int
 	// Sigma names the first curve in GMP-ECM's parametrisation 3, and the others follow it. For 0 it is random.
 	Sigma uint32
-	// Save, if not nil, is given the residues of the curves as they finish, in order, up to the one that
-	// finds a factor. A curve has none if its stage 1 has found something. An error ends the run.
+	// Save, if not nil, is given the residues of the curves as they finish, each number's in order, up to the one
+	// that finds a factor. A curve has none if its stage 1 has found something. An error ends the run.
 	Save func([]Residue) error
 }
 

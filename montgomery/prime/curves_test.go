@@ -1,7 +1,9 @@
 package prime
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -11,7 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/cpu"
 	"github.com/montgpu/montgpu/internal/cpu/cputest"
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/engine"
@@ -23,40 +27,18 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// textbookCurve is a curve's arithmetic on math/big, as an oracle.
-type textbookCurve struct{ n, d *big.Int }
-
-func curveOf(sigma uint32, n *big.Int) textbookCurve {
-	d := new(big.Int).ModInverse(power(32, 0), n)
-	return textbookCurve{n, d.Mod(d.Mul(d, big.NewInt(int64(sigma))), n)}
-}
-
 func plus(x, y *big.Int) *big.Int  { return new(big.Int).Add(x, y) }
 func minus(x, y *big.Int) *big.Int { return new(big.Int).Sub(x, y) }
 
-func (c textbookCurve) times(factors ...*big.Int) *big.Int {
+func timesModulo(n *big.Int, factors ...*big.Int) *big.Int {
 	z := product(factors...)
-	return z.Mod(z, c.n)
-}
-
-// multiple returns X and Z of k times the point with x = 2.
-func (c textbookCurve) multiple(k *big.Int) (x, z *big.Int) {
-	points := [2][2]*big.Int{{one, new(big.Int)}, {two, one}}
-	for i := k.BitLen() - 1; i >= 0; i-- {
-		p, q := points[k.Bit(i)], points[1-k.Bit(i)]
-		u, v := minus(c.times(p[0], q[0]), c.times(p[1], q[1])), minus(c.times(p[0], q[1]), c.times(p[1], q[0]))
-		points[1-k.Bit(i)] = [2]*big.Int{c.times(u, u), c.times(two, v, v)}
-		u, v = minus(p[0], p[1]), c.times(big.NewInt(4), p[0], p[1])
-		w := c.times(u, plus(p[0], p[1]))
-		points[k.Bit(i)] = [2]*big.Int{c.times(w, w), c.times(v, plus(c.times(u, u), c.times(c.d, v)))}
-	}
-	return points[0][0], points[0][1]
+	return z.Mod(z, n)
 }
 
 // orderAfter returns the order of k times the point, modulo a small prime. It counts the points of B·y² = x³ + A·x² + x,
 // for the B that puts x = 2 on it.
-func (c textbookCurve) orderAfter(k *big.Int) int64 {
-	p, a := c.n.Int64(), 4*c.d.Int64()-2
+func orderAfter(c bigref.Curve, k *big.Int) int64 {
+	p, a := c.N.Int64(), 4*c.D.Int64()-2
 	symbols := slices.Repeat([]int8{-1}, int(p))
 	for y := range p/2 + 1 {
 		symbols[y*y%p] = 1
@@ -69,7 +51,7 @@ func (c textbookCurve) orderAfter(k *big.Int) int64 {
 	}
 	for q, rest := int64(2), order; rest > 1; q++ {
 		for ; rest%q == 0; rest /= q {
-			if _, z := c.multiple(product(k, big.NewInt(order/q))); z.Sign() == 0 {
+			if _, z := c.Multiple(product(k, big.NewInt(order/q))); z.Sign() == 0 {
 				order /= q
 			}
 		}
@@ -77,70 +59,103 @@ func (c textbookCurve) orderAfter(k *big.Int) int64 {
 	return order
 }
 
-func leastCommonMultiple(bound int64) *big.Int {
-	k := big.NewInt(1)
-	for i := range bound {
-		next := big.NewInt(i + 1)
-		k.Mul(k, next.Div(next, gcd(k, next)))
+// inCall runs f as one call of the engine.
+func inCall(t *testing.T, e *montgomery.Engine, f func(context.Context, *call) error) {
+	t.Helper()
+	require.NoError(t, perform(t.Context(), e, 0, f))
+}
+
+// finishCurves takes every curve of some searches, which share a queue, through all its stages.
+func finishCurves(t *testing.T, e *montgomery.Engine, plan *ecm.Plan, searches ...*ecm.Search) map[*ecm.Search][]*ecm.Curve {
+	finished := map[*ecm.Search][]*ecm.Curve{}
+	take := func(drawn []*ecm.Search) error {
+		for _, s := range drawn {
+			count := s.Finished(plan)
+			finished[s] = append(finished[s], s.Begun[:count]...)
+			s.Take(count)
+		}
+		return nil
 	}
-	return k
+	queues := plan.Queues(searches)
+	require.Len(t, queues, 1)
+	inCall(t, e, func(ctx context.Context, c *call) error {
+		return c.core().Curves(ctx, queues[0], func() error { return queues[0].Settle(take) })
+	})
+	return finished
 }
 
-// curveCase is some curves modulo a multiple of the prime p.
+// advanceOnCPU takes a search's first curves about so many rounds on.
+func advanceOnCPU(t *testing.T, plan *ecm.Plan, s *ecm.Search, curves, rounds int) {
+	leg := plan.Queues([]*ecm.Search{s})[0].Next(ecm.Wave{Curves: curves, Unit: 1, Rounds: rounds})
+	require.NoError(t, cpu.New().RunCurves(t.Context(), leg))
+}
+
+// curveCase is so many curves on each of some multiples of the prime p.
 type curveCase struct {
-	p, b1, b2 int64
-	count     int
+	p, b1, b2      int64
+	count, numbers int
+	// resumed has the CPU leave the first number's first curves inside stage 2, and its next ones inside stage 1.
+	resumed bool
 }
 
-// check holds each curve's stage 1 against the oracle, and the stage 2 of the last ones against their orders modulo p.
-// The number has so many bits, and begins with a run of ones.
+// check holds the curves' stage 1 against the oracle, and their stage 2 against their orders modulo p: the last
+// of each number, and a sample. The first number has so many bits, and each begins with a run of ones.
 func (c curveCase) check(t *testing.T, e *montgomery.Engine, bits int) {
-	p := big.NewInt(c.p)
-	n := minus(power(bits, -1), bigref.NewGenerator(1).Uniform(bits/2))
-	n.Sub(n, new(big.Int).Mod(minus(n, p), product(two, p)))
-
 	plan, err := ecm.NewPlan(t.Context(), c.b1, c.b2)
 	require.NoError(t, err)
-	var results []ecm.Result
-	job := &ecm.Job{Plan: plan, N: n, FirstSigma: uint32(1<<32 - c.count), Advance: func(int) {}}
-	job.Take = func(first int, more []ecm.Result) bool {
-		assert.Len(t, results, first)
-		results = append(results, more...)
-		return true
+	p, random := big.NewInt(c.p), bigref.NewGenerator(1)
+	var searches []*ecm.Search
+	for i := range c.numbers {
+		n := minus(power(bits-i%8, -1), random.Uniform(bits/2))
+		n.Sub(n, new(big.Int).Mod(minus(n, p), product(two, p)))
+		searches = append(searches, &ecm.Search{N: n, FirstSigma: uint32(1<<32 - c.count*(i+1)), Count: c.count})
 	}
-	core := (*ops.Engine)(e)
-	require.NoError(t, core.Do(t.Context(), func(ctx context.Context) error { return core.Curves(ctx, job, c.count) }))
-	require.Len(t, results, c.count)
+	if c.resumed {
+		advanceOnCPU(t, plan, searches[0], c.count-1, ecm.StepRounds*(plan.Steps*2/3))
+		advanceOnCPU(t, plan, searches[0], c.count/2, ecm.StepRounds*(plan.Steps/3+1)+plan.BlockRounds)
+		require.Positive(t, searches[0].Begun[0].Bound)
+		require.False(t, plan.Finished(searches[0].Begun[0]))
+	}
+	finished := finishCurves(t, e, plan, searches...)
 
 	const last = 40
-	k, due := leastCommonMultiple(c.b1), 0
-	for i := range results {
-		if i < c.count-last && i%499 != 0 {
-			continue
+	due, seen := 0, 0
+	for number, s := range searches {
+		require.Len(t, finished[s], c.count)
+		for i, curve := range finished[s] {
+			require.Equal(t, s.FirstSigma+uint32(i), curve.Sigma)
+			seen++
+			isLast := i >= c.count-last && (number == 0 || number == c.numbers-1)
+			if (isLast || seen%499 == 0) && c.checkCurve(t, curve) {
+				due++
+			}
 		}
-		sigma, got := job.FirstSigma+uint32(i), &results[i]
-		curve := curveOf(sigma, n)
-		x, z := curve.multiple(k)
-		require.Equal(t, curve.times(x, &got.Z).String(), curve.times(z, &got.X).String(), "sigma %d", sigma)
-		require.Equal(t, gcd(z, n).String(), gcd(&got.Z, n).String(), "sigma %d", sigma)
-
-		order, found := curveOf(sigma, p).orderAfter(k), new(big.Int).Mod(&got.Product, p).Sign() == 0
-		if prime := big.NewInt(order).ProbablyPrime(0); prime && order <= c.b2 {
-			require.True(t, found, "sigma %d leaves the order %d", sigma, order)
-			due++
-		} else if prime && order > 2*c.b2 {
-			require.False(t, found, "sigma %d leaves the order %d", sigma, order)
-		}
-		require.NotZero(t, curve.times(&got.Product).Sign())
 	}
 	require.Positive(t, due, "no curve needs stage 2")
 }
 
+// checkCurve also reports whether the curve's stage 2 had to find p.
+func (c curveCase) checkCurve(t *testing.T, curve *ecm.Curve) (due bool) {
+	n, p, k, got := curve.N, big.NewInt(c.p), bigref.LCM(c.b1), &curve.Numbers
+	x, z := bigref.NewCurve(curve.Sigma, n).Multiple(k)
+	require.Equal(t, timesModulo(n, x, &got[ecm.Z]).String(), timesModulo(n, z, &got[ecm.X]).String(), "sigma %d", curve.Sigma)
+	require.Equal(t, gcd(z, n).String(), gcd(&got[ecm.Z], n).String(), "sigma %d", curve.Sigma)
+	require.NotZero(t, got[ecm.Product].Sign())
+
+	order, found := orderAfter(bigref.NewCurve(curve.Sigma, p), k), timesModulo(p, &got[ecm.Product]).Sign() == 0
+	isPrime := big.NewInt(order).ProbablyPrime(0)
+	due = isPrime && order <= c.b2
+	if due || isPrime && order > 2*c.b2 {
+		require.Equal(t, due, found, "sigma %d leaves the order %d", curve.Sigma, order)
+	}
+	return due
+}
+
 // These have each stride of stage 2, and the last two have several blocks.
 var (
-	shortCurves  = curveCase{p: 10007, b1: 9, b2: 150, count: 37}
-	middleCurves = curveCase{p: 200003, b1: 100, b2: 13000, count: 37}
-	longCurves   = curveCase{p: 400009, b1: 100, b2: 70000, count: 37}
+	shortCurves  = curveCase{p: 10007, b1: 9, b2: 150, count: 19, numbers: 2}
+	middleCurves = curveCase{p: 200003, b1: 100, b2: 13000, count: 37, numbers: 1, resumed: true}
+	longCurves   = curveCase{p: 400009, b1: 100, b2: 70000, count: 19, numbers: 2, resumed: true}
 )
 
 func TestCurvesOnEveryMultiplier(t *testing.T) {
@@ -174,9 +189,10 @@ func TestCurvesOnEveryKernel(t *testing.T) {
 		t.Run(fmt.Sprint("GPU/", k), func(t *testing.T) {
 			t.Parallel()
 			onKernel(t, device.CUDA{}, k, func(e *montgomery.Engine) {
-				shortCurves.check(t, e, k.Bits-100)
+				shortCurves.check(t, e, k.Bits-20)
 				longCurves.check(t, e, k.Bits)
-				curveCase{p: 10007, b1: 9, b2: 150, count: 70_001}.check(t, e, k.Bits) // more than a wave
+				curveCase{p: 10007, b1: 9, b2: 150, count: 70_001, numbers: 1}.check(t, e, k.Bits) // more than a wave
+				curveCase{p: 10007, b1: 9, b2: 150, count: 70, numbers: 300}.check(t, e, k.Bits)
 			})
 		})
 		t.Run(fmt.Sprint("emulator/", k), func(t *testing.T) {
@@ -185,7 +201,7 @@ func TestCurvesOnEveryKernel(t *testing.T) {
 			}
 			t.Parallel()
 			onKernel(t, emulator.New(t, emulator.Hopper()), k, func(e *montgomery.Engine) {
-				curveCase{p: 10007, b1: 9, b2: 150, count: 3}.check(t, e, k.Bits)
+				curveCase{p: 10007, b1: 9, b2: 150, count: 2, numbers: 2}.check(t, e, k.Bits)
 			})
 		})
 	}
@@ -196,7 +212,57 @@ func TestCurvesInManyLaunchesOnTwoCards(t *testing.T) {
 	crawling.ClockKHz = 2000
 	driver, k := emulator.New(t, emulator.Hopper(), crawling), kernels.ECMOnWords[0]
 	onKernel(t, driver, k, func(e *montgomery.Engine) {
-		curveCase{p: 10007, b1: 30, b2: 1400, count: 1100}.check(t, e, k.Bits)
+		curveCase{p: 10007, b1: 30, b2: 1400, count: 110, numbers: 10}.check(t, e, k.Bits)
 	})
 	assert.Greater(t, driver.Launches(1), driver.Launches(0))
+}
+
+func TestAGPUTakesOverCurvesInBothStages(t *testing.T) {
+	k := kernels.ECMOnWords[0]
+	onKernel(t, emulator.New(t, emulator.Hopper()), k, func(e *montgomery.Engine) {
+		curveCase{p: 200003, b1: 100, b2: 13000, count: 8, numbers: 1, resumed: true}.check(t, e, k.Bits)
+	})
+}
+
+// The driver fails at its first load, which is enough to show what was wanted.
+func TestAutoTakesResiduesWhereTheyAreQuicker(t *testing.T) {
+	plan, err := ecm.NewPlan(t.Context(), 11_000, 0)
+	require.NoError(t, err)
+	for _, c := range []struct {
+		bits, numbers, curves int
+		want                  string
+	}{
+		{250, 1, 10_000, "ecm-256"}, {1000, 1, 10_000, "ecm-1024-tensor"}, {2049, 1, 10_000, "ecm-3072-tensor"},
+		{2000, 50, 96, "ecm-2048-tensor"}, {2000, 5000, 2, "ecm-2048"},
+	} {
+		var searches []*ecm.Search
+		for i := range int64(c.numbers) {
+			searches = append(searches, &ecm.Search{N: power(c.bits-1, 2*i+1), FirstSigma: 1, Count: c.curves})
+		}
+		driver := &refusingLoads{Driver: emulator.New(t, wholeHopper())}
+		core := (*ops.Engine)(open(t, ops.Config{Backend: engine.CUDA, Driver: driver}))
+		err := core.Do(t.Context(), func(ctx context.Context) error { return core.Curves(ctx, plan.Queues(searches)[0], nil) })
+		assert.ErrorContains(t, err, "ptx/"+c.want+".ptx", "%+v", c)
+	}
+}
+
+func wholeHopper() emulator.Card {
+	d := emulator.Hopper()
+	d.Multiprocessors = 132
+	return d
+}
+
+// refusingLoads fails every load with the first line of the module's PTX, which names it.
+type refusingLoads struct{ device.Driver }
+
+type refusingContext struct{ device.Context }
+
+func (d *refusingLoads) Open(card cuda.Device) (device.Context, error) {
+	c, err := d.Driver.Open(card)
+	return refusingContext{c}, err
+}
+
+func (refusingContext) Load(ptx []byte) (cuda.Module, error) {
+	recipe, _, _ := bytes.Cut(ptx, []byte("\n"))
+	return 0, errors.New(string(recipe))
 }

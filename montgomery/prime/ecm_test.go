@@ -14,7 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/num/ecm"
 	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/need"
@@ -34,9 +36,9 @@ func saved(t *testing.T, e *montgomery.Engine, n *big.Int, curves Curves) (found
 
 // stage2Curve returns a curve on which the point's order modulo p, after stage 1, is a prime between two bounds.
 func stage2Curve(p *big.Int, b1, b2 int64) (sigma uint32) {
-	k := leastCommonMultiple(b1)
+	k := bigref.LCM(b1)
 	for sigma = 1000; ; sigma++ {
-		if order := curveOf(sigma, p).orderAfter(k); order > b2/2 && order <= b2 && big.NewInt(order).ProbablyPrime(0) {
+		if order := orderAfter(bigref.NewCurve(sigma, p), k); order > b2/2 && order <= b2 && big.NewInt(order).ProbablyPrime(0) {
 			return sigma
 		}
 	}
@@ -86,8 +88,8 @@ func TestACurveThatFindsEverythingIsRunAgain(t *testing.T) {
 	for _, curves := range []Curves{{B1: 20_000}, {B1: 8, B2: 20_000}} {
 		curves.Sigma, curves.Count = 77, 1
 		n := big.NewInt(10007 * 10009)
-		plain := curveRun{call: &call{engine: e}, n: n}
-		divisor, err := plain.repeat(t.Context(), curves.Sigma, curves.B1, curves.B2)
+		plain := &call{engine: e}
+		divisor, err := plain.repeat(t.Context(), &ecm.Curve{N: n, Sigma: curves.Sigma}, curves.B1, curves.B2)
 		require.NoError(t, err)
 		require.Equal(t, n, divisor)
 		found, _ := saved(t, e, n, curves)

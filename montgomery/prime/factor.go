@@ -5,21 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 
-	"github.com/montgpu/montgpu/internal/num/small"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-const (
-	// MaxFactorBits is the length of the longest number on which [Factor] spends an explicit
-	// budget by rho alone. It takes numbers of up to [MaxECMBits] bits.
-	MaxFactorBits = 128
-	// DefaultSteps is the budget of [Factor] for steps = 0. Where it is explicit, it nearly always
-	// finishes a number of up to MaxFactorBits bits whose second largest prime factor has up to 54.
-	DefaultSteps = 1 << 30
-)
+// DefaultSteps is the budget of [Factor] for steps = 0. It finishes any number of up to 128 bits, and finds most factors of 25 digits.
+const DefaultSteps = 1 << 30
+
+// stepBits is the length up to which two multiplications count as one step.
+const stepBits = 512
 
 // The causes, beside the engine's, for which [Factor] fails an item.
 var (
@@ -35,15 +32,11 @@ type Factorization struct {
 	Cofactor *big.Int
 }
 
-// Factor splits numbers of up to [MaxECMBits] bits into primes. Each may take `steps` steps,
-// of about two multiplications each, after trial division.
+// Factor splits numbers of up to [MaxECMBits] bits into primes. After trial division a composite gets a test for
+// perfect powers, a little of Pollard's rho, p−1 if it is long, and then elliptic curves with rising bounds.
 //
-// Up to [MaxFactorBits] bits these are steps of Pollard's rho in Brent's form, rounded up to a multiple
-// of 1024, and finding a prime p takes about 2√p. A longer composite gets a test for perfect powers,
-// a little rho, Pollard's p−1, and then elliptic curves with rising bounds.
-//
-// For steps = 0 the budget is [DefaultSteps], and curves also finish what rho does not soon split.
-// A step on over 512 bits then counts as (bits/512)², so that no length takes much longer than another.
+// Each number may take `steps` steps, or [DefaultSteps] for 0. A step is about two multiplications of up to 512 bits.
+// Two longer ones count as (bits/512)² steps, so that a budget takes about as long at any length.
 //
 // A number that is not finished in its budget is a failed item, with [ErrUnfinished], and
 // its result has what was found and the Cofactor. Other failed items have neither.
@@ -55,12 +48,17 @@ func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	results, causes := make([]Factorization, len(numbers)), make([]error, len(numbers))
 	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) error {
 		const maxItems = 1 << 20
-		plans, budget := newLevelPlans(ctx), uint64(cmp.Or(steps, DefaultSteps))
+		plans, budget := newLevelPlans(ctx), int(min(cmp.Or(steps, DefaultSteps), math.MaxInt))
 		for lo := 0; lo < len(numbers); lo += maxItems {
 			var items []item
 			for i, n := range numbers[lo:min(lo+maxItems, len(numbers))] {
-				if causes[lo+i] = c.checkFactorable(n); causes[lo+i] == nil {
-					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: budget, byDefault: steps == 0})
+				cause := checkFactorable(n)
+				if cause == nil {
+					cause = c.checkLength(n.BitLen(), MaxECMBits)
+				}
+				causes[lo+i] = cause
+				if cause == nil {
+					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: budget})
 				}
 			}
 			if err := c.factor(ctx, items, &plans); err != nil {
@@ -80,14 +78,14 @@ func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	return results, batchError(causes)
 }
 
-func (c *call) checkFactorable(n *big.Int) error {
+func checkFactorable(n *big.Int) error {
 	switch {
 	case n == nil:
 		return montgomery.ErrNil
 	case n.Sign() <= 0:
 		return ErrNotPositive
 	}
-	return c.checkLength(n.BitLen(), MaxECMBits)
+	return checkLength(n.BitLen(), MaxECMBits)
 }
 
 // item is one number of a batch, while it is being factored.
@@ -96,16 +94,10 @@ type item struct {
 	// pieces are the factors that have not been tested for primality yet, and
 	// composites those that have been found composite.
 	pieces, composites []*big.Int
-	budget             uint64
-	// byDefault says that the budget is not the caller's.
-	byDefault bool
+	budget             int
 
-	// walk is rho's on the last composite, and `reserve` the part of the budget that it may not use.
-	walk    small.Walk
-	reserve uint64
-	// needsMore says that the last composite is too long for the walk, or has outlasted it.
-	needsMore bool
-
+	// needsCurves says that the last composite has outlasted the quicker methods.
+	needsCurves  bool
 	triedPMinus1 bool
 	// curves counts those that have been tried.
 	curves int
@@ -113,27 +105,38 @@ type item struct {
 
 func (it *item) lastComposite() *big.Int { return it.composites[len(it.composites)-1] }
 
-// factor repeats two steps until no item has a composite left: it tests every new
-// piece for primality, and it splits one composite of each item.
+// weight returns what two multiplications modulo the last composite take from the budget.
+func (it *item) weight() int {
+	bits := it.lastComposite().BitLen()
+	return max(1, bits*bits/(stepBits*stepBits))
+}
+
+// affords returns how many of those the budget allows.
+func (it *item) affords() int { return it.budget / it.weight() }
+
+func (it *item) spend(steps int) { it.budget -= min(it.budget, steps*it.weight()) }
+
+// factor repeats two steps until no item has a composite left: it tests every new piece for primality, and it tries
+// to split the last composite of some items. Curves wait until all items need them, so that they share the machine.
 func (c *call) factor(ctx context.Context, all []item, plans *levelPlans) error {
 	items := make([]*item, len(all))
 	err := each(ctx, len(all), 64, func(i int) {
 		items[i] = &all[i]
 		items[i].divideByTrial()
 	})
-	for first := true; err == nil && len(items) > 0; first = false {
-		if err = c.testPieces(ctx, items); err != nil {
-			break
+	for err == nil && len(items) > 0 {
+		if err := c.testPieces(ctx, items); err != nil {
+			return err
 		}
 		before := len(items)
 		items = slices.DeleteFunc(items, (*item).finished)
-		// Progress counts an item as done when its first composite has been tried, since most have no second.
-		stopped := func(int) {}
-		if first {
-			stopped = c.advance
-			c.advance(before - len(items))
+		c.advance(before - len(items))
+		fresh := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.needsCurves })
+		if len(fresh) > 0 {
+			err = c.splitByPollard(ctx, fresh)
+		} else {
+			err = c.splitByCurves(ctx, items, plans)
 		}
-		err = c.split(ctx, items, plans, stopped)
 	}
 	return err
 }
@@ -183,79 +186,31 @@ func (it *item) finished() bool {
 	return len(it.composites) == 0
 }
 
-// split replaces the last composite of each item by its pieces. If the item's budget
-// runs out first, the composite goes into its Cofactor.
-func (c *call) split(ctx context.Context, items []*item, plans *levelPlans, stopped func(n int)) error {
-	var short []*item
-	for _, it := range items {
-		it.needsMore = it.lastComposite().BitLen() > MaxFactorBits
-		if !it.needsMore {
-			short = append(short, it)
+// replace turns the last composite, and those that equal it, into the pieces that a factor gives. For nil it puts them into the Cofactor.
+func (it *item) replace(factor *big.Int) {
+	n, before := it.lastComposite(), len(it.composites)
+	it.composites = slices.DeleteFunc(it.composites, func(other *big.Int) bool { return other.Cmp(n) == 0 })
+	for range before - len(it.composites) {
+		if factor == nil {
+			it.Cofactor = new(big.Int).Mul(n, cmp.Or(it.Cofactor, one))
+		} else {
+			it.pieces = append(it.pieces, piecesOf(n, factor)...)
 		}
 	}
-	if err := c.splitShort(ctx, short, stopped); err != nil {
-		return err
-	}
-	long := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !it.needsMore })
-	errs := make([]error, len(long))
-	err := each(ctx, len(long), 1, func(i int) {
-		counted := long[i].lastComposite().BitLen() <= MaxFactorBits
-		errs[i] = c.splitLong(ctx, long[i], plans)
-		if !counted {
-			stopped(1)
+	// The last is split first, and a long one might leave it no budget.
+	slices.SortFunc(it.pieces, func(a, b *big.Int) int { return b.Cmp(a) })
+	it.needsCurves = false
+}
+
+// piecesOf returns a factor as often as it divides n, and the rest unless that is 1.
+func piecesOf(n, factor *big.Int) (pieces []*big.Int) {
+	for n.Cmp(one) > 0 {
+		quotient, rest := new(big.Int).QuoRem(n, factor, new(big.Int))
+		if rest.Sign() != 0 {
+			return append(pieces, n)
 		}
-	})
-	return cmp.Or(err, cmp.Or(errs...))
+		pieces = append(pieces, new(big.Int).Set(factor))
+		n = quotient
+	}
+	return pieces
 }
-
-// splitShort is split by rho, for composites of up to MaxFactorBits bits.
-func (c *call) splitShort(ctx context.Context, items []*item, stopped func(n int)) error {
-	if err := each(ctx, len(items), 64, func(i int) { items[i].beginWalk() }); err != nil {
-		return err
-	}
-	var walks []*small.Walk
-	for _, it := range items {
-		if !it.walk.Done() {
-			walks = append(walks, &it.walk)
-		}
-	}
-	stopped(len(items) - len(walks))
-	if err := c.core().Walk(ctx, walks, stopped); err != nil {
-		return err
-	}
-	return each(ctx, len(items), 64, func(i int) { items[i].applyWalk() })
-}
-
-// beginWalk gives rho the last composite, with the whole of an explicit budget or a sixteenth of the default.
-// Squares are split by a square root. Rho would take as long for p² as for a product of two different primes of that size.
-func (it *item) beginWalk() {
-	n := it.lastComposite()
-	if it.byDefault {
-		it.reserve = it.budget - it.budget/16
-	}
-	it.walk = small.NewWalk(small.FromBig(n), it.budget-it.reserve)
-	if n.Bits()[0]%8 == 1 {
-		if root := squareRoot(n); root != nil {
-			it.walk.Factor = small.FromBig(root)
-		}
-	}
-}
-
-// applyWalk replaces the last composite by what its finished walk has found.
-func (it *item) applyWalk() {
-	n, factor := it.lastComposite(), it.walk.Factor.Big()
-	it.budget = it.reserve + it.walk.Left()
-	switch {
-	case factor.Sign() != 0:
-		it.pieces = append(it.pieces, factor, n.Quo(n, factor))
-	case it.byDefault:
-		it.needsMore = true
-		return
-	default:
-		it.giveUp(n)
-	}
-	it.composites = it.composites[:len(it.composites)-1]
-}
-
-// giveUp puts a composite into the Cofactor.
-func (it *item) giveUp(n *big.Int) { it.Cofactor = new(big.Int).Mul(n, cmp.Or(it.Cofactor, one)) }

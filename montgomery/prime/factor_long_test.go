@@ -23,9 +23,6 @@ func TestLongNumbersAreFactored(t *testing.T) {
 		product(repeated(above(36), 3), m521),
 		product(above(12), above(13), above(20), above(33), above(34), above(44), m521),
 	}
-	if !testing.Short() {
-		numbers = append(numbers, product(above(62), above(64))) // rho's share of the default is not enough
-	}
 	factors, err := Factor(watched(t, len(numbers)), onCPU(t), numbers, 0)
 	require.NoError(t, err)
 	for i, f := range factors {

@@ -33,7 +33,7 @@ func TestFactorsAreComplete(t *testing.T) {
 			product(above(63), above(63)), product(above(30), above(97)), product(above(28), above(28), above(60)),
 		}
 		for _, bits := range []int{1, 9, 10, 11, 16, 21, 25, 31} {
-			for n := above(bits); n.BitLen() <= MaxFactorBits; n = product(n, above(bits)) {
+			for n := above(bits); n.BitLen() <= 128; n = product(n, above(bits)) {
 				numbers = append(numbers, n)
 			}
 		}
@@ -96,4 +96,38 @@ func TestNumbersThatHaveNoFactorization(t *testing.T) {
 	assert.Equal(t, []string{"2", "3"}, texts(factors[4].Primes))
 	_, err = Factor(t.Context(), e, nil, -1)
 	assert.ErrorIs(t, err, montgomery.ErrInvalid)
+}
+
+// Rho alone would take some 10^7 steps for the first, and 10^10 for the second.
+func TestAnExplicitBudgetGoesToCurvesToo(t *testing.T) {
+	above := func(bits int) *big.Int { return nextPrime(power(bits, 12345), false) }
+	for steps, n := range map[int64]*big.Int{1 << 20: product(above(44), above(45)), 1 << 26: product(above(62), above(64))} {
+		factors, err := Factor(t.Context(), onCPU(t), []*big.Int{n}, steps)
+		require.NoError(t, err)
+		checkFactorization(t, n, factors[0])
+	}
+}
+
+// A curve often finds both primes of such a number at once.
+func TestShortNumbersThatOutlastRho(t *testing.T) {
+	e := onCPU(t)
+	primes, err := Generate(t.Context(), e, seeded(1), Spec{Bits: 32}, 400)
+	require.NoError(t, err)
+	var numbers []*big.Int
+	for p := range slices.Chunk(primes, 2) {
+		numbers = append(numbers, product(p...), product(p[0], p[0], p[len(numbers)%4/2]))
+	}
+	factors, err := Factor(t.Context(), e, numbers, 0)
+	require.NoError(t, err)
+	for i, f := range factors {
+		checkFactorization(t, numbers[i], f)
+	}
+}
+
+func TestALongStepCountsForMore(t *testing.T) {
+	const steps = 100_000
+	p := nextPrime(power(33, 999), true)
+	factors, err := Factor(t.Context(), onCPU(t), []*big.Int{product(p, power(127, -1)), product(p, power(2203, -1))}, steps)
+	assert.Equal(t, map[int]error{1: ErrUnfinished}, causes(t, err))
+	assert.Equal(t, p, factors[0].Primes[0])
 }

@@ -10,7 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/num/primes"
+	"github.com/montgpu/montgpu/internal/ops"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -127,4 +131,40 @@ func TestBadRequests(t *testing.T) {
 	}
 	_, err := Generate(t.Context(), e, nil, Spec{Bits: 8}, 1)
 	assert.ErrorIs(t, err, montgomery.ErrInvalid)
+}
+
+// For an odd k, every base gives 1 modulo this Carmichael number, so only the want of a −1 shows that it is composite.
+func TestAnAbsoluteEulerPseudoprimeIsNotTaken(t *testing.T) {
+	for k := int64(1<<20 + 1); ; k += 2 {
+		factors := []*big.Int{big.NewInt(6*k + 1), big.NewInt(12*k + 1), big.NewInt(18*k + 1)}
+		if slices.ContainsFunc(factors, func(p *big.Int) bool { return !p.ProbablyPrime(0) }) {
+			continue
+		}
+		n := product(factors...)
+		_, err := Generate(t.Context(), onCPU(t), seeded(1), Spec{Min: n, Max: n}, 1)
+		assert.ErrorIs(t, err, ErrNoPrime)
+		return
+	}
+}
+
+// The primes differ in the twos of p − 1, which Miller and Rabin's test would show.
+func TestPrimesOfOneLengthLeaveOneTrace(t *testing.T) {
+	driver := emulator.New(t, emulator.Hopper())
+	driver.Trace = true
+	e := open(t, ops.Config{Backend: engine.CUDA, Driver: driver, Strategy: batch.Coarse})
+	trace := func(twos int) []string {
+		p := plus(power(71, 1), power(twos, 0))
+		for !p.ProbablyPrime(0) {
+			p.Add(p, power(twos+1, 0))
+		}
+		_, err := Generate(t.Context(), e, seeded(1), Spec{Min: p, Max: p}, 1)
+		require.NoError(t, err)
+		return driver.TakeTrace()
+	}
+	trace(1) // with the self-test
+	want := trace(1)
+	require.NotEmpty(t, want)
+	for _, twos := range []int{2, 40} {
+		assert.Equal(t, want, trace(twos), "%d twos", twos)
+	}
 }

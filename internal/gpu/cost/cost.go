@@ -151,3 +151,23 @@ const (
 	// SquaringSwitch is what a worker takes to begin another task.
 	SquaringSwitch = 200
 )
+
+// Elliptic curves: `montbench prime --ops stage1,ecm`. A round lasts so many of its multiplier's multiplications.
+const (
+	CurveRoundOnWords    = 2.5
+	CurveRoundOnResidues = 1.3
+)
+
+// Pollard's rho, for one iteration, by a number's limbs: `montbench prime --ops factor`.
+// Half of a walk's iterations take one product, and half two.
+var RhoShare = Curve{0, 2.9, 3.05}
+
+const (
+	// An iteration's latency is RhoLatency, plus RhoLatencyInShares times its share.
+	RhoLatency, RhoLatencyInShares = 35, 4.5
+	// RhoMixed is what a warp loses when its walks are not all in the same half.
+	RhoMixed = 0.3
+	// A walk modulo a product of two primes p takes about RhoWalk·√p iterations. The share of walks
+	// that last t times as long is exp(-t^RhoWalkShape).
+	RhoWalk, RhoWalkShape = 1.5, 1.5
+)

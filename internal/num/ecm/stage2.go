@@ -25,6 +25,13 @@ type Stage2 struct {
 	Masks []uint32
 	// FirstGiant and FirstBaby begin the numerators. The differences multiply either of two slots from Gathered on.
 	FirstGiant, FirstBaby, Gathered Slot
+
+	stride int64
+	// begin comes before a leg's blocks, and end after them.
+	begin, end []Round
+	// step is D·Q, and next and afterNext the first two giants of the next block.
+	step, next, afterNext Pair
+	scratch               Pair
 }
 
 const (
@@ -48,6 +55,7 @@ func strideFor(b2 int64) int64 {
 
 func (p *Plan) addStage2(ctx context.Context, b1, b2 int64) error {
 	stride := strideFor(b2)
+	p.stride = stride
 	var babies []int64
 	for j := int64(1); j < stride/2; j += 2 {
 		if j%3 != 0 && j%5 != 0 && (j%7 != 0 || stride%7 != 0) {
@@ -77,6 +85,31 @@ func (p *Plan) addStage2(ctx context.Context, b1, b2 int64) error {
 	return err
 }
 
+// boundAfter returns the number up to which so many blocks try the primes.
+func (s *Stage2) boundAfter(blocks int) int64 { return int64(blocks*s.Giants)*s.stride + s.stride/2 }
+
+// blocksWithin returns how many blocks try no prime above a bound.
+func (s *Stage2) blocksWithin(bound int64) int {
+	return int(min((bound-s.stride/2)/s.stride/int64(s.Giants), int64(s.Blocks)))
+}
+
+// MasksOf returns the masks of some blocks.
+func (s *Stage2) MasksOf(blocks Range) []uint32 {
+	return s.Masks[blocks.First*s.Giants*MaskWords : blocks.End*s.Giants*MaskWords]
+}
+
+// skipping returns the rounds that take the next two giants from the first block's to another's. They are a ladder on D·Q.
+func (s *Stage2) skipping(blocks int) []Round {
+	w := writer{scratch: s.scratch}
+	giants, multiple := [2]Pair{s.next, s.afterNext}, uint(blocks*s.Giants+1)
+	for i := bits.Len(multiple) - 2; i >= 0; i-- {
+		doubled, sum := giants[multiple>>i&1], giants[1-multiple>>i&1]
+		w.add(sum, doubled, sum, s.step)
+		w.double(doubled, doubled)
+	}
+	return w.take()
+}
+
 // makeEven sets a mask's lowest clear bit if it has an odd number of bits, and returns their number.
 // There is an even number of babies, so that bit is one's.
 func makeEven(mask []uint32) (count int) {
@@ -102,10 +135,11 @@ func (p *Plan) reservePair() Pair {
 	return Pair{first, first + 1}
 }
 
-// writeRounds fills in Begin, Block and End.
+// writeRounds fills in begin, Block and end.
 func (p *Plan) writeRounds(stride int64, multiples []int64) {
 	w := writer{scratch: p.reservePair(), denominator: p.reserve(1)}
 	step, next, afterNext := p.reservePair(), p.reservePair(), p.reservePair()
+	p.step, p.next, p.afterNext, p.scratch = step, next, afterNext, w.scratch
 	gathered := p.reservePair()
 	p.Gathered = gathered[0]
 	p.FirstBaby = p.reserve(len(multiples))
@@ -115,7 +149,7 @@ func (p *Plan) writeRounds(stride int64, multiples []int64) {
 
 	// The odd multiples of Q, from -1 and 1 on. Those that are no babies take turns in two places.
 	q := Pair{X, Z}
-	w.copy(gathered, Pair{Z, Z})
+	w.copy(gathered, Pair{Z, Product})
 	w.copy(babies[0], q)
 	w.double(step, q)
 	before, last := q, q
@@ -131,7 +165,7 @@ func (p *Plan) writeRounds(stride int64, multiples []int64) {
 	w.copy(next, step)
 	w.double(afterNext, step)
 	w.shareDenominator(babies, One)
-	p.Begin = append(p.Begin, w.take()...)
+	p.begin = w.take()
 
 	w.copy(giants[0], next)
 	w.copy(giants[1], afterNext)
@@ -150,7 +184,7 @@ func (p *Plan) writeRounds(stride int64, multiples []int64) {
 	w.scale(result, Pair{gathered[0], gathered[0]}, gathered[1])
 	w.scale(result, result, w.denominator)
 	w.copy(result, result)
-	p.End = w.take()
+	p.end = w.take()
 }
 
 // points returns n of them, whose X and Z each lie in a run of slots.

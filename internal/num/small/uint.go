@@ -9,7 +9,10 @@ import (
 	"math/bits"
 )
 
-// Uint is a number of 128 bits.
+// Bits is the length of the longest number.
+const Bits = 128
+
+// Uint is a number of that length.
 type Uint struct{ Hi, Lo uint64 }
 
 var one = Uint{0, 1}

@@ -73,7 +73,7 @@ func factor(d *draw) call {
 	const smallBits = 27
 	size := d.size(56, 86, 116, 128, 160)
 	count := d.count(montgomery.Shape{Count: 16, ModulusBits: 256, ExponentBits: 256})
-	if size > prime.MaxFactorBits {
+	if size > 128 {
 		count = min(count, 8)
 	}
 	small := func() *big.Int { return d.nextPrime(d.numbers.Uniform(smallBits - d.IntN(4))) }
