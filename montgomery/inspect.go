@@ -1,6 +1,7 @@
 package montgomery
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"time"
@@ -78,30 +79,53 @@ type Plan struct {
 // counts the cost of starting a GPU or compiling a kernel, and learns from the
 // times of its batches.
 func (e *Engine) Plan(s Shape) (Plan, error) {
+	shape, err := s.resolve(e.core().Limits())
+	if err != nil {
+		return Plan{}, err
+	}
+	choice, err := e.core().Plan(shape)
+	if err != nil {
+		return Plan{}, err
+	}
+	estimate := time.Duration(math.MaxInt64)
+	if scaled := float64(choice.Time) * (float64(s.Count) / float64(shape.Count)); scaled < math.MaxInt64 {
+		estimate = time.Duration(scaled)
+	}
+	return Plan{Backend(choice.Backend), Strategy(choice.Method), choice.Kernel, estimate, choice.Provisional}, nil
+}
+
+// Warm returns when the kernels that these shapes would use are ready, and have run once. It also sets up
+// every kernel that the calls so far would have gained by, whatever their operation.
+// It keeps the fallback to the CPU: a GPU's fault is an error only if [Config].Backend is CUDA.
+func (e *Engine) Warm(ctx context.Context, shapes ...Shape) error {
+	resolved := make([]batch.Shape, len(shapes))
+	for i, s := range shapes {
+		var err error
+		resolved[i], err = s.resolve(e.core().Limits())
+		if err != nil {
+			return err
+		}
+	}
+	return e.core().Warm(ctx, resolved)
+}
+
+func (s Shape) resolve(limits batch.Limits) (batch.Shape, error) {
 	if s.Operation == OpModMul {
 		s.ExponentBits = 0
 	}
 	switch {
 	case s.Operation < OpModExp || s.Operation > OpModExpSecret || s.Count < 1 || s.ModulusBits < 1 || s.ExponentBits < 0:
-		return Plan{}, fmt.Errorf("%w: %+v describes no batch", ErrInvalid, s)
-	case s.ModulusBits > e.core().Limits().Modulus:
-		return Plan{}, fmt.Errorf("ModulusBits is %d, %w of %d", s.ModulusBits, ErrTooLarge, e.core().Limits().Modulus)
-	case s.ExponentBits > e.core().Limits().Exponent:
-		return Plan{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, e.core().Limits().Exponent)
+		return batch.Shape{}, fmt.Errorf("%w: %+v describes no batch", ErrInvalid, s)
+	case s.ModulusBits > limits.Modulus:
+		return batch.Shape{}, fmt.Errorf("ModulusBits is %d, %w of %d", s.ModulusBits, ErrTooLarge, limits.Modulus)
+	case s.ExponentBits > limits.Exponent:
+		return batch.Shape{}, fmt.Errorf("ExponentBits is %d, %w of %d", s.ExponentBits, ErrTooLarge, limits.Exponent)
 	}
-	count, oneModulus := s.plannable(), s.OneModulus || s.Count == 1
-	choice, err := e.core().Plan(batch.Shape{
-		Op: batch.Op(s.Operation), Count: count, ModBits: s.ModulusBits, ExpBits: s.ExponentBits,
+	oneModulus := s.OneModulus || s.Count == 1
+	return batch.Shape{
+		Op: batch.Op(s.Operation), Count: s.plannable(), ModBits: s.ModulusBits, ExpBits: s.ExponentBits,
 		OneModulus: oneModulus, Square: oneModulus && s.SquareModulus && s.Operation == OpModExp,
-	})
-	if err != nil {
-		return Plan{}, err
-	}
-	estimate := time.Duration(math.MaxInt64)
-	if scaled := float64(choice.Time) * (float64(s.Count) / float64(count)); scaled < math.MaxInt64 {
-		estimate = time.Duration(scaled)
-	}
-	return Plan{Backend(choice.Backend), Strategy(choice.Method), choice.Kernel, estimate, choice.Provisional}, nil
+	}, nil
 }
 
 // plannable returns Count, or about a year's items for one core if that is fewer. More would
@@ -113,27 +137,4 @@ func (s Shape) plannable() int {
 		return int(most)
 	}
 	return s.Count
-}
-
-// Stats counts what an engine has done since it was opened, and what it holds.
-type Stats struct {
-	// GPUItems and CPUItems count the results computed on each.
-	GPUItems, CPUItems int64
-	// HostItems counts the items with an even modulus, and the inverses for negative exponents,
-	// that the CPU has computed. With the GPU forced, only MultiExp adds to it.
-	HostItems int64
-	// Fallbacks counts the times that work went to the CPU because a GPU failed.
-	Fallbacks int64
-	// KernelTime adds up, over calls, size classes and GPUs, the time during which
-	// one of their kernels was running, by the GPU's own clock.
-	KernelTime time.Duration
-	// DeviceBytes and PinnedBytes are the GPU memory and the page-locked host
-	// memory that the engine holds now.
-	DeviceBytes, PinnedBytes int64
-}
-
-// Stats returns the engine's counters.
-func (e *Engine) Stats() Stats {
-	s := e.core().Stats()
-	return Stats{s.GPUItems, s.CPUItems, s.HostItems, s.Fallbacks, s.Cards.KernelTime, s.Cards.DeviceBytes, s.Cards.PinnedBytes}
 }

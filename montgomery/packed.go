@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // Packed is a sequence of unsigned big-endian numbers of Width bytes each.
@@ -84,9 +85,15 @@ func (e *Engine) intoPacked(ctx context.Context, dst Packed, operands []operand,
 		}
 		return err
 	}
-	for _, f := range failures {
-		clear(dst.At(f.Index))
+	if len(failures) == 0 {
+		return nil
 	}
+	const grain = 4096
+	_ = parallel.For(context.Background(), len(failures), grain, func(lo, hi int) {
+		for _, f := range failures[lo:hi] {
+			clear(dst.At(f.Index))
+		}
+	})
 	return batchError(failures)
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/big"
 	"math/bits"
-	"slices"
 )
 
 // FindsGCD reports whether the operation is ModInverse, GCD or Jacobi. Their operands are X and M.
@@ -76,22 +75,3 @@ func (a *Access) magnitude(dst []big.Word, c, other *Column, i int) {
 
 // StoreSymbol stores a result of Jacobi, whose Out has a signed byte for each item.
 func (a *Access) StoreSymbol(k, symbol int) { a.job.Out.Data[a.group.Items[k]] = byte(symbol) }
-
-// Fail records that some items have no result, for a cause that shows only as they run.
-func (j *Job) Fail(cause error, items ...int) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, i := range items {
-		j.failures = append(j.failures, Failure{i, cause})
-	}
-}
-
-// Failures returns a split's failures together with those of Fail, in order of index. The job must have ended.
-func (j *Job) Failures(split Split) []Failure {
-	if len(j.failures) == 0 {
-		return split.Failures
-	}
-	all := slices.Concat(split.Failures, j.failures)
-	slices.SortFunc(all, func(a, b Failure) int { return cmp.Compare(a.Index, b.Index) })
-	return all
-}

@@ -54,13 +54,16 @@ type Job struct {
 	Invert func(ctx context.Context, x, m []*big.Int) ([]*big.Int, error)
 	// Interim says that the job is a part of other work, which counts the results.
 	Interim bool
+	// PerResult, if not 0, is how many of its items make one result of the call.
+	PerResult int
 
 	// inverses holds 1/x mod m for the items with a negative exponent.
 	inverses []*big.Int
 
-	mu       sync.Mutex
-	done     int
-	failures []Failure
+	mu   sync.Mutex
+	done int
+	// noInverse has the items that were found to have none as they ran.
+	noInverse [][]int
 }
 
 // Len returns the number of items.

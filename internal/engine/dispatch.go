@@ -34,6 +34,8 @@ type Offer struct {
 	Grain int
 	// Interim says that its results only serve other work, so Stats leaves them out.
 	Interim bool
+	// PerResult, if not 0, is how many of its items Stats counts as one result.
+	PerResult int
 	// Err, if not nil, says why the offer cannot be taken.
 	Err error
 	// Run computes some of the work's items, and returns those that it has not finished.
@@ -143,7 +145,7 @@ func (e *Engine) runTimed(ctx context.Context, s Situation, choice Choice, items
 func (e *Engine) run(ctx context.Context, offer Offer, items []int) (left []int, err error) {
 	left, err = offer.Run(ctx, items)
 	if !offer.Interim {
-		e.Count(offer.Backend == CUDA, len(items)-len(left))
+		e.Count(offer.Backend == CUDA, (len(items)-len(left))/max(1, offer.PerResult))
 	}
 	return left, err
 }

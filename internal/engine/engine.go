@@ -2,7 +2,7 @@
 //
 // An operation describes its [Situation], and makes an [Offer] for each way in which it could run.
 // [Engine.Dispatch] picks one, sets kernels up in the background, learns from the time taken, and
-// falls back to the CPU. The engine also has the lifetime that all calls share.
+// falls back to the CPU. A [Gatherer] makes batches of concurrent small calls. The engine also has the lifetime that all calls share.
 package engine
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -43,6 +44,9 @@ type Engine struct {
 	users      parallel.Users
 
 	gpuItems, cpuItems, fallbacks atomic.Int64
+	// smallItems counts those of the small calls in progress.
+	smallItems atomic.Int64
+	cores      int
 
 	life    context.Context
 	end     context.CancelFunc
@@ -55,7 +59,7 @@ type Engine struct {
 
 // New returns an engine. Its Close ends by calling `release`.
 func New(backend Backend, logger *slog.Logger, release func() error) *Engine {
-	e := &Engine{backend: backend, logger: logger, owned: map[io.Closer]bool{}}
+	e := &Engine{backend: backend, logger: logger, cores: runtime.GOMAXPROCS(0), owned: map[io.Closer]bool{}}
 	e.experience.records = map[Situation]map[way]*record{}
 	e.setups.byKernel = map[string]*setup{}
 	e.life, e.end = context.WithCancel(context.Background())

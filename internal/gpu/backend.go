@@ -50,13 +50,26 @@ func (b *Backend) holding(r *batch.Resident) *Backend {
 	return &Backend{catalogs: b.catalogs[at : at+1]}
 }
 
-// Stats adds up the cards' counters.
-func (b *Backend) Stats() (total card.Stats) {
+// Stats adds up the cards' counters. It has a bit, by its index, for each card that has been started and for each that is lost.
+type Stats struct {
+	card.Stats
+	InUse, Lost uint64
+}
+
+// Stats returns the counters.
+func (b *Backend) Stats() (total Stats) {
 	for _, c := range b.catalogs {
 		own := c.Card.Stats()
 		total.KernelTime += own.KernelTime
 		total.DeviceBytes += own.DeviceBytes
 		total.PinnedBytes += own.PinnedBytes
+		switch c.Card.State() {
+		case card.InUse:
+			total.InUse |= 1 << c.Card.Ordinal
+		case card.Lost:
+			total.Lost |= 1 << c.Card.Ordinal
+		case card.Unused:
+		}
 	}
 	return total
 }

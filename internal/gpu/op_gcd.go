@@ -36,7 +36,7 @@ func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
 			loaded, err := readyGCD(ctx, cards[i])
 			return loaded.workOn(cards[i], g), err
 		}})
-		g.Job.Fail(batch.ErrNoInverse, outcome.Declined...)
+		g.Job.NoInverse(outcome.Declined)
 		g.Job.Advance(len(outcome.Declined))
 		return outcome.Left, err
 	}

@@ -44,6 +44,7 @@ func check(bytes int64, fits func(bytes int64) bool) error {
 	if bytes < checkEvery && unchecked.Add(bytes) < checkEvery {
 		return nil
 	}
+	unchecked.Store(0)
 	if !fits(bytes) {
 		Collect()
 		debug.FreeOSMemory()
@@ -51,7 +52,6 @@ func check(bytes int64, fits func(bytes int64) bool) error {
 			return shortage(bytes)
 		}
 	}
-	unchecked.Store(0)
 	return nil
 }
 

@@ -16,7 +16,7 @@ var ram = sync.OnceValue(func() int64 {
 	limit := uint64(most)
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) == nil {
-		limit = min(limit, (uint64(info.Totalram)+uint64(info.Totalswap))*uint64(info.Unit))
+		limit = min(limit, (uint64(info.Totalram)+uint64(info.Totalswap))*uint64(info.Unit)) //nolint:unconvert // they have 32 bits on some systems
 	}
 	container, err := memlimit.FromCgroup()
 	if err == nil {

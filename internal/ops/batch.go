@@ -17,7 +17,7 @@ const concurrentGroups = 16
 // any slot of the job's output may or may not have been written.
 func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Failure, err error) {
 	err = e.Do(ctx, func(ctx context.Context) error {
-		failures, err = e.run(ctx, job)
+		failures, err = e.runJob(ctx, job, e.runOrGather)
 		return err
 	})
 	if err != nil {
@@ -26,7 +26,15 @@ func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Fail
 	return failures, nil
 }
 
+// run is Run for a job that is part of a call.
 func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
+	return e.runJob(ctx, job, e.runGroup)
+}
+
+// groupRunner computes a group.
+type groupRunner func(context.Context, *batch.Group) error
+
+func (e *Engine) runJob(ctx context.Context, job *batch.Job, run groupRunner) ([]batch.Failure, error) {
 	if job.Op == batch.ModExp {
 		job.Invert = e.invert
 	}
@@ -45,15 +53,15 @@ func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, erro
 		}
 	}
 	job.Advance(len(split.Failures))
-	err = e.runGroups(ctx, groups)
+	err = runGroups(ctx, groups, run)
 	return job.Failures(split), err
 }
 
-func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group) error {
+func runGroups(ctx context.Context, groups []*batch.Group, run groupRunner) error {
 	if len(groups) == 1 {
-		return e.runGroup(ctx, groups[0])
+		return run(ctx, groups[0])
 	}
-	return parallel.Limited(ctx, len(groups), concurrentGroups, func(ctx context.Context, i int) error { return e.runGroup(ctx, groups[i]) })
+	return parallel.Limited(ctx, len(groups), concurrentGroups, func(ctx context.Context, i int) error { return run(ctx, groups[i]) })
 }
 
 func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
@@ -61,6 +69,7 @@ func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {
 	offers := e.appendOffers(room[:0], g)
 	for i := range offers {
 		offers[i].Interim = g.Job.Interim
+		offers[i].PerResult = g.Job.PerResult
 	}
 	if e.gpu == nil {
 		return e.engine.Dispatch(ctx, e.situation(g), g.Items, offers...)

@@ -14,7 +14,6 @@ import (
 	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu"
-	"github.com/montgpu/montgpu/internal/gpu/card"
 )
 
 // Config is the public configuration, checked and with its defaults filled in.
@@ -37,6 +36,9 @@ type Engine struct {
 	gpu    *gpu.Backend // nil if there is none, and noGPU says why
 	noGPU  error
 
+	parcels engine.Gatherer[batch.Form, *batch.Parcel]
+	roots   engine.Gatherer[rootsForm, *cpu.RootsCall]
+
 	hostItems atomic.Int64
 }
 
@@ -58,6 +60,8 @@ func Open(config Config) (*Engine, error) {
 		}
 	}
 	e.engine = engine.New(config.Backend, config.Logger, release)
+	e.parcels = engine.Gatherer[batch.Form, *batch.Parcel]{Engine: e.engine, Run: e.runParcels, Discard: (*batch.Parcel).Release}
+	e.roots = engine.Gatherer[rootsForm, *cpu.RootsCall]{Engine: e.engine, Run: e.runRootsCalls}
 	return e, nil
 }
 
@@ -89,7 +93,7 @@ func (e *Engine) Limits() batch.Limits {
 type Stats struct {
 	engine.Stats
 	HostItems int64
-	Cards     card.Stats
+	Cards     gpu.Stats
 }
 
 // Stats returns the counters.

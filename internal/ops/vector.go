@@ -16,7 +16,7 @@ func (m *Modulus) Exp(ctx context.Context, n int, x *resident.Value, y resident.
 		return nil, err
 	}
 	defer powers.Release()
-	if err := m.owner.engine.runGroups(ctx, powers.Groups); err != nil {
+	if err := runGroups(ctx, powers.Groups, m.owner.engine.runGroup); err != nil {
 		return nil, err
 	}
 	return powers.Result(ctx)

@@ -27,7 +27,7 @@ func Catch(f func() error) (err error) {
 	return f()
 }
 
-// Recover, when it is deferred, stops a panic and sets err to it.
+// Recover stops a panic and sets err to it. It must be deferred.
 func Recover(err *error) {
 	switch value := recover().(type) {
 	case nil:

@@ -1,26 +1,27 @@
 package batchrsa
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto"
 	"crypto/rsa"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"math/big"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
 // BatcherConfig sets up a [Batcher]. Its zero value suits most servers.
 type BatcherConfig struct {
-	// MaxWait is the longest that a call waits for others to join it. Zero means
-	// 500 microseconds. A call that finds the batcher idle does not wait, and a
-	// batch starts early once as many calls have come as the last one answered. While two
-	// batches are running the engine is taken to be busy, and calls gather until one ends.
+	// MaxWait is the longest that a call waits for others to join it. Zero means 500 microseconds.
+	// No call waits while a core is free. While two batches are running, calls gather until one ends.
 	MaxWait time.Duration
 	// MaxBatch is the number of calls at which a batch starts without waiting
 	// longer. Zero means 8192.
@@ -30,12 +31,19 @@ type BatcherConfig struct {
 	MaxQueue int
 }
 
-// Batcher is a [crypto.Signer] and a [crypto.Decrypter] that gathers concurrent
-// calls into batches. Calls of every kind, with any options, share a batch.
-// It can be the PrivateKey of a [crypto/tls.Certificate].
+// Batcher is a [crypto.Signer] and a [crypto.Decrypter], whose concurrent calls the engine gathers
+// into batches. Calls of every kind share a batch, and so do batchers with equal configurations
+// and keys of equal lengths. It can be the PrivateKey of a [crypto/tls.Certificate].
 type Batcher struct {
-	public    *PublicKey
-	collector *collector
+	key    *PrivateKey
+	public *PublicKey
+	bounds engine.Bounds
+
+	// accepted counts the calls in progress, of which there may be maxQueue.
+	accepted atomic.Int64
+	maxQueue int64
+	inUse    sync.RWMutex // each call holds it shared, so that Close can wait for them all
+	closed   bool
 }
 
 // NewBatcher returns a batcher over a key, which stays the caller's to close.
@@ -46,9 +54,8 @@ func NewBatcher(key *PrivateKey, config BatcherConfig) (*Batcher, error) {
 	case config.MaxWait < 0 || config.MaxBatch < 0 || config.MaxQueue < 0:
 		return nil, fmt.Errorf("%w: %+v has a negative bound", montgomery.ErrInvalid, config)
 	}
-	config = BatcherConfig{cmp.Or(config.MaxWait, 500*time.Microsecond), cmp.Or(config.MaxBatch, 8192), cmp.Or(config.MaxQueue, 65536)}
-	raw := func(blocks [][]byte) ([][]byte, error) { return key.Raw(context.Background(), blocks) }
-	return &Batcher{key.public, &collector{config: config, run: raw}}, nil
+	bounds := engine.Bounds{Items: cmp.Or(config.MaxBatch, engine.DefaultBounds.Items), Wait: cmp.Or(config.MaxWait, engine.DefaultBounds.Wait)}
+	return &Batcher{key: key, public: key.public, bounds: bounds, maxQueue: int64(cmp.Or(config.MaxQueue, 65536))}, nil
 }
 
 // Public returns an [*rsa.PublicKey], or this package's [*PublicKey] if the
@@ -114,24 +121,31 @@ func (b *Batcher) decryption(opts crypto.DecrypterOpts) (scheme, error) {
 // Raw is [PrivateKey.Raw] for one block.
 func (b *Batcher) Raw(block []byte) ([]byte, error) { return b.do(b.public.raw(), block) }
 
-// do pads and unpads on the caller's goroutine, so only raw blocks are gathered.
 func (b *Batcher) do(s scheme, input []byte) ([]byte, error) {
-	block := make([]byte, b.public.Size())
-	if err := s.encoder()(block, input); err != nil {
-		return nil, err
+	b.inUse.RLock()
+	defer b.inUse.RUnlock()
+	if b.closed {
+		return nil, ErrClosed
 	}
-	block, err := b.collector.submit(block)
+	defer b.accepted.Add(-1)
+	if b.accepted.Add(1) > b.maxQueue {
+		return nil, ErrBusy
+	}
+	results, err := b.key.runWithin(context.Background(), [][]byte{input}, s, b.bounds)
+	if failed, ok := errors.AsType[*montgomery.BatchError](err); ok {
+		return nil, failed.Items[0].Err
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer clear(block)
-	result, err := s.decoder()(0, block)
-	return bytes.Clone(result), err
+	return results[0], nil
 }
 
 // Close finishes the calls that have been accepted. Later ones give [ErrClosed].
 // Closing again does nothing.
 func (b *Batcher) Close() error {
-	b.collector.close()
+	b.inUse.Lock()
+	defer b.inUse.Unlock()
+	b.closed = true
 	return nil
 }

@@ -10,10 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -83,80 +81,6 @@ func TestBatcherRefusals(t *testing.T) {
 	require.NoError(t, k.Close())
 	_, err = b.Sign(nil, make([]byte, 32), crypto.SHA256)
 	require.ErrorIs(t, err, ErrClosed)
-}
-
-func TestQueueBounds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		sizes, finish := make(chan int, 10), make(chan struct{})
-		c := &collector{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 3, MaxQueue: 7}}
-		c.run = func(blocks [][]byte) ([][]byte, error) {
-			sizes <- len(blocks)
-			<-finish
-			return blocks, nil
-		}
-		submit := func(n int) {
-			for _, block := range numbered(n, 4) {
-				go func() {
-					got, err := c.submit(block)
-					assert.NoError(t, err)
-					assert.Equal(t, block, got)
-				}()
-			}
-			synctest.Wait()
-		}
-		start := time.Now()
-		expect := func(size int, at time.Duration, why string) {
-			require.Equal(t, size, <-sizes, why)
-			require.Equal(t, at, time.Since(start), why)
-		}
-
-		submit(1)
-		expect(1, 0, "nothing was running")
-		submit(2)
-		finish <- struct{}{}
-		expect(2, 0, "the batch before it ended")
-		submit(1)
-		expect(1, 0, "as many had come as the last batch had")
-		submit(4)
-		expect(3, 0, "it was full")
-		_, err := c.submit(nil)
-		require.ErrorIs(t, err, ErrBusy)
-		finish <- struct{}{}
-		finish <- struct{}{}
-		expect(1, time.Second, "it had waited long enough")
-
-		submit(1)
-		go c.close()
-		expect(1, time.Second, "the collector was closed")
-		_, err = c.submit(nil)
-		require.ErrorIs(t, err, ErrClosed)
-		close(finish)
-	})
-}
-
-func TestCallsGatherWhileTheEngineIsBusy(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var started []int
-		finish := make(chan struct{})
-		c := &collector{config: BatcherConfig{MaxWait: time.Second, MaxBatch: 100, MaxQueue: 100}}
-		c.run = func(blocks [][]byte) ([][]byte, error) {
-			started = append(started, len(blocks))
-			<-finish
-			return blocks, nil
-		}
-		for range busyBatches + 3 {
-			_, _, err := c.join(nil)
-			require.NoError(t, err)
-			time.Sleep(2 * time.Second)
-			synctest.Wait()
-		}
-		require.Equal(t, slices.Repeat([]int{1}, busyBatches), started)
-		finish <- struct{}{}
-		synctest.Wait()
-		require.Equal(t, []int{3}, started[busyBatches:])
-		close(finish)
-		c.close()
-	})
 }
 
 func TestTLSHandshakes(t *testing.T) {

@@ -2,8 +2,8 @@
 //
 // A [PrivateKey] decrypts and signs, and a [PublicKey] encrypts and verifies,
 // as many items in a call as there are. A [Batcher] is for servers that meet one
-// item at a time: it is a [crypto.Signer] and a [crypto.Decrypter] that gathers
-// concurrent calls into batches. Results are those of [crypto/rsa].
+// item at a time: it is a [crypto.Signer] and a [crypto.Decrypter].
+// The engine gathers concurrent small calls into batches, whatever their keys. Results are those of [crypto/rsa].
 //
 // # Errors
 //
@@ -20,6 +20,6 @@
 // since one faulty signature gives away the key.
 //
 // Where the engine picks the GPU, all of a private operation but its padding runs
-// there: reduction modulo the primes, recombination and the check too. Randomness comes
-// from [crypto/rand]. Calls make no reports to [montgomery.WithProgress].
+// there: reduction modulo the primes, recombination and the check too. Only in a gathered batch of
+// several keys does the host reduce, recombine and compare. Randomness comes from [crypto/rand]. Calls make no reports to [montgomery.WithProgress].
 package batchrsa

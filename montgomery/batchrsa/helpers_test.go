@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -99,7 +100,7 @@ func (identity) Run(_ context.Context, job *batch.Job) ([]batch.Failure, error) 
 	return nil, nil
 }
 
-func (identity) Roots(_ context.Context, job *batch.Job, _ *batch.CRT) ([]int, error) {
+func (identity) Roots(_ context.Context, job *batch.Job, _ *batch.CRT, _ engine.Bounds) ([]int, error) {
 	copy(job.Out.Data, job.X.Data)
 	return nil, nil
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rsa"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -84,24 +85,26 @@ func (k *PrivateKey) Raw(ctx context.Context, blocks [][]byte) ([][]byte, error)
 }
 
 func (k *PrivateKey) run(ctx context.Context, inputs [][]byte, s scheme) ([][]byte, error) {
+	return k.runWithin(ctx, inputs, s, engine.DefaultBounds)
+}
+
+// runWithin takes inputs through the checked private operation. Few may be gathered with other calls', within some bounds.
+// An item whose result does not give back its input under the public exponent gets none, and fails with ErrFault.
+func (k *PrivateKey) runWithin(ctx context.Context, inputs [][]byte, s scheme, bounds engine.Bounds) ([][]byte, error) {
 	k.inUse.RLock()
 	defer k.inUse.RUnlock()
 	if k.secret == nil {
 		return nil, ErrClosed
 	}
-	return k.public.run(ctx, inputs, s, k.roots)
-}
-
-// roots is the checked private operation, an [operation]. An item whose result does not
-// give back its input under the public exponent gets none, and fails with ErrFault.
-func (k *PrivateKey) roots(ctx context.Context, dst, src montgomery.Packed, errs []error) error {
-	core, job := k.public.engine, k.public.job(batch.ModExpSecret, dst, src)
-	if err := job.CheckWidths(core.Limits()); err != nil {
+	return k.public.run(ctx, inputs, s, func(ctx context.Context, dst, src montgomery.Packed, errs []error) error {
+		core, job := k.public.engine, k.public.job(batch.ModExpSecret, dst, src)
+		if err := job.CheckWidths(core.Limits()); err != nil {
+			return err
+		}
+		wrong, err := core.Roots(ctx, job, k.secret, bounds)
+		for _, i := range wrong {
+			errs[i] = ErrFault
+		}
 		return err
-	}
-	wrong, err := core.Roots(ctx, job, k.secret)
-	for _, i := range wrong {
-		errs[i] = ErrFault
-	}
-	return err
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/ops"
 	"github.com/montgpu/montgpu/montgomery"
 )
@@ -26,7 +27,7 @@ var one = big.NewInt(1)
 type core interface {
 	Limits() batch.Limits
 	Run(ctx context.Context, job *batch.Job) ([]batch.Failure, error)
-	Roots(ctx context.Context, job *batch.Job, key *batch.CRT) (wrong []int, err error)
+	Roots(ctx context.Context, job *batch.Job, key *batch.CRT, bounds engine.Bounds) (wrong []int, err error)
 }
 
 func coreOf(e *montgomery.Engine) core { return (*ops.Engine)(e) }

@@ -75,6 +75,31 @@ func (c *Card) Stats() Stats {
 	return Stats{time.Duration(c.kernelTime.Load()), c.deviceBytes.Load(), c.pinnedBytes.Load()}
 }
 
+// State says whether a card takes work.
+type State int
+
+// A card is InUse from when its first kernel is ready.
+const (
+	Unused State = iota
+	InUse
+	Lost
+)
+
+// State returns the card's.
+func (c *Card) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.lost != nil {
+		return Lost
+	}
+	for _, s := range c.setups {
+		if s.ready && !c.closed.Load() {
+			return InUse
+		}
+	}
+	return Unused
+}
+
 // classify turns the driver's error into a *device.Fault, and gives the card up if its context is lost.
 func (c *Card) classify(err error) error {
 	err = device.Classify(c.Ordinal, err)
