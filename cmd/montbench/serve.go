@@ -184,7 +184,7 @@ func (s server) signatures(keyCount int) func(bits int) (trials, error) {
 	}
 }
 
-// warmed shows the engine its load once.
-func warmed(_ *montgomery.Engine, trial measure.Trial) measure.Trial {
-	return trial.AfterPrepare(trial.Untimed)
+// warmed shows the engine its load once, and waits for the kernels that it then wants.
+func warmed(e *montgomery.Engine, trial measure.Trial) measure.Trial {
+	return trial.AfterPrepare(trial.Untimed).AfterPrepare(func(ctx context.Context) error { return e.Warm(ctx) })
 }
