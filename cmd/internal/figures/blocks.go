@@ -21,7 +21,7 @@ var blocks = map[string]block{
 
 	"latency":     tableOf(latency, "latency"),
 	"start":       tableOf(firstCall, "start"),
-	"between":     {[]string{"between"}, batches},
+	"between":     tableOf(batches, "between"),
 	"full-card":   tableOf(fullCardRates, "tensor", "words"),
 	"whole-calls": tableOf(wholeCalls, "tensor", "words"),
 	"rsa-times":   tableOf(rsaTimes, "rsa"),

@@ -61,6 +61,7 @@ var Parts = []Part{
 	}},
 	{Name: "curves", About: "elliptic curves", Commands: []Command{
 		montbench("prime --ops stage1,ecm --counts 67584 --strategies gpu-auto --settle 0 --runs 1"),
+		montbench("prime --ops stage1,ecm --ecm-bits 3000 --counts 16896 --strategies gpu-auto --settle 0 --runs 1"),
 		montbench("prime --ops ecm --ecm-bits 1000 --b1 1000000 --counts 4224 --strategies gpu-auto --settle 0 --runs 1"),
 	}},
 	{Name: "aes", About: "AES", Commands: []Command{

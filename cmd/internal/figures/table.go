@@ -11,9 +11,11 @@ import (
 // of the table, of its row and of its column. Where there is none, it is empty.
 type table struct {
 	// corner heads the rows' titles. Both may span several columns, with " | " between them.
-	corner  string
-	labels  string
-	rows    []row
+	corner string
+	labels string
+	rows   []row
+	// ifTaken follow the rows, but only those that were measured.
+	ifTaken []row
 	columns []column
 }
 
@@ -67,7 +69,11 @@ func (t table) markdown(l *lookup) (string, error) {
 
 	var errs []error
 	filled := make([]bool, len(t.columns))
-	for _, r := range t.rows {
+	notTaken := func(r row) bool {
+		labels := strings.Fields(t.labels + " " + r.labels)
+		return !slices.ContainsFunc(l.records, func(r record) bool { return r.has(labels) })
+	}
+	for _, r := range slices.Concat(t.rows, slices.DeleteFunc(slices.Clone(t.ifTaken), notTaken)) {
 		texts, before := []string{r.title}, len(l.found)
 		for i, c := range t.columns {
 			text := c.text(&cell{l, strings.Fields(t.labels + " " + r.labels)})
@@ -93,6 +99,14 @@ func markdownRow(cells []string) string {
 func byBits(sizes ...int) (rows []row) {
 	for _, bits := range sizes {
 		rows = append(rows, row{fmt.Sprint(bits), fmt.Sprint("bits=", bits)})
+	}
+	return rows
+}
+
+// byCount returns a row for each number of items.
+func byCount(counts ...int) (rows []row) {
+	for _, n := range counts {
+		rows = append(rows, row{whole(float64(n)), fmt.Sprint("count=", n)})
 	}
 	return rows
 }

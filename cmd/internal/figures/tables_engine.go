@@ -1,9 +1,6 @@
 package figures
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/montgpu/montgpu/cmd/internal/report"
 )
 
@@ -36,26 +33,11 @@ var fullCardRates = table{
 	},
 }
 
-// batches is the time of a call against its size.
-func batches(taken measurements) (string, error) {
-	t := table{corner: "Items", labels: "bits=2048", columns: []column{
-		timeOf("`Auto`", "series=auto"),
-		timeOf("Fine", "series=fine"), timeOf("Tensor", "series=tensor"), timeOf("Warp", "series=warp"), timeOf("Coarse", "series=coarse"),
-		timeOf("Fine on the CPU", "series=cpu-fine"), timeOf("Coarse on the CPU", "series=cpu-coarse"), timeOf("GMP", "series=gmp"),
-	}}
-	for _, n := range taken.batchSizes(1, 8, 64, 512, 1024, 2048, 4096, 8192, 32768) {
-		t.rows = append(t.rows, row{whole(float64(n)), fmt.Sprint("count=", n)})
-	}
-	return tableOf(t).text(taken)
-}
-
-// batchSizes returns those of some counts that the chart's part has.
-func (all measurements) batchSizes(counts ...int) []int {
-	records := all.only(chartPart).lookup().records
-	return slices.DeleteFunc(counts, func(n int) bool {
-		return !slices.ContainsFunc(records, func(r record) bool { return r.values[count] == float64(n) })
-	})
-}
+var batches = table{corner: "Items", labels: "bits=2048", ifTaken: byCount(1, 8, 64, 512, 1024, 2048, 4096, 8192, 32768), columns: []column{
+	timeOf("`Auto`", "series=auto"),
+	timeOf("Fine", "series=fine"), timeOf("Tensor", "series=tensor"), timeOf("Warp", "series=warp"), timeOf("Coarse", "series=coarse"),
+	timeOf("Fine on the CPU", "series=cpu-fine"), timeOf("Coarse on the CPU", "series=cpu-coarse"), timeOf("GMP", "series=gmp"),
+}}
 
 var wholeCalls = table{
 	corner: "Call | Bits | Moduli",

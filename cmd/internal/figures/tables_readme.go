@@ -2,7 +2,6 @@ package figures
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/montgpu/montgpu/cmd/internal/report"
@@ -11,8 +10,14 @@ import (
 // headline is the README's table. Its cells are sentences, since each row has other peers.
 func headline(taken measurements) (string, error) {
 	l := taken.lookup()
-	middling := slices.Max(taken.batchSizes(1, 512, 1024))
 	c := &cell{l, []string{"bits=2048"}}
+	// The middling batch is the largest of up to 1,024 items on which GMP was timed too.
+	middling := 0
+	for _, r := range l.records {
+		if n := int(r.values[count]); n <= 1024 && r.has([]string{"part=between", "series=gmp", "bits=2048"}) {
+			middling = max(middling, n)
+		}
+	}
 	figure := func(of column) string {
 		text := of.text(c)
 		if text == "" {
