@@ -66,8 +66,8 @@ func (f *saveFile) close() error {
 	return f.file.Close()
 }
 
-// restoreCheckpoint sets a run to where the file of --checkpoint has it, unless that is missing or empty.
-func restoreCheckpoint(s *session, name string, run *prime.ECMRun) error {
+// restoreCheckpoint sets a run of so many numbers to where the file of --checkpoint has it, unless that is missing or empty.
+func restoreCheckpoint(s *session, name string, run *prime.ECMRun, numbers int) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is no regular file, so it cannot keep a checkpoint", name)
 	}
@@ -80,7 +80,13 @@ func restoreCheckpoint(s *session, name string, run *prime.ECMRun) error {
 	if err := run.Restore(text); err != nil {
 		return withHint(fmt.Errorf("%s: %w", name, err), "the file was left as it was; to begin a new run, give --checkpoint another")
 	}
-	s.warn("going on from %s", name)
+	for i := range numbers {
+		if _, ended := run.Result(i); !ended {
+			s.warn("going on from %s", name)
+			return nil
+		}
+	}
+	s.warn("the run in %s has ended, so these are its results; more --curves would take it on", name)
 	return nil
 }
 

@@ -144,7 +144,7 @@ func (j *ecmJob) newBatch(ctx context.Context, s *session, lines []rows.Line) (*
 	}
 	b.ECMRun, err = prime.NewECMRun(numbers, j.curves)
 	if err == nil && j.checkpoint != "" {
-		err = restoreCheckpoint(s, j.checkpoint, b.ECMRun)
+		err = restoreCheckpoint(s, j.checkpoint, b.ECMRun, len(numbers))
 	}
 	if err == nil && j.curves.Sigma == 0 && len(numbers) > 0 {
 		j.curves = b.Curves()

@@ -57,7 +57,8 @@ func (g *generation) check(cmd *cobra.Command) (err error) {
 			return usagef("give either --bits, or --min and --max")
 		}
 		if flags.Changed(end.flag) {
-			if *end.value, err = numberFlag(cmd, end.flag, g.hex, montgomery.MaxModulusBits); err != nil {
+			*end.value, err = numberFlag(cmd, end.flag, g.hex, montgomery.MaxModulusBits)
+			if err != nil {
 				return err
 			}
 		}
@@ -102,7 +103,8 @@ func (g *generation) run(ctx context.Context, s *session) error {
 		if err := s.write(text); err != nil {
 			return err
 		}
-		if done += int64(len(primes)); time.Since(start) < quick {
+		done += int64(len(primes))
+		if time.Since(start) < quick {
 			size = min(4*size, largest)
 		}
 	}

@@ -154,3 +154,10 @@ const (
 
 // An iteration of Pollard's rho on one core, modulo one word and modulo two: `montbench prime --ops factor`.
 const rhoOnOneWord, rhoOnTwoWords = 4, 12
+
+// The host's part in a search for primes, which sizes its sieve: a profile of `montbench prime --ops generate,safe`.
+const (
+	SearchPassTime = 50e3
+	// These are one core's: for a candidate, for dividing a word, and for marking a multiple.
+	CandidateTime, SieveDivisionTime, SieveMarkTime = 400, 6, 1.5
+)

@@ -16,7 +16,7 @@ func passesCurveTest(k *curveKernel) (bool, error) {
 		b1, b2   = 10, 80
 		x        = 886552 // after stage 1, where the point's order is 73
 	)
-	plan, err := ecm.NewPlan(context.Background(), b1, b2)
+	program, err := ecm.NewProgram(context.Background(), b1, b2)
 	if err != nil {
 		return false, err
 	}
@@ -25,8 +25,8 @@ func passesCurveTest(k *curveKernel) (bool, error) {
 	n.Sub(n, seededNumber(k.Bits-64, 0)).Div(n, prime)
 	n.Sub(n, big.NewInt(int64(1-n.Bit(0)))).Mul(n, prime)
 
-	queue := plan.Queues([]*ecm.Search{{N: n, FirstSigma: sigma, Count: 1}})[0]
-	leg := queue.Next(ecm.Wave{Curves: 1, Unit: 1, Rounds: plan.Rounds()})
+	queue := program.Queues([]*ecm.Search{{N: n, FirstSigma: sigma, Count: 1}})[0]
+	leg := queue.Next(ecm.Wave{Curves: 1, Unit: 1, Rounds: program.Rounds()})
 	if err := runOn(k.Card, curveWork{k, leg, 1}, []int{0}, card.Public); err != nil {
 		return false, err
 	}

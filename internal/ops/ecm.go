@@ -11,8 +11,8 @@ import (
 // maxCurveItems is more curves than any machine finishes in a leg.
 const maxCurveItems = 1 << 20
 
-// Curves runs a queue's searches to their ends. After each leg it calls `settle`, which passes
-// a function to [ecm.Queue.Settle]. It must be called within [Engine.Do].
+// Curves runs a queue's searches to their ends. After each leg it calls `settle`, which
+// must call [ecm.Queue.Settle]. It must be called within [Engine.Do].
 //
 // An offer's time is that of all the curves in sight, though it runs only a leg. So a GPU is
 // started as soon as they pay for that, and takes over from the CPU when it is ready.

@@ -66,27 +66,29 @@ func inCall(t *testing.T, e *montgomery.Engine, f func(context.Context, *call) e
 }
 
 // finishCurves takes every curve of some searches, which share a queue, through all its stages.
-func finishCurves(t *testing.T, e *montgomery.Engine, plan *ecm.Plan, searches ...*ecm.Search) map[*ecm.Search][]*ecm.Curve {
+func finishCurves(t *testing.T, e *montgomery.Engine, program *ecm.Program, searches ...*ecm.Search) map[*ecm.Search][]*ecm.Curve {
 	finished := map[*ecm.Search][]*ecm.Curve{}
-	take := func(drawn []*ecm.Search) error {
+	take := func(drawn []*ecm.Search) {
 		for _, s := range drawn {
-			count := s.Finished(plan)
+			count := s.Finished(program)
 			finished[s] = append(finished[s], s.Begun[:count]...)
 			s.Take(count)
 		}
-		return nil
 	}
-	queues := plan.Queues(searches)
+	queues := program.Queues(searches)
 	require.Len(t, queues, 1)
 	inCall(t, e, func(ctx context.Context, c *call) error {
-		return c.core().Curves(ctx, queues[0], func() error { return queues[0].Settle(take) })
+		return c.core().Curves(ctx, queues[0], func() error {
+			queues[0].Settle(take)
+			return nil
+		})
 	})
 	return finished
 }
 
 // advanceOnCPU takes a search's first curves about so many rounds on.
-func advanceOnCPU(t *testing.T, plan *ecm.Plan, s *ecm.Search, curves, rounds int) {
-	leg := plan.Queues([]*ecm.Search{s})[0].Next(ecm.Wave{Curves: curves, Unit: 1, Rounds: rounds})
+func advanceOnCPU(t *testing.T, program *ecm.Program, s *ecm.Search, curves, rounds int) {
+	leg := program.Queues([]*ecm.Search{s})[0].Next(ecm.Wave{Curves: curves, Unit: 1, Rounds: rounds})
 	require.NoError(t, cpu.New().RunCurves(t.Context(), leg))
 }
 
@@ -101,7 +103,7 @@ type curveCase struct {
 // check holds the curves' stage 1 against the oracle, and their stage 2 against their orders modulo p: the last
 // of each number, and a sample. The first number has so many bits, and each begins with a run of ones.
 func (c curveCase) check(t *testing.T, e *montgomery.Engine, bits int) {
-	plan, err := ecm.NewPlan(t.Context(), c.b1, c.b2)
+	program, err := ecm.NewProgram(t.Context(), c.b1, c.b2)
 	require.NoError(t, err)
 	p, random := big.NewInt(c.p), bigref.NewGenerator(1)
 	var searches []*ecm.Search
@@ -111,12 +113,12 @@ func (c curveCase) check(t *testing.T, e *montgomery.Engine, bits int) {
 		searches = append(searches, &ecm.Search{N: n, FirstSigma: uint32(1<<32 - c.count*(i+1)), Count: c.count})
 	}
 	if c.resumed {
-		advanceOnCPU(t, plan, searches[0], c.count-1, ecm.StepRounds*(plan.Steps*2/3))
-		advanceOnCPU(t, plan, searches[0], c.count/2, ecm.StepRounds*(plan.Steps/3+1)+plan.BlockRounds)
+		advanceOnCPU(t, program, searches[0], c.count-1, ecm.StepRounds*(program.Steps*2/3))
+		advanceOnCPU(t, program, searches[0], c.count/2, ecm.StepRounds*(program.Steps/3+1)+program.BlockRounds)
 		require.Positive(t, searches[0].Begun[0].Bound)
-		require.False(t, plan.Finished(searches[0].Begun[0]))
+		require.False(t, program.Finished(searches[0].Begun[0]))
 	}
-	finished := finishCurves(t, e, plan, searches...)
+	finished := finishCurves(t, e, program, searches...)
 
 	const last = 40
 	due, seen := 0, 0
@@ -226,7 +228,7 @@ func TestAGPUTakesOverCurvesInBothStages(t *testing.T) {
 
 // The driver fails at its first load, which is enough to show what was wanted.
 func TestAutoTakesResiduesWhereTheyAreQuicker(t *testing.T) {
-	plan, err := ecm.NewPlan(t.Context(), 11_000, 0)
+	program, err := ecm.NewProgram(t.Context(), 11_000, 0)
 	require.NoError(t, err)
 	for _, c := range []struct {
 		bits, numbers, curves int
@@ -241,7 +243,7 @@ func TestAutoTakesResiduesWhereTheyAreQuicker(t *testing.T) {
 		}
 		driver := &refusingLoads{Driver: emulator.New(t, wholeHopper())}
 		core := (*ops.Engine)(open(t, ops.Config{Backend: engine.CUDA, Driver: driver}))
-		err := core.Do(t.Context(), func(ctx context.Context) error { return core.Curves(ctx, plan.Queues(searches)[0], nil) })
+		err := core.Do(t.Context(), func(ctx context.Context) error { return core.Curves(ctx, program.Queues(searches)[0], nil) })
 		assert.ErrorContains(t, err, "ptx/"+c.want+".ptx", "%+v", c)
 	}
 }

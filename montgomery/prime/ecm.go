@@ -54,10 +54,11 @@ func NewECMRun(numbers []*big.Int, curves Curves) (*ECMRun, error) {
 	}
 	r := &ECMRun{curves: filled, randomSigma: curves.Sigma == 0}
 	for i, n := range numbers {
-		if err := checkFactorable(n); err != nil && len(numbers) == 1 {
+		if err := checkFactorable(n); err != nil {
+			if len(numbers) > 1 {
+				err = fmt.Errorf("item %d: %w", i, err)
+			}
 			return nil, err
-		} else if err != nil {
-			return nil, fmt.Errorf("item %d: %w", i, err)
 		}
 		r.searches = append(r.searches, newECMSearch(new(big.Int).Set(n), filled))
 	}
@@ -108,7 +109,7 @@ func (r *ECMRun) Continue(ctx context.Context, e *montgomery.Engine, paused func
 		if !slices.ContainsFunc(r.searches, func(s *ecm.Search) bool { return s.Left() > 0 }) {
 			return paused()
 		}
-		plan, err := ecm.NewPlan(ctx, r.curves.B1, r.curves.B2)
+		program, err := ecm.NewProgram(ctx, r.curves.B1, r.curves.B2)
 		if err != nil {
 			return err
 		}
@@ -116,7 +117,7 @@ func (r *ECMRun) Continue(ctx context.Context, e *montgomery.Engine, paused func
 			return err
 		}
 		reported := 0
-		searcher := searcher{call: c, plan: plan, separates: true, save: r.curves.Save}
+		searcher := searcher{call: c, program: program, separates: true, save: r.curves.Save}
 		return searcher.run(ctx, r.searches, func(curvesLeft float64) error {
 			parts := max(reported, int(progressParts*(1-curvesLeft/total)))
 			c.advance(parts - reported)

@@ -99,10 +99,10 @@ func TestAGPUTakesOverWhenItHasStarted(t *testing.T) {
 	}
 	e := open(t, ops.Config{Backend: engine.Either, Driver: driver})
 	curves := Curves{B1: 200, Sigma: 1, Count: 1}
-	plan, err := ecm.NewPlan(t.Context(), curves.B1, 0)
+	program, err := ecm.NewProgram(t.Context(), curves.B1, 0)
 	require.NoError(t, err)
 	n := power(127, -1)
-	for cpu.New().CurvesTime(plan.Queues([]*ecm.Search{{N: n, Count: curves.Count}})[0]) < cost.Context/2 {
+	for cpu.New().CurvesTime(program.Queues([]*ecm.Search{{N: n, Count: curves.Count}})[0]) < cost.Context/2 {
 		curves.Count *= 2
 	}
 
@@ -154,17 +154,17 @@ func TestTheSampleCheckpointGoesOnToTheSameResidues(t *testing.T) {
 
 func TestACurveCutAnywhereFindsWhatItWouldHave(t *testing.T) {
 	e, numbers := onCPU(t), []*big.Int{product(big.NewInt(4000037), power(127, -1))}
-	plan, err := ecm.NewPlan(t.Context(), 20, 200_000)
+	program, err := ecm.NewProgram(t.Context(), 20, 200_000)
 	require.NoError(t, err)
 	stages := map[int]int{}
 	for sigma := range uint32(20) {
-		curves := Curves{B1: plan.B1, B2: plan.B2, Sigma: sigma + 1, Count: 1}
+		curves := Curves{B1: program.B1, B2: program.B2, Sigma: sigma + 1, Count: 1}
 		unbroken, run := newSavingRun(t, numbers, curves), newSavingRun(t, numbers, curves)
-		for range plan.Steps + plan.Blocks {
-			advanceOnCPU(t, plan, run.searches[0], 1, 1)
+		for range program.Steps + program.Blocks {
+			advanceOnCPU(t, program, run.searches[0], 1, 1)
 			require.NoError(t, run.Restore(checkpointOf(t, run.ECMRun)))
 		}
-		require.True(t, plan.Finished(run.searches[0].Begun[0]))
+		require.True(t, program.Finished(run.searches[0].Begun[0]))
 		assert.Equal(t, unbroken.finish(t, e), run.finish(t, e))
 		assert.Equal(t, unbroken.residues, run.residues)
 		stages[run.searches[0].Stage]++

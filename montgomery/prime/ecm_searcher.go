@@ -11,10 +11,10 @@ import (
 	"github.com/montgpu/montgpu/internal/round"
 )
 
-// searcher runs the curves of one plan on some numbers, and looks at what they find.
+// searcher runs the curves of one program on some numbers, and looks at what they find.
 type searcher struct {
 	*call
-	plan *ecm.Plan
+	program *ecm.Program
 	// separates says that a curve which finds all of its number is run again with lower bounds. Otherwise it has found nothing.
 	separates bool
 	// save is nil, or [Curves.Save].
@@ -23,15 +23,17 @@ type searcher struct {
 
 // run takes some searches to their ends. After each leg it tells `paused` how many curves are left at most.
 func (r searcher) run(ctx context.Context, searches []*ecm.Search, paused func(curvesLeft float64) error) error {
-	queues := r.plan.Queues(searches)
+	queues := r.program.Queues(searches)
 	for _, q := range queues {
 		err := r.core().Curves(ctx, q, func() error {
-			if err := q.Settle(func(drawn []*ecm.Search) error { return r.settle(ctx, drawn) }); err != nil {
+			var err error
+			q.Settle(func(drawn []*ecm.Search) { err = r.settle(ctx, drawn) })
+			if err != nil {
 				return err
 			}
 			var left float64
-			for _, each := range queues {
-				left += each.WorkLeft()
+			for _, other := range queues {
+				left += other.WorkLeft()
 			}
 			return paused(left)
 		})
@@ -72,7 +74,7 @@ func (r searcher) settle(ctx context.Context, searches []*ecm.Search) error {
 }
 
 func (r searcher) examine(ctx context.Context, s *ecm.Search) (o outcome, err error) {
-	o.curves = s.Begun[:s.Finished(r.plan)]
+	o.curves = s.Begun[:s.Finished(r.program)]
 	// One greatest common divisor clears most runs of curves.
 	const together = 256
 	suspect := make([]bool, round.DivUp(len(o.curves), together))
@@ -117,13 +119,13 @@ func (r searcher) separate(ctx context.Context, c *ecm.Curve, stage int) (*big.I
 	if root := perfectRoot(c.N); root != nil {
 		return root, nil
 	}
-	nothing, all := int64(1), r.plan.B1
+	nothing, all := int64(1), r.program.B1
 	if stage == 2 {
-		nothing, all = r.plan.B1, r.plan.B2
+		nothing, all = r.program.B1, r.program.B2
 	}
 	for all-nothing > 1 {
 		middle := (nothing + all) / 2
-		divisor, err := r.repeat(ctx, c, min(middle, r.plan.B1), middle)
+		divisor, err := r.repeat(ctx, c, min(middle, r.program.B1), middle)
 		switch {
 		case err != nil:
 			return nil, err
@@ -140,20 +142,22 @@ func (r searcher) separate(ctx context.Context, c *ecm.Curve, stage int) (*big.I
 
 // repeat returns the divisor that a curve finds with other bounds.
 func (c *call) repeat(ctx context.Context, curve *ecm.Curve, b1, b2 int64) (divisor *big.Int, err error) {
-	plan, err := ecm.NewPlan(ctx, b1, b2)
+	program, err := ecm.NewProgram(ctx, b1, b2)
 	if err != nil {
 		return nil, err
 	}
 	s := &ecm.Search{N: curve.N, FirstSigma: curve.Sigma, Count: 1}
-	q := plan.Queues([]*ecm.Search{s})[0]
-	take := func([]*ecm.Search) error {
-		if plan.Finished(s.Begun[0]) {
+	q := program.Queues([]*ecm.Search{s})[0]
+	take := func([]*ecm.Search) {
+		if program.Finished(s.Begun[0]) {
 			divisor, _ = s.Begun[0].Divisor()
 			s.Take(1)
 		}
-		return nil
 	}
-	err = c.core().Curves(ctx, q, func() error { return q.Settle(take) })
+	err = c.core().Curves(ctx, q, func() error {
+		q.Settle(take)
+		return nil
+	})
 	return divisor, err
 }
 
@@ -164,7 +168,7 @@ func (r searcher) residuesOf(ctx context.Context, curves []*ecm.Curve) ([]Residu
 		c := curves[i]
 		if x := new(big.Int).ModInverse(&c.Numbers[ecm.Z], c.N); x != nil {
 			x.Mod(x.Mul(x, &c.Numbers[ecm.X]), c.N)
-			residues[i] = Residue{N: c.N, Sigma: c.Sigma, B1: r.plan.B1, X: x}
+			residues[i] = Residue{N: c.N, Sigma: c.Sigma, B1: r.program.B1, X: x}
 		}
 	})
 	return slices.DeleteFunc(residues, func(r Residue) bool { return r.X == nil }), err

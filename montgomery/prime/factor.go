@@ -48,7 +48,7 @@ func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 	results, causes := make([]Factorization, len(numbers)), make([]error, len(numbers))
 	err := perform(ctx, e, len(numbers), func(ctx context.Context, c *call) error {
 		const maxItems = 1 << 20
-		plans, budget := newLevelPlans(ctx), int(min(cmp.Or(steps, DefaultSteps), math.MaxInt))
+		programs, budget := newLevelPrograms(ctx), int(min(cmp.Or(steps, DefaultSteps), math.MaxInt))
 		for lo := 0; lo < len(numbers); lo += maxItems {
 			var items []item
 			for i, n := range numbers[lo:min(lo+maxItems, len(numbers))] {
@@ -61,7 +61,7 @@ func Factor(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, steps
 					items = append(items, item{Factorization: &results[lo+i], pieces: []*big.Int{n}, budget: budget})
 				}
 			}
-			if err := c.factor(ctx, items, &plans); err != nil {
+			if err := c.factor(ctx, items, &programs); err != nil {
 				return err
 			}
 		}
@@ -118,7 +118,7 @@ func (it *item) spend(steps int) { it.budget -= min(it.budget, steps*it.weight()
 
 // factor repeats two steps until no item has a composite left: it tests every new piece for primality, and it tries
 // to split the last composite of some items. Curves wait until all items need them, so that they share the machine.
-func (c *call) factor(ctx context.Context, all []item, plans *levelPlans) error {
+func (c *call) factor(ctx context.Context, all []item, programs *levelPrograms) error {
 	items := make([]*item, len(all))
 	err := each(ctx, len(all), 64, func(i int) {
 		items[i] = &all[i]
@@ -135,7 +135,7 @@ func (c *call) factor(ctx context.Context, all []item, plans *levelPlans) error 
 		if len(fresh) > 0 {
 			err = c.splitByPollard(ctx, fresh)
 		} else {
-			err = c.splitByCurves(ctx, items, plans)
+			err = c.splitByCurves(ctx, items, programs)
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"runtime"
 
+	"github.com/montgpu/montgpu/internal/cpu"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -25,9 +26,8 @@ type tuning struct {
 const (
 	twinConstant = 0.6601618
 	maxPositions = 1 << 22
-	// The host's times, in nanoseconds: for a pass, and on one core for a candidate,
-	// for dividing a word, and for marking a multiple in the sieve.
-	passTime, candidateTime, divisionTime, markTime = 50e3, 400, 6, 1.5
+	// A range of so many mean gaps is taken to hold a prime.
+	safeGaps = 400
 )
 
 func newTuning(e *montgomery.Engine, whole span, safe bool) tuning {
@@ -39,7 +39,7 @@ func newTuning(e *montgomery.Engine, whole span, safe bool) tuning {
 	}
 	// A scan's memory is a few numbers, and the survivors of a window.
 	t.maxScans = max(1, batchBytes/(512+t.bits+int(8*t.candidates(trialBits))))
-	t.mayBeEmpty = whole.size().Cmp(big.NewInt(int64(400*t.gap))) < 0
+	t.mayBeEmpty = whole.size().Cmp(big.NewInt(int64(safeGaps*t.gap))) < 0
 	return t
 }
 
@@ -53,7 +53,7 @@ func (t tuning) candidates(boundBits int) float64 {
 func (t tuning) batchTime(n int) float64 {
 	// The error can be ignored, since running the batch returns it too.
 	plan, _ := t.planner.Plan(montgomery.Shape{Operation: montgomery.OpModExpSecret, Count: n, ModulusBits: t.bits, ExponentBits: t.bits})
-	return passTime + float64(plan.Estimate) + float64(n)*candidateTime/float64(runtime.GOMAXPROCS(0))
+	return cpu.SearchPassTime + float64(plan.Estimate) + float64(n)*cpu.CandidateTime/float64(runtime.GOMAXPROCS(0))
 }
 
 // sieveFor returns the sieve with which that many scans are predicted to end soonest.
@@ -63,7 +63,7 @@ func (t tuning) sieveFor(scans int) sieve {
 	waves := math.Ceil(float64(scans) / float64(runtime.GOMAXPROCS(0)))
 	for boundBits := trialBits; boundBits <= maxSieveBits; boundBits += 2 {
 		primes := math.Exp2(float64(boundBits)) / (float64(boundBits) * math.Ln2)
-		sieving := primes*divisionTime*(2+float64(t.bits*boundBits)/(64*64)) + 2*t.power*float64(best.positions)*markTime
+		sieving := primes*cpu.SieveDivisionTime*(2+float64(t.bits*boundBits)/(64*64)) + 2*t.power*float64(best.positions)*cpu.SieveMarkTime
 		candidates := float64(scans) * t.candidates(boundBits)
 		batch := min(candidates, 1<<16)
 		if time := waves*sieving + t.batchTime(int(batch))*candidates/batch; time < least {

@@ -2,7 +2,7 @@ package ecm
 
 import "math/big"
 
-// Position says how far a curve has come, in terms that hold for every plan of its bounds.
+// Position says how far a curve has come, in terms that hold for every program of its bounds.
 type Position struct {
 	// Steps counts the leading bits of lcm(1..B1) that the ladder has taken.
 	Steps int

@@ -1,4 +1,4 @@
-// Package ecm plans the elliptic curve method, in a form that the CPU and a GPU both follow.
+// Package ecm describes the elliptic curve method, in a form that the CPU and a GPU both follow.
 //
 // The curve of a number sigma is the Montgomery curve with (A + 2)/4 = d = sigma/2^32, and its point has x = 2.
 // That is GMP-ECM's parametrisation 3. A point is kept as X, Z with x = X/Z, so Z is 0 modulo a prime
@@ -61,8 +61,8 @@ const (
 // StepRounds is how many rounds a step of the ladder takes.
 const StepRounds = 4
 
-// Plan is the work of one curve. It depends on the bounds alone, and never changes.
-type Plan struct {
+// Program is the work of one curve. It depends on the bounds alone, and never changes.
+type Program struct {
 	B1, B2 int64
 	// Steps counts those of the ladder. Each adds the even multiple to the odd one, and doubles
 	// one of the two: the odd one if bit step%32 of Flips[step/32] is set.
@@ -72,14 +72,14 @@ type Plan struct {
 	Stage2
 }
 
-// NewPlan returns the plan for bounds, of which b1 is at least 2. It has no stage 2 unless b2 is above b1.
-func NewPlan(ctx context.Context, b1, b2 int64) (*Plan, error) {
+// NewProgram returns the program for bounds, of which b1 is at least 2. It has no stage 2 unless b2 is above b1.
+func NewProgram(ctx context.Context, b1, b2 int64) (*Program, error) {
 	scalar, err := leastCommonMultiple(ctx, b1)
 	if err != nil {
 		return nil, err
 	}
 	// The ladder begins with 0 and 1 times the point. The scalar is even, so it ends in X and Z.
-	p := &Plan{B1: b1, B2: b2, Steps: scalar.BitLen(), Slots: StateSlots}
+	p := &Program{B1: b1, B2: b2, Steps: scalar.BitLen(), Slots: StateSlots}
 	p.Flips = make([]uint32, p.Steps/32+1)
 	for step := range p.Steps {
 		bit := p.Steps - 1 - step
@@ -92,10 +92,10 @@ func NewPlan(ctx context.Context, b1, b2 int64) (*Plan, error) {
 }
 
 // Rounds returns about how many a curve takes in all.
-func (p *Plan) Rounds() int { return StepRounds*p.Steps + p.Blocks*p.BlockRounds }
+func (p *Program) Rounds() int { return StepRounds*p.Steps + p.Blocks*p.BlockRounds }
 
 // Time returns that of all the rounds, from that of one. It stops at a century, so as not to overflow.
-func (p *Plan) Time(round time.Duration) time.Duration {
+func (p *Program) Time(round time.Duration) time.Duration {
 	const century = 100 * 365 * 24 * time.Hour
 	return time.Duration(min(float64(round)*float64(p.Rounds()), float64(century)))
 }

@@ -14,7 +14,7 @@ func (r Range) Len() int { return r.End - r.First }
 // A Leg takes some curves from one position to another. A back end loads their first StateSlots slots, does
 // the steps of Ladder, the rounds of Begin, the blocks of Gather and the rounds of End, and calls Store.
 type Leg struct {
-	*Plan
+	*Program
 	// Curves has those of one N next to each other.
 	Curves         []*Curve
 	Ladder, Gather Range
@@ -28,10 +28,10 @@ type Leg struct {
 // A mark is a position as one number: the ladder's steps, plus the blocks of stage 2.
 type mark int
 
-func (p *Plan) finish() mark { return mark(p.Steps + p.Blocks) }
+func (p *Program) finish() mark { return mark(p.Steps + p.Blocks) }
 
 // markOf returns the last mark that is not past a position.
-func (p *Plan) markOf(at Position) mark {
+func (p *Program) markOf(at Position) mark {
 	if at.Bound == 0 || p.Blocks == 0 {
 		return mark(min(at.Steps, p.Steps))
 	}
@@ -39,15 +39,15 @@ func (p *Plan) markOf(at Position) mark {
 }
 
 // Finished reports whether a curve has been through all its stages.
-func (p *Plan) Finished(c *Curve) bool { return p.markOf(c.Position) == p.finish() }
+func (p *Program) Finished(c *Curve) bool { return p.markOf(c.Position) == p.finish() }
 
 // roundsTo returns about how many it takes to reach a mark.
-func (p *Plan) roundsTo(m mark) int {
+func (p *Program) roundsTo(m mark) int {
 	return StepRounds*min(int(m), p.Steps) + p.BlockRounds*max(int(m)-p.Steps, 0)
 }
 
 // after returns the mark that is about so many rounds past another. That is at least the next, and at most the finish.
-func (p *Plan) after(from mark, rounds int) mark {
+func (p *Program) after(from mark, rounds int) mark {
 	total := p.roundsTo(from) + rounds
 	to := mark(total / StepRounds)
 	if beyond := total - StepRounds*p.Steps; beyond > 0 && p.Blocks > 0 {
@@ -56,13 +56,13 @@ func (p *Plan) after(from mark, rounds int) mark {
 	return min(max(to, from+1), p.finish())
 }
 
-func (p *Plan) newLeg(curves []*Curve, from, to mark) *Leg {
+func (p *Program) newLeg(curves []*Curve, from, to mark) *Leg {
 	l := &Leg{
-		Plan:   p,
-		Curves: curves,
-		Ladder: Range{min(int(from), p.Steps), min(int(to), p.Steps)},
-		Gather: Range{max(int(from)-p.Steps, 0), max(int(to)-p.Steps, 0)},
-		Begin:  []Round{copying(Pair{X, Z}, Pair{X, Z}), copying(Pair{OddX, OddZ}, Pair{OddX, OddZ})},
+		Program: p,
+		Curves:  curves,
+		Ladder:  Range{min(int(from), p.Steps), min(int(to), p.Steps)},
+		Gather:  Range{max(int(from)-p.Steps, 0), max(int(to)-p.Steps, 0)},
+		Begin:   []Round{copying(Pair{X, Z}, Pair{X, Z}), copying(Pair{OddX, OddZ}, Pair{OddX, OddZ})},
 	}
 	l.to.Steps = l.Ladder.End
 	switch {

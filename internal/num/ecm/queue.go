@@ -30,7 +30,7 @@ func (s *Search) Left() int {
 }
 
 // Finished returns how many of the begun curves have finished, up to the first that has not.
-func (s *Search) Finished(p *Plan) (curves int) {
+func (s *Search) Finished(p *Program) (curves int) {
 	for curves < len(s.Begun) && p.Finished(s.Begun[curves]) {
 		curves++
 	}
@@ -57,9 +57,9 @@ func (s *Search) Begin(count int) []*Curve {
 	return s.Begun[:count]
 }
 
-// Queue shares a machine between the searches of one plan, on numbers that the same kernels serve.
+// Queue shares a machine between the searches of one program, on numbers that the same kernels serve.
 type Queue struct {
-	*Plan
+	*Program
 	// Bits is the length of the longest number.
 	Bits int
 	// open has the searches that have curves left. The last leg was drawn from the first `drawn` of them.
@@ -71,7 +71,7 @@ type Queue struct {
 }
 
 // Queues returns those of some searches, in the order of their first numbers.
-func (p *Plan) Queues(searches []*Search) (queues []*Queue) {
+func (p *Program) Queues(searches []*Search) (queues []*Queue) {
 	bySize := map[int]*Queue{}
 	for _, s := range searches {
 		if s.Left() == 0 {
@@ -80,7 +80,7 @@ func (p *Plan) Queues(searches []*Search) (queues []*Queue) {
 		size := kernels.ECMSize(s.N.BitLen())
 		q := bySize[size]
 		if q == nil {
-			q = &Queue{Plan: p}
+			q = &Queue{Program: p}
 			bySize[size] = q
 			queues = append(queues, q)
 		}
@@ -169,9 +169,9 @@ func (q *Queue) shares(w Wave) (counts []int) {
 }
 
 // Settle passes the searches that legs have been drawn from to f, which takes their finished curves. It then drops those that have ended.
-func (q *Queue) Settle(f func([]*Search) error) error {
+func (q *Queue) Settle(f func([]*Search)) {
 	drawn := q.open[:q.drawn]
-	err := f(drawn)
+	f(drawn)
 	// Those that go on move up to the rest, which may be many more.
 	first := len(drawn)
 	for _, s := range slices.Backward(drawn) {
@@ -182,5 +182,4 @@ func (q *Queue) Settle(f func([]*Search) error) error {
 		}
 	}
 	q.open, q.drawn = q.open[first:], 0
-	return err
 }

@@ -10,28 +10,27 @@ import (
 
 // queueOf returns one with a search of each count. Search i is modulo 2i + 3.
 func queueOf(t *testing.T, counts ...int) (*Queue, []*Search) {
-	plan, err := NewPlan(t.Context(), 1000, 200_000)
+	program, err := NewProgram(t.Context(), 1000, 200_000)
 	require.NoError(t, err)
 	var searches []*Search
 	for i, count := range counts {
 		searches = append(searches, &Search{N: big.NewInt(int64(2*i + 3)), FirstSigma: 1, Count: count})
 	}
-	return plan.Queues(searches)[0], searches
+	return program.Queues(searches)[0], searches
 }
 
 // pretend moves a leg's curves to its end, takes those that have finished, and returns how many of each search it had.
-func pretend(t *testing.T, q *Queue, w Wave) map[int]int {
+func pretend(q *Queue, w Wave) map[int]int {
 	leg, counts := q.Next(w), map[int]int{}
 	for _, c := range leg.Curves {
 		leg.Store(c, 1, func([]big.Word, Slot) {})
 		counts[int(c.N.Int64()-3)/2]++
 	}
-	require.NoError(t, q.Settle(func(drawn []*Search) error {
+	q.Settle(func(drawn []*Search) {
 		for _, s := range drawn {
-			s.Take(s.Finished(q.Plan))
+			s.Take(s.Finished(q.Program))
 		}
-		return nil
-	}))
+	})
 	return counts
 }
 
@@ -51,14 +50,14 @@ func TestSearchesShareAWave(t *testing.T) {
 		"a short one fills a unit": {[]int{3, 96, 96}, 128, 64, map[int]int{0: 3, 1: 64}},
 	} {
 		q, _ := queueOf(t, c.counts...)
-		assert.Equal(t, c.want, pretend(t, q, Wave{c.curves, c.unit, wholeCurve}), name)
+		assert.Equal(t, c.want, pretend(q, Wave{c.curves, c.unit, wholeCurve}), name)
 	}
 }
 
 func TestLongSearchesEndInOrder(t *testing.T) {
 	q, searches := queueOf(t, 5000, 5000, 5000)
 	for searches[0].Left() > 0 {
-		pretend(t, q, Wave{16, 1, wholeCurve})
+		pretend(q, Wave{16, 1, wholeCurve})
 	}
 	assert.Less(t, searches[2].Tried, 100)
 	assert.Equal(t, searches[1].Left()+searches[2].Left(), q.Curves())
@@ -67,21 +66,20 @@ func TestLongSearchesEndInOrder(t *testing.T) {
 func TestASearchThatSplitsLeavesItsRoomToTheOthers(t *testing.T) {
 	q, searches := queueOf(t, 96, 96)
 	q.Next(Wave{8, 1, wholeCurve})
-	require.NoError(t, q.Settle(func([]*Search) error {
+	q.Settle(func([]*Search) {
 		searches[0].Factor = big.NewInt(3)
 		searches[0].Take(1)
-		return nil
-	}))
+	})
 	assert.Equal(t, 96, q.Curves())
-	assert.Equal(t, map[int]int{1: 8}, pretend(t, q, Wave{8, 1, wholeCurve}))
+	assert.Equal(t, map[int]int{1: 8}, pretend(q, Wave{8, 1, wholeCurve}))
 }
 
 func TestAWiderWaveCatchesUpAndThenRunsAsOne(t *testing.T) {
 	q, searches := queueOf(t, 100)
-	pretend(t, q, Wave{4, 1, q.Rounds() / 2})
+	pretend(q, Wave{4, 1, q.Rounds() / 2})
 	assert.InDelta(t, 98, q.WorkLeft(), 0.5)
-	assert.Equal(t, map[int]int{0: 60}, pretend(t, q, Wave{64, 1, wholeCurve}))
+	assert.Equal(t, map[int]int{0: 60}, pretend(q, Wave{64, 1, wholeCurve}))
 	assert.Zero(t, searches[0].Tried)
-	assert.Equal(t, map[int]int{0: 64}, pretend(t, q, Wave{64, 1, wholeCurve}))
+	assert.Equal(t, map[int]int{0: 64}, pretend(q, Wave{64, 1, wholeCurve}))
 	assert.InDelta(t, 36, q.WorkLeft(), 0)
 }

@@ -53,7 +53,7 @@ func strideFor(b2 int64) int64 {
 	return 2 * 3 * 5 * 5 * 7
 }
 
-func (p *Plan) addStage2(ctx context.Context, b1, b2 int64) error {
+func (p *Program) addStage2(ctx context.Context, b1, b2 int64) error {
 	stride := strideFor(b2)
 	p.stride = stride
 	var babies []int64
@@ -125,18 +125,18 @@ func makeEven(mask []uint32) (count int) {
 }
 
 // reserve returns the first of n new slots.
-func (p *Plan) reserve(n int) Slot {
+func (p *Program) reserve(n int) Slot {
 	p.Slots += n
 	return Slot(p.Slots - n)
 }
 
-func (p *Plan) reservePair() Pair {
+func (p *Program) reservePair() Pair {
 	first := p.reserve(2)
 	return Pair{first, first + 1}
 }
 
 // writeRounds fills in begin, Block and end.
-func (p *Plan) writeRounds(stride int64, multiples []int64) {
+func (p *Program) writeRounds(stride int64, multiples []int64) {
 	w := writer{scratch: p.reservePair(), denominator: p.reserve(1)}
 	step, next, afterNext := p.reservePair(), p.reservePair(), p.reservePair()
 	p.step, p.next, p.afterNext, p.scratch = step, next, afterNext, w.scratch
