@@ -25,6 +25,12 @@ var backends = map[C.int64_t]montgomery.Backend{
 	C.MONTGPU_CPU:  montgomery.CPU,
 }
 
+var operations = map[C.int64_t]montgomery.Operation{
+	C.MONTGPU_OP_MODEXP:        montgomery.OpModExp,
+	C.MONTGPU_OP_MODMUL:        montgomery.OpModMul,
+	C.MONTGPU_OP_MODEXP_SECRET: montgomery.OpModExpSecret,
+}
+
 //export montgpu_engine_open
 func montgpu_engine_open(call C.montgpu_call, config C.montgpu_config, engine *C.montgpu_engine) C.montgpu_status {
 	return create(call, engine, func(context.Context) (io.Closer, error) {
@@ -67,5 +73,42 @@ func montgpu_engine_stats(call C.montgpu_call, engine C.montgpu_engine, stats *C
 			threads:      C.int64_t(runtime.GOMAXPROCS(0)),
 		}
 		return nil
+	})
+}
+
+//export montgpu_engine_devices
+func montgpu_engine_devices(call C.montgpu_call, engine C.montgpu_engine, devices *C.montgpu_devices) C.montgpu_status {
+	return use(call, engine, func(_ context.Context, e *montgomery.Engine) error {
+		if devices == nil {
+			return errNoResult
+		}
+		s := e.Stats()
+		*devices = C.montgpu_devices{in_use: C.uint64_t(s.InUse), lost: C.uint64_t(s.Lost)}
+		return nil
+	})
+}
+
+//export montgpu_engine_warm
+func montgpu_engine_warm(call C.montgpu_call, engine C.montgpu_engine, shapes address, count C.size_t) C.montgpu_status {
+	return use(call, engine, func(ctx context.Context, e *montgomery.Engine) error {
+		given, err := view[C.montgpu_shape]("shapes", shapes, count)
+		if err != nil {
+			return err
+		}
+		var wanted []montgomery.Shape
+		for _, s := range given {
+			operation, known := operations[s.operation]
+			if !known {
+				return fmt.Errorf("%w: there is no operation %d", montgomery.ErrInvalid, s.operation)
+			}
+			wanted = append(wanted, montgomery.Shape{
+				Operation:    operation,
+				Count:        int(s.count),
+				ModulusBits:  int(s.modulus_bits),
+				ExponentBits: int(s.exponent_bits),
+				OneModulus:   s.one_modulus != 0,
+			})
+		}
+		return e.Warm(ctx, wanted...)
 	})
 }

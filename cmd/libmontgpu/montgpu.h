@@ -153,6 +153,28 @@ typedef struct {
 
 MONTGPU_CHECKED montgpu_status montgpu_engine_stats(montgpu_call call, montgpu_engine engine, montgpu_stats *stats);
 
+/* A bit for each GPU, by its index. */
+typedef struct {
+    uint64_t in_use;
+    uint64_t lost; /* unusable until the process restarts */
+} montgpu_devices;
+
+MONTGPU_CHECKED montgpu_status montgpu_engine_devices(
+    montgpu_call call, montgpu_engine engine, montgpu_devices *devices);
+
+enum { MONTGPU_OP_MODEXP = 0, MONTGPU_OP_MODMUL = 1, MONTGPU_OP_MODEXP_SECRET = 2 };
+
+/* A batch of `count` items, with odd moduli of about one length. */
+typedef struct {
+    int64_t operation, count, modulus_bits, exponent_bits;
+    int64_t one_modulus; /* 1 if all the items share it */
+} montgpu_shape;
+
+/* Returns when the kernels are ready that such batches would use, and those that earlier calls would have
+ * gained by. So a trial encryption and decryption, and then this with no shapes, readies Paillier. */
+MONTGPU_CHECKED montgpu_status montgpu_engine_warm(
+    montgpu_call call, montgpu_engine engine, MONTGPU_ITEMS(const montgpu_shape) shapes, size_t count);
+
 /* ---- Batches. An operand of one number applies to every item; the others must be equally long.
  *
  * `z` is MONTGPU_UNSIGNED, with a slot for each item that is at least as wide as `m`. It may be the very

@@ -12,7 +12,7 @@ import importlib.metadata
 
 from montgpu import paillier
 from montgpu._arithmetic import gcd, invert, is_prime, jacobi, mulmod, powmod, powmod_sec
-from montgpu._engine import Stats, configure, set_threads, stats
+from montgpu._engine import Shape, Stats, configure, set_threads, stats, warm
 from montgpu._errors import DeviceError, Error, ForkError, InvalidError, OutOfMemoryError, RangeError, Status
 from montgpu._library import version
 
@@ -23,6 +23,7 @@ __all__ = [
     "InvalidError",
     "OutOfMemoryError",
     "RangeError",
+    "Shape",
     "Stats",
     "Status",
     "configure",
@@ -37,6 +38,7 @@ __all__ = [
     "set_threads",
     "stats",
     "version",
+    "warm",
 ]
 
 

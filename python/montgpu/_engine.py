@@ -73,10 +73,53 @@ class Stats:
     device_bytes: int  # GPU memory held now
     handles: int  # keys, arrays and other objects that are alive
     threads: int  # cores that it may use at once
+    in_use: tuple[int, ...] = ()  # the indices of the GPUs that it uses
+    lost: tuple[int, ...] = ()  # and of those that are unusable until the process restarts
 
 
 def stats() -> Stats:
     """Returns the engine's counters, which show whether a GPU is used."""
     counters = _header.Stats()
+    devices = _header.Devices()
     _library.call("engine_stats", engine(), ctypes.byref(counters), brief=True)
-    return Stats(*(getattr(counters, field.name) for field in dataclasses.fields(Stats)))
+    _library.call("engine_devices", engine(), ctypes.byref(devices), brief=True)
+    counts = {field[0]: getattr(counters, field[0]) for field in counters._fields_}
+    return Stats(**counts, in_use=_indices(devices.in_use), lost=_indices(devices.lost))
+
+
+def _indices(bits: int) -> tuple[int, ...]:
+    return tuple(i for i in range(bits.bit_length()) if bits >> i & 1)
+
+
+_OPERATIONS = {
+    "powmod": _header.Operation.MODEXP,
+    "mulmod": _header.Operation.MODMUL,
+    "powmod_sec": _header.Operation.MODEXP_SECRET,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """A batch of `count` items for the function of that name, with odd moduli of about one length."""
+
+    operation: Literal["powmod", "mulmod", "powmod_sec"]
+    count: int
+    modulus_bits: int
+    exponent_bits: int | None = None  # by default the modulus's
+    one_modulus: bool = False
+
+    def _to_c(self) -> _header.Shape:
+        if self.operation not in _OPERATIONS:
+            raise ValueError(f"the operation is one of {list(_OPERATIONS)}, and not {self.operation!r}")
+        exponent_bits = self.modulus_bits if self.exponent_bits is None else self.exponent_bits
+        fields = _OPERATIONS[self.operation], self.count, self.modulus_bits, exponent_bits, self.one_modulus
+        return _header.Shape(*map(_header.int64, fields))
+
+
+def warm(*shapes: Shape) -> None:
+    """Waits for the kernels that such batches would use, and for those that earlier calls would have gained by.
+
+    So a trial encryption and decryption, and then this with no shapes, readies Paillier.
+    """
+    given = (_header.Shape * len(shapes))(*(shape._to_c() for shape in shapes))
+    _library.call("engine_warm", engine(), given, len(shapes))

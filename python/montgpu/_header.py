@@ -2,7 +2,7 @@
 
 import enum
 import operator
-from ctypes import Structure, c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_void_p
+from ctypes import Structure, c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,12 @@ class Backend(enum.IntEnum):
     AUTO = 0
     CUDA = 1
     CPU = 2
+
+
+class Operation(enum.IntEnum):
+    MODEXP = 0
+    MODMUL = 1
+    MODEXP_SECRET = 2
 
 
 class Format(enum.IntEnum):
@@ -86,6 +92,14 @@ class Stats(Structure):
     _fields_ = tuple(
         (name, c_int64) for name in ("gpu_items", "cpu_items", "fallbacks", "device_bytes", "handles", "threads")
     )
+
+
+class Devices(Structure):
+    _fields_ = (("in_use", c_uint64), ("lost", c_uint64))
+
+
+class Shape(Structure):
+    _fields_ = tuple((name, c_int64) for name in ("operation", "count", "modulus_bits", "exponent_bits", "one_modulus"))
 
 
 class Plain(Structure):

@@ -155,7 +155,14 @@ def test_the_version_is_the_projects():
 def test_constants_and_structures_are_those_of_the_header():
     flags = "WITH_EXPONENT", "WITH_BITS", "PACKED", "FULL_WIDTH", "KEEP_RANDOMNESS"
     claims = [f"MONTGPU_{name} == {getattr(_header, name)}" for name in flags]
-    for prefix, members in ("", montgpu.Status), ("", _header.Backend), ("", _header.Format), ("KIND_", _header.Kind):
+    prefixes = {
+        montgpu.Status: "",
+        _header.Backend: "",
+        _header.Format: "",
+        _header.Kind: "KIND_",
+        _header.Operation: "OP_",
+    }
+    for members, prefix in prefixes.items():
         claims += [f"MONTGPU_{prefix}{member.name} == {member.value}" for member in members]
     for structure in ctypes.Structure.__subclasses__():
         if structure.__module__ == _header.__name__:

@@ -180,3 +180,20 @@ atexit.register(lambda: print(montgpu.powmod(4, 13, 497), montgpu.stats().gpu_it
         montgpu.configure("gpu")
     with pytest.raises(ValueError, match="0 threads"):
         montgpu.set_threads(0)
+
+
+def test_a_warm_engine_runs_its_first_batch_on_its_gpu():
+    script = """
+import montgpu
+montgpu.warm()
+montgpu.warm(montgpu.Shape("powmod", 20_000, 1024, one_modulus=True), montgpu.Shape("powmod_sec", 1, 256, 64))
+before = montgpu.stats()
+if before.in_use:
+    montgpu.powmod(3, [2**1023 + i for i in range(20_000)], 2**1024 - 105)
+print(montgpu.stats().cpu_items - before.cpu_items, before.lost)
+"""
+    assert run(script) == "0 ()\n"
+    with pytest.raises(ValueError, match="not 'gcd'"):
+        montgpu.warm(montgpu.Shape("gcd", 1, 64))
+    with pytest.raises(montgpu.InvalidError):
+        montgpu.warm(montgpu.Shape("powmod", 1, -64))
