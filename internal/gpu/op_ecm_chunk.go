@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math/big"
+	"sort"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
@@ -141,30 +142,48 @@ func (c *curveChunk) Pack(ctx context.Context) error {
 	stage(c.begin, c.leg.Begin)
 	stage(c.block, c.leg.Block)
 	stage(c.end, c.leg.End)
-	return parallel.For(ctx, len(c.groups), 1, func(i, _ int) { c.packGroup(i) })
+	err := parallel.For(ctx, len(c.groups), 1, func(i, _ int) {
+		n := c.groups[i].curves[0].N
+		putWords(c.moduli.Number(i), n.Bits())
+		if c.Residues > 0 {
+			copy(c.constants.Bytes()[i*c.constantBytes():], rns.Folded(c.system(), n).Tables)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return c.eachPlace(ctx, c.packPlace)
 }
+
+// eachPlace calls f for every place of the grid, with the index of its group, on all cores.
+func (c *curveChunk) eachPlace(ctx context.Context, f func(group, place int)) error {
+	return parallel.For(ctx, c.stride, 1024, func(lo, hi int) {
+		group := sort.Search(len(c.groups), func(i int) bool { return c.groups[i].end > lo })
+		for place := lo; place < hi; place++ {
+			if place == c.groups[group].end {
+				group++
+			}
+			f(group, place)
+		}
+	})
+}
+
+func putWords(to, words []big.Word) { clear(to[copy(to, words):]) }
 
 // stage fills a region that was placed for some values. They therefore fit.
 func stage[T uint32 | ecm.Round](r card.Region, values []T) {
 	_, _ = binary.Encode(r.Bytes(), binary.LittleEndian, values)
 }
 
-// packGroup pads the group with copies of its last curve.
-func (c *curveChunk) packGroup(i int) {
-	put := func(to, words []big.Word) { clear(to[copy(to, words):]) }
-	g, constants := c.groups[i], i*c.constantBytes()
-	put(c.moduli.Number(i), g.curves[0].N.Bits())
-	if c.Residues > 0 {
-		copy(c.constants.Bytes()[constants:], rns.Folded(c.system(), g.curves[0].N).Tables)
-	}
-	for place := g.place; place < g.end; place++ {
-		curve := g.curves[min(place-g.place, len(g.curves)-1)]
-		record := c.curves.Bytes()[curveBytes*place:]
-		binary.LittleEndian.PutUint32(record, uint32(constants/4))
-		binary.LittleEndian.PutUint32(record[4:], curve.Sigma)
-		for slot := range ecm.StateSlots {
-			put(c.numbers.Number(ecm.StateSlots*place+slot), curve.Load(ecm.Slot(slot)))
-		}
+// packPlace pads a group with copies of its last curve.
+func (c *curveChunk) packPlace(group, place int) {
+	g := &c.groups[group]
+	curve := g.curves[min(place-g.place, len(g.curves)-1)]
+	record := c.curves.Bytes()[curveBytes*place:]
+	binary.LittleEndian.PutUint32(record, uint32(group*c.constantBytes()/4))
+	binary.LittleEndian.PutUint32(record[4:], curve.Sigma)
+	for slot := range ecm.StateSlots {
+		putWords(c.numbers.Number(ecm.StateSlots*place+slot), curve.Load(ecm.Slot(slot)))
 	}
 }
 
@@ -245,11 +264,17 @@ func (c *curveChunk) decodeStates(q *card.Queue) {
 }
 
 func (c *curveChunk) Unpack() (declined []int) {
-	for _, g := range c.groups {
-		for i, curve := range g.curves {
-			first := ecm.StateSlots * (g.place + i)
-			c.leg.Store(curve, len(curve.N.Bits()), func(to []big.Word, slot ecm.Slot) { copy(to, c.numbers.Number(first+int(slot))) })
-		}
-	}
+	_ = c.eachPlace(context.Background(), c.unpackPlace) // only its context could fail it
 	return nil
+}
+
+func (c *curveChunk) unpackPlace(group, place int) {
+	g := &c.groups[group]
+	if place-g.place >= len(g.curves) {
+		return
+	}
+	curve := g.curves[place-g.place]
+	c.leg.Store(curve, len(curve.N.Bits()), func(to []big.Word, slot ecm.Slot) {
+		copy(to, c.numbers.Number(ecm.StateSlots*place+int(slot)))
+	})
 }
