@@ -69,7 +69,7 @@ func BenchmarkFixedAgainstRandom(b *testing.B) {
 	}
 }
 
-// BenchmarkFixedAgainstRandomOnCPU does the same with each multiplier. IFMA takes its fine kernel for one item.
+// BenchmarkFixedAgainstRandomOnCPU does the same with each multiplier. IFMA and AVX2 take their fine kernels for one item.
 func BenchmarkFixedAgainstRandomOnCPU(b *testing.B) {
 	cputest.Each(b, func(b *testing.B) {
 		e, err := montgomery.Open(montgomery.Config{Backend: montgomery.CPU})

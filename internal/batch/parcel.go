@@ -12,9 +12,9 @@ import (
 // Form is what the groups of different calls must share to run as one job. It has lengths and no values:
 // for secrets the widths, and otherwise the classes that the lengths fall into.
 type Form struct {
-	op           Op
-	public       Public
-	even, square bool
+	op                    Op
+	public                Public
+	even, square, interim bool
 	// These are the bytes of each operand and of a result.
 	x, y, m, out int
 }
@@ -27,7 +27,9 @@ func (g *Group) Form() Form {
 		modBits = SizeClasses[k.sizeClass]
 		expBits = 1 << k.expClass
 	}
-	f := Form{op: g.Op, public: g.Public, even: g.Even, square: g.Square, x: Words(modBits) * wordBytes, m: round.DivUp(modBits, 8)}
+	f := Form{op: g.Op, public: g.Public, even: g.Even, square: g.Square, interim: g.Job.Interim}
+	f.x = Words(modBits) * wordBytes
+	f.m = round.DivUp(modBits, 8)
 	f.out = f.m
 	switch g.Op {
 	case ModExp, ModExpSecret:
@@ -139,7 +141,7 @@ func RunParcels(f Form, each []*Parcel, run func(*Job) ([]Failure, error)) error
 		copy(all.m.Data[first*f.m:], p.m.Data)
 		first += p.out.Len()
 	}
-	job := &Job{Op: f.op, Public: f.public, X: all.x, M: all.m, Out: all.out}
+	job := &Job{Op: f.op, Public: f.public, Interim: f.interim, X: all.x, M: all.m, Out: all.out}
 	if f.y > 0 {
 		job.Y = all.y
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -52,8 +53,9 @@ type line[K comparable, C any] struct {
 	bounds Bounds
 	// open is the batch that new calls join, or nil.
 	open *gathering[C]
-	// running counts the batches, and busy the items of those who wait for them or have still to wake.
-	running, busy int
+	// running counts the batches, and busy the items of the callers who wait for them or have still to wake.
+	running int
+	busy    atomic.Int64
 }
 
 // gathering is one batch. Its members do not change once it has started.
@@ -86,13 +88,16 @@ func (g *Gatherer[K, C]) Submit(ctx context.Context, key K, bounds Bounds, call 
 	if b == nil {
 		defer g.update(l, func() {
 			l.running--
-			l.busy -= items
+			l.busy.Add(-int64(items))
 		})
 		return true, g.Run(ctx, key, []C{call})
 	}
 	select {
 	case <-b.done:
-		g.update(l, func() { l.busy -= items })
+		// A thousand callers wake together, so only the last takes the lock.
+		if l.busy.Add(-int64(items)) == 0 {
+			g.update(l, func() {})
+		}
 		return true, b.err
 	case <-callersDone(ctx):
 		return g.withdraw(l, b, m), ctx.Err()
@@ -121,7 +126,7 @@ func (g *Gatherer[K, C]) join(key K, bounds Bounds, m *member[C]) (*line[K, C], 
 	}
 	if l.open == nil && l.mayStart(m.items, false) {
 		l.running++
-		l.busy += m.items
+		l.busy.Add(int64(m.items))
 		return l, nil
 	}
 	if l.open == nil {
@@ -139,7 +144,7 @@ func (g *Gatherer[K, C]) join(key K, bounds Bounds, m *member[C]) (*line[K, C], 
 // mayStart reports whether a batch should. One that has as many items as are
 // busy has half the callers, so two batches of one size take turns.
 func (l *line[K, C]) mayStart(items int, due bool) bool {
-	return items >= l.bounds.Items || l.running < concurrentBatches && (due || items >= l.busy)
+	return items >= l.bounds.Items || l.running < concurrentBatches && (due || int64(items) >= l.busy.Load())
 }
 
 // update makes a change to a line, and acts on it.
@@ -154,7 +159,7 @@ func (g *Gatherer[K, C]) update(l *line[K, C], change func()) {
 func (g *Gatherer[K, C]) advance(l *line[K, C]) {
 	b := l.open
 	if b == nil {
-		if l.running == 0 && l.busy == 0 && g.lines[l.key] == l {
+		if l.running == 0 && l.busy.Load() == 0 && g.lines[l.key] == l {
 			delete(g.lines, l.key)
 		}
 		return
@@ -165,7 +170,7 @@ func (g *Gatherer[K, C]) advance(l *line[K, C]) {
 	b.timer.Stop()
 	l.open = nil
 	l.running++
-	l.busy += b.items
+	l.busy.Add(int64(b.items))
 	b.wanted = len(b.members)
 	ctx, cancel := context.WithCancel(context.Background())
 	b.cancel = cancel
@@ -209,7 +214,7 @@ func (g *Gatherer[K, C]) withdraw(l *line[K, C], b *gathering[C], m *member[C]) 
 			l.remove(m)
 			return
 		}
-		l.busy -= m.items
+		l.busy.Add(-int64(m.items))
 		if !b.ended && g.Discard != nil {
 			m.gone = true
 		}

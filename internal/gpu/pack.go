@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/big"
 	"slices"
-	"sync"
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
@@ -68,39 +67,36 @@ func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []in
 	if g.Job.Out.Resident != nil {
 		return nil
 	}
-	var mu sync.Mutex
 	staging, width := results.Bytes(), results.Width
-	_ = parallel.ForWorkers(context.Background(), g.Count, round.DivUp(packBytes, width), func() func(lo, hi int) {
+	grain := round.DivUp(packBytes, width)
+	parts := make([][]int, round.DivUp(g.Count, grain))
+	_ = parallel.ForWorkers(context.Background(), g.Count, grain, func() func(lo, hi int) {
 		access := g.Access()
-		return func(lo, hi int) {
-			slots := staging[lo*width : hi*width]
-			someDeclined := mayDecline && anyAllOnes(slots, width)
-			if !someDeclined && g.StoreAll(slots, lo, hi) {
+		store := func(lo, hi int) {
+			if lo == hi || g.StoreAll(staging[lo*width:hi*width], lo, hi) {
 				return
 			}
 			for k := lo; k < hi; k++ {
-				result := mult.Words(staging[k*width:][:width])
-				if someDeclined && allOnes(result) {
-					mu.Lock()
-					declined = append(declined, g.Items[k])
-					mu.Unlock()
-				} else {
-					access.Store(k, result)
-				}
+				access.Store(k, mult.Words(staging[k*width:][:width]))
 			}
 		}
+		return func(lo, hi int) {
+			var own []int
+			next := lo
+			for k := lo; mayDecline && k < hi; k++ {
+				if allOnes(mult.Words(staging[k*width:][:width])) {
+					store(next, k)
+					next = k + 1
+					own = append(own, g.Items[k])
+				}
+			}
+			store(next, hi)
+			parts[lo/grain] = own
+		}
 	})
+	declined = slices.Concat(parts...)
 	g.Job.Advance(g.Count - len(declined))
 	return declined
-}
-
-func anyAllOnes(slots []byte, width int) bool {
-	for slot := range slices.Chunk(slots, width) {
-		if allOnes(mult.Words(slot)) {
-			return true
-		}
-	}
-	return false
 }
 
 // allOnes reads every word, whatever they hold.

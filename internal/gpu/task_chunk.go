@@ -88,9 +88,6 @@ func (c *taskChunk) Enqueue(q *card.Queue) {
 				return
 			}
 			survivors := int(binary.LittleEndian.Uint32(c.counters.Bytes()))
-			if c.stopped != nil {
-				c.stopped(pending - survivors)
-			}
 			pending = survivors
 		}
 	})

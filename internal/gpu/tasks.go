@@ -57,8 +57,6 @@ type tasks struct {
 	plan *sched.Plan
 	// unfinished is how many tasks of a chunk may be unpacked before they are done.
 	unfinished int
-	// stopped, if not nil, is told how many tasks each pass has ended.
-	stopped func(tasks int)
 }
 
 // taskOffer returns the way to run n tasks, whose time is that of so many steps for each.

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A call is small if it has at most so many items, which take at most so many bytes.
+	// A call is small if it has at most so many items, which take about so many bytes at the most.
 	smallItems = 64
 	smallBytes = 64 << 10
 	// gatheredBytes bounds a batch of small calls.
@@ -21,7 +21,7 @@ const (
 
 // runOrGather runs a group of a public call. If it is small and the engine is crowded, it joins those of other calls.
 func (e *Engine) runOrGather(ctx context.Context, g *batch.Group) error {
-	if !e.mayGather(g) {
+	if !e.mayGather(g.Shape) {
 		return e.runGroup(ctx, g)
 	}
 	crowded := e.engine.Enter(g.Count)
@@ -29,10 +29,12 @@ func (e *Engine) runOrGather(ctx context.Context, g *batch.Group) error {
 	if !crowded {
 		return e.runGroup(ctx, g)
 	}
+	return e.gather(ctx, g)
+}
+
+// gather has a group whose operands are on the host run together with others.
+func (e *Engine) gather(ctx context.Context, g *batch.Group) error {
 	form := g.Form()
-	if g.Count*form.ItemBytes() > smallBytes {
-		return e.runGroup(ctx, g)
-	}
 	bounds := engine.DefaultBounds
 	bounds.Items = min(bounds.Items, gatheredBytes/form.ItemBytes())
 	parcel := g.Parcel(form)
@@ -47,15 +49,15 @@ func (e *Engine) runOrGather(ctx context.Context, g *batch.Group) error {
 }
 
 // mayGather leaves a forced strategy alone, which might serve each call and not their moduli together.
-func (e *Engine) mayGather(g *batch.Group) bool {
-	if g.Count > smallItems || e.config.Strategy != batch.Auto {
+func (e *Engine) mayGather(s batch.Shape) bool {
+	if s.Count > smallItems || s.Count*(3*s.ModBits+s.ExpBits) > 8*smallBytes || e.config.Strategy != batch.Auto {
 		return false
 	}
-	steps := int64(g.ExpBits)
-	if g.Op.FindsGCD() {
+	steps := int64(s.ExpBits)
+	if s.Op.FindsGCD() {
 		steps = gcdAsExponent
 	}
-	return e.config.Backend == engine.CUDA || int64(g.ModBits)*int64(g.ModBits)*steps >= leastGathered
+	return e.config.Backend == engine.CUDA || int64(s.ModBits)*int64(s.ModBits)*steps >= leastGathered
 }
 
 func (e *Engine) runParcels(ctx context.Context, form batch.Form, parcels []*batch.Parcel) error {

@@ -14,6 +14,8 @@ import (
 	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
 // watched says when a call first waits on it.
@@ -139,4 +141,30 @@ func TestEqualSecretModuliAreNotFoundToBeEqual(t *testing.T) {
 func TestShortWorkAndForcedStrategiesAreNotGathered(t *testing.T) {
 	require.Empty(t, crowded(t, Config{Backend: engine.CPU}, secretCall(t, 0, 16, 16, 128)))
 	require.Empty(t, crowded(t, Config{Backend: engine.CPU, Strategy: batch.Coarse}, secretCall(t, 0, 125, 40, 8)))
+}
+
+func TestPowersOfSmallVectorsAreGatheredAcrossModuli(t *testing.T) {
+	var calls []func(context.Context, *Engine)
+	for seed := range uint64(6) {
+		g := bigref.NewGenerator(seed)
+		m, x, y := g.Uniform(200), g.Uniform(190), big.NewInt(int64(77+seed))
+		m.SetBit(m, 0, 1)
+		calls = append(calls, func(ctx context.Context, e *Engine) {
+			modulus, err := e.NewModulus(t.Context(), m)
+			require.NoError(t, err)
+			ring := modulus.owner.ring
+			bases, err := ring.Load(t.Context(), resident.Numbers{Column: batch.Pack(25, x), Secret: true})
+			require.NoError(t, err)
+			defer bases.Release()
+			powers, err := modulus.Exp(ctx, 2, bases, resident.Numbers{Column: batch.Column{Ints: []*big.Int{nil, y}}})
+			require.NoError(t, err)
+			defer powers.Release()
+			got := make([]*big.Int, 2)
+			assert.NoError(t, ring.Store(t.Context(), batch.Column{Ints: got}, powers))
+			assert.Equal(t, fmt.Sprint([]*big.Int{nil, new(big.Int).Exp(x, y, m)}), fmt.Sprint(got))
+			assert.NoError(t, modulus.Close())
+		})
+	}
+	config := Config{Backend: engine.CUDA, Driver: emulator.New(t, emulator.Hopper())}
+	require.Greater(t, slices.Max(crowded(t, config, calls...)), 1)
 }

@@ -9,14 +9,28 @@ import (
 	"github.com/montgpu/montgpu/internal/resident"
 )
 
-// Exp returns n powers x^y, as a job that runs where x lies. It is for use within a [Step].
+// Exp returns n powers x^y, as a job that runs where x lies. A few powers that find the engine
+// crowded go by way of the host instead, and are gathered with others. It is for use within a [Step].
 func (m *Modulus) Exp(ctx context.Context, n int, x *resident.Value, y resident.Numbers) (*resident.Value, error) {
-	powers, err := m.owner.ring.BeginExp(ctx, n, x, y)
+	e := m.owner.engine
+	powers, err := m.owner.ring.NewExp(ctx, n, x, y)
 	if err != nil {
 		return nil, err
 	}
 	defer powers.Release()
-	if err := runGroups(ctx, powers.Groups, m.owner.engine.runGroup); err != nil {
+	crowded := false
+	if n <= smallItems && len(powers.Groups) == 1 && e.mayGather(powers.Groups[0].Shape) {
+		crowded = e.engine.Enter(n)
+		defer e.engine.Leave(n)
+	}
+	if err := powers.Prepare(ctx, crowded); err != nil {
+		return nil, err
+	}
+	run := e.runGroup
+	if crowded {
+		run = e.gather
+	}
+	if err := runGroups(ctx, powers.Groups, run); err != nil {
 		return nil, err
 	}
 	return powers.Result(ctx)

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"context"
+	"math/big"
 
 	"github.com/montgpu/montgpu/internal/batch"
 )
@@ -11,6 +12,11 @@ import (
 type Exp struct {
 	grouped
 	ring *Ring
+	x    *Value
+	// column is the job's bases and results.
+	column batch.Resident
+	// copied, if not nil, is the copy of `plain` on the host, which the job then works on.
+	copied []big.Word
 	// plain has the bases, and then their powers, one group after another.
 	plain *Value
 	// order has the item of each, or is nil if they are all there in their own order.
@@ -54,33 +60,61 @@ func (w *work) applySigns(z Span, e *grouped) []batch.Failure {
 	return union(e.Failures, failing(w.invertItems(z, e.negative, w.modulus), batch.ErrNoInverse))
 }
 
-// BeginExp prepares n powers. The caller must Release the result.
-func (r *Ring) BeginExp(ctx context.Context, n int, x *Value, y Numbers) (*Exp, error) {
-	column := &batch.Resident{Len: n}
-	split, err := r.splitExponents(ctx, column, column, x.Secret, y, r.limits.Exponent)
-	if err != nil {
-		return nil, err
-	}
-	e := &Exp{grouped: split, ring: r}
+// NewExp validates and groups n powers. The caller must Release the result.
+func (r *Ring) NewExp(ctx context.Context, n int, x *Value, y Numbers) (*Exp, error) {
+	e := &Exp{ring: r, x: x, column: batch.Resident{Len: n}}
+	var err error
+	e.grouped, err = r.splitExponents(ctx, &e.column, &e.column, x.Secret, y, r.limits.Exponent)
 	e.Failures = union(x.failuresOf(n), e.Failures)
+	return e, err
+}
+
+// Prepare brings the bases out of Montgomery form, so that the groups can run. With onHost,
+// it copies them to the host's memory, from where they can share a batch with those of other moduli.
+func (e *Exp) Prepare(ctx context.Context, onHost bool) (err error) {
 	slots := e.arrange()
-	e.plain, err = r.compute(ctx, e.secret, func(w *work) (Span, []batch.Failure) {
+	e.plain, err = e.ring.compute(ctx, e.secret, func(w *work) (z Span, _ []batch.Failure) {
+		bases := e.x.span
 		if e.order == nil {
-			z := w.alloc(n)
-			w.multiply(z, x.span, w.unit)
-			return z, nil
+			z = w.alloc(e.n)
+		} else {
+			z = w.gather(bases, e.order)
+			bases = z
 		}
-		z := w.gather(x.span, e.order)
-		w.multiply(z, z, w.unit)
+		w.multiply(z, bases, w.unit)
+		if onHost {
+			e.copied = make([]big.Word, z.Len*z.Width)
+			w.read(z, copying(e.copied, z.Width, func(own, number []big.Word) { copy(own, number) }))
+		}
 		return z, nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	*column = e.plain.resident()
-	column.Len = n
-	column.Slots = slots
-	return e, nil
+	e.column = e.plain.resident()
+	if onHost {
+		e.column = batch.Resident{Words: e.column.Words, Host: e.copied}
+	}
+	e.column.Len = e.n
+	e.column.Slots = slots
+	return nil
+}
+
+// copying returns the visitor that shows f each number beside its place in some words of the host.
+func copying(words []big.Word, width int, f func(own, number []big.Word)) Visitor {
+	return func() func(int, []big.Word) {
+		return func(i int, number []big.Word) { f(words[i*width:][:width], number) }
+	}
+}
+
+// enter brings the powers back into Montgomery form, and returns them.
+func (e *Exp) enter(w *work) Span {
+	powers := e.plain.span
+	if e.copied != nil {
+		w.write(powers, copying(e.copied, powers.Width, func(own, number []big.Word) { copy(number, own) }))
+	}
+	w.multiply(powers, w.rSquare, powers)
+	return powers
 }
 
 // arrange sets the order, and returns each item's position in it.
@@ -101,18 +135,15 @@ func (e *Exp) arrange() (slots []int) {
 
 // Result returns the powers, once all the groups have run.
 func (e *Exp) Result(ctx context.Context) (*Value, error) {
-	powers := e.plain.span
 	if e.order != nil {
 		return e.ring.compute(ctx, e.secret, func(w *work) (Span, []batch.Failure) {
-			w.multiply(powers, w.rSquare, powers)
 			z := w.ones(e.n)
-			w.scatter(z, powers, e.order)
+			w.scatter(z, e.enter(w), e.order)
 			return z, w.applySigns(z, &e.grouped)
 		})
 	}
 	err := e.ring.inspect(ctx, e.secret, func(w *work) {
-		w.multiply(powers, w.rSquare, powers)
-		e.plain.Failures = w.applySigns(powers, &e.grouped)
+		e.plain.Failures = w.applySigns(e.enter(w), &e.grouped)
 	})
 	if err != nil {
 		return nil, err
@@ -122,4 +153,7 @@ func (e *Exp) Result(ctx context.Context) (*Value, error) {
 }
 
 // Release gives up the memory of the work, but not that of its result.
-func (e *Exp) Release() { e.plain.Release() }
+func (e *Exp) Release() {
+	clear(e.copied)
+	e.plain.Release()
+}
