@@ -42,6 +42,7 @@ func montgpu_engine_open(call C.montgpu_call, config C.montgpu_config, engine *C
 		if err != nil {
 			return nil, err
 		}
+		startThreads()
 		return montgomery.Open(montgomery.Config{Backend: backend, Devices: slices.Clone(devices), MemoryLimit: int64(config.memory_limit)})
 	})
 }

@@ -4,13 +4,10 @@ package main
 import "C"
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sync"
-	"unsafe"
 )
 
 var errHandle = errors.New("bad handle")
@@ -59,38 +56,4 @@ func montgpu_close(handle C.montgpu_handle) C.montgpu_status {
 		return C.MONTGPU_BAD_HANDLE
 	}
 	return statusOf(guard(object.Close))
-}
-
-// lentBytes are Go's, and C may read them until they are closed.
-type lentBytes struct {
-	data   []byte
-	pinner runtime.Pinner
-}
-
-// lend takes what a function returned, and passes its error on.
-func lend(data []byte, err error) (io.Closer, error) {
-	if err != nil {
-		return nil, err
-	}
-	b := &lentBytes{data: data}
-	b.pinner.Pin(unsafe.SliceData(data))
-	return b, nil
-}
-
-func (b *lentBytes) Close() error {
-	clear(b.data)
-	b.pinner.Unpin()
-	return nil
-}
-
-//export montgpu_view
-func montgpu_view(call C.montgpu_call, bytes C.montgpu_bytes, data **C.const_byte, size *C.size_t) C.montgpu_status {
-	return use(call, bytes, func(_ context.Context, b *lentBytes) error {
-		if data == nil || size == nil {
-			return errNoResult
-		}
-		show(data, b.data)
-		*size = C.size_t(len(b.data))
-		return nil
-	})
 }

@@ -80,6 +80,10 @@ montgpu_status montgpu_close(montgpu_handle handle);
  * which overwrites them with zeros. */
 MONTGPU_CHECKED montgpu_status montgpu_view(montgpu_call call, montgpu_bytes bytes, const uint8_t **data, size_t *size);
 
+/* Copies them to exactly `size` bytes of yours. It uses all the cores, which a large array is worth. */
+MONTGPU_CHECKED montgpu_status montgpu_copy(
+    montgpu_call call, montgpu_bytes bytes, MONTGPU_ITEMS(uint8_t) data, size_t size);
+
 /* ---- Calls. One serves any number of functions, one at a time, and describes the latest.
  * Pass 0 in its place to do without messages and cancellation. ---- */
 

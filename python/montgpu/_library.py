@@ -18,6 +18,11 @@ from montgpu._errors import Error, ForkError, Index, Status, call_error, items_e
 # Seconds between looks at signals, for one that went to another thread and so did not wake this one.
 _SIGNAL_PERIOD = 0.05
 
+# Given None, this makes bytes that are still to be filled.
+_new_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
+    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
+)
+
 _worker = ThreadPoolExecutor(1, "montgpu")
 _loaded_by: int | None = None  # the id of a process
 
@@ -141,16 +146,26 @@ def create(name: str, *arguments: object, owner: Handle | None = None, shape: tu
 
 def fetch(name: str, *arguments: object) -> bytes:
     """Calls a function that returns bytes."""
-    return borrow(name, *arguments).tobytes()
+    handle = create(name, *arguments)
+    _, size = _view(handle)
+    # Python would copy them on one core, which takes half as long as encrypting them on a GPU.
+    data: bytes = _new_bytes(None, size)
+    call("copy", handle, data, size, brief=True)
+    return data
 
 
 def borrow(name: str, *arguments: object) -> _header.Array:
     """Is `fetch` with no copy. The library keeps the bytes until the read-only array and its views are dropped."""
     handle = create(name, *arguments)
+    address, size = _view(handle)
+    if not size:
+        return np.frombuffer(b"", np.uint8)
+    interface = {"version": 3, "typestr": "|u1", "shape": (size,), "data": (address, True)}
+    return np.asarray(types.SimpleNamespace(handle=handle, __array_interface__=interface))
+
+
+def _view(handle: Handle) -> tuple[int | None, int]:
     data = ctypes.c_void_p()
     size = ctypes.c_size_t()
     call("view", handle, ctypes.byref(data), ctypes.byref(size), brief=True)
-    if not size.value:
-        return np.frombuffer(b"", np.uint8)
-    interface = {"version": 3, "typestr": "|u1", "shape": (size.value,), "data": (data.value, True)}
-    return np.asarray(types.SimpleNamespace(handle=handle, __array_interface__=interface))
+    return data.value, size.value

@@ -21,9 +21,12 @@ from montgpu import paillier
 TIMEOUT = 120
 
 
-def run(script):
+def run(script, **variables):
     """Returns what a script prints in a new interpreter."""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=TIMEOUT)
+    environment = {**os.environ, **variables}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=TIMEOUT
+    )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -113,7 +116,20 @@ print(private.decrypt(c[:1]))
 
 
 def test_a_dropped_arrays_memory_serves_the_next():
-    assert run(SHORT_OF_MEMORY + "leave_mib(600)\nprint(sum(of_mib(300).ndim for _ in range(3)))") == "3\n"
+    script = "leave_mib(600)\nprint(sum(of_mib(300).ndim for _ in range(3)))"
+    assert run(SHORT_OF_MEMORY + script, GOMAXPROCS="16") == "3\n"  # each thread takes address space too
+
+
+def test_little_address_space_means_fewer_threads():
+    script = """
+import resource, montgpu
+montgpu.version()
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
+montgpu.configure("cpu")
+print(montgpu.powmod(range(5000), 13, 497)[4], montgpu.stats().threads < 16)
+"""
+    assert run(script, GOMAXPROCS="16") == "445 True\n"
 
 
 def test_an_array_outlives_the_object_of_its_key():

@@ -88,6 +88,10 @@ static void closed_owners(void) {
     EXPECT(montgpu_decrypt(call, private_key, array, (montgpu_results){&z, 1, 1, MONTGPU_SIGNED}) == MONTGPU_INVALID);
     EXPECT(montgpu_decrypt(call, private_key, array, room) == MONTGPU_OK && value == 7);
 
+    montgpu_bytes modulus;
+    EXPECT(montgpu_public_key_modulus(call, public_key, &modulus) == MONTGPU_OK);
+    EXPECT(montgpu_copy(call, modulus, &z, 1) == MONTGPU_INVALID && !montgpu_close(modulus));
+
     montgpu_mask mask = 1;
     const double bin = 0;
     montgpu_bins floats = {.labels = {&bin, 1, sizeof bin, MONTGPU_FLOAT}, .rows = 1, .features = 1, .count = 1};
