@@ -129,8 +129,8 @@ func TestACancelledCallLeavesTheOthersAlone(t *testing.T) {
 		cancel()
 		require.Equal(c.t, context.Canceled, c.returned[4])
 		require.Empty(c.t, c.discarded, "the batch may still be using it")
-		c.end(nil)
-		require.Equal(c.t, map[int]error{0: nil, 1: nil, 2: context.Canceled, 3: nil, 4: context.Canceled}, c.returned)
+		c.end(ErrClosed)
+		require.Equal(c.t, map[int]error{0: nil, 1: nil, 2: context.Canceled, 3: ErrClosed, 4: context.Canceled}, c.returned)
 		require.Equal(c.t, []int{4}, c.discarded)
 	})
 }

@@ -17,7 +17,7 @@ const concurrentGroups = 16
 // any slot of the job's output may or may not have been written.
 func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Failure, err error) {
 	err = e.Do(ctx, func(ctx context.Context) error {
-		failures, err = e.runJob(ctx, job, e.runOrGather)
+		failures, err = e.runJob(ctx, job, (*Engine).runOrGather)
 		return err
 	})
 	if err != nil {
@@ -28,11 +28,11 @@ func (e *Engine) Run(ctx context.Context, job *batch.Job) (failures []batch.Fail
 
 // run is Run for a job that is part of a call.
 func (e *Engine) run(ctx context.Context, job *batch.Job) ([]batch.Failure, error) {
-	return e.runJob(ctx, job, e.runGroup)
+	return e.runJob(ctx, job, (*Engine).runGroup)
 }
 
-// groupRunner computes a group.
-type groupRunner func(context.Context, *batch.Group) error
+// groupRunner is a method that computes a group. A bound one would cost each call an allocation.
+type groupRunner func(*Engine, context.Context, *batch.Group) error
 
 func (e *Engine) runJob(ctx context.Context, job *batch.Job, run groupRunner) ([]batch.Failure, error) {
 	if job.Op == batch.ModExp {
@@ -53,15 +53,15 @@ func (e *Engine) runJob(ctx context.Context, job *batch.Job, run groupRunner) ([
 		}
 	}
 	job.Advance(len(split.Failures))
-	err = runGroups(ctx, groups, run)
+	err = e.runGroups(ctx, groups, run)
 	return job.Failures(split), err
 }
 
-func runGroups(ctx context.Context, groups []*batch.Group, run groupRunner) error {
+func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group, run groupRunner) error {
 	if len(groups) == 1 {
-		return run(ctx, groups[0])
+		return run(e, ctx, groups[0])
 	}
-	return parallel.Limited(ctx, len(groups), concurrentGroups, func(ctx context.Context, i int) error { return run(ctx, groups[i]) })
+	return parallel.Limited(ctx, len(groups), concurrentGroups, func(ctx context.Context, i int) error { return run(e, ctx, groups[i]) })
 }
 
 func (e *Engine) runGroup(ctx context.Context, g *batch.Group) error {

@@ -68,7 +68,7 @@ func TestAnUnevenGroupIsCutIntoBands(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, bands, 2)
 	assert.Equal(t, []int{40, 512, 1960, 272}, []int{bands[0].Count, bands[0].ExpBits, bands[1].Count, bands[1].ExpBits})
-	require.NoError(t, runGroups(t.Context(), bands, e.runGroup))
+	require.NoError(t, e.runGroups(t.Context(), bands, (*Engine).runGroup))
 	checkEvery(t, job, 7)
 }
 

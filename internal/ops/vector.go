@@ -26,11 +26,11 @@ func (m *Modulus) Exp(ctx context.Context, n int, x *resident.Value, y resident.
 	if err := powers.Prepare(ctx, crowded); err != nil {
 		return nil, err
 	}
-	run := e.runGroup
+	run := (*Engine).runGroup
 	if crowded {
-		run = e.gather
+		run = (*Engine).gather
 	}
-	if err := runGroups(ctx, powers.Groups, run); err != nil {
+	if err := e.runGroups(ctx, powers.Groups, run); err != nil {
 		return nil, err
 	}
 	return powers.Result(ctx)
