@@ -32,7 +32,8 @@ type Module struct {
 	Threads, Shared int
 }
 
-const hopper = 90
+// Hopper's capability, and the most shared memory that its blocks can have.
+const hopper, hopperShared = 90, 227 << 10
 
 // RunsOn reports whether a device can run the module.
 func (m *Module) RunsOn(capability, sharedPerBlock int) bool {

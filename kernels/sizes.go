@@ -21,18 +21,40 @@ type Kernel struct {
 	Bits   int
 	// Items is the number of items in a block.
 	Items int
+	// ItemStep, unless it is 0, is the least by which its blocks can differ, in items.
+	ItemStep int
 	// Residues is the number of primes in each base, if it multiplies residues.
 	Residues int
-	// Folded says that its matrices are made for one modulus, and Square that this must be a square.
-	Folded, Square bool
-	// Chunk, unless it is 0, says that the matrices pass through a ring in shared memory, in parts of so many groups.
-	Chunk int
-	// ItemStep is the least by which a Tensor kernel's blocks can differ, in items.
-	ItemStep int
+	// Square says that it serves only one modulus, which must be a square.
+	Square bool
+	// SecretWindow, unless it is 0, is the one size of a secret exponent's digits.
+	SecretWindow int
+	// Deals says that it deals the entries of secret digits to a ring, and does not scan its table for each.
+	Deals bool
+	// CachedBlocks, unless it is 0, says that the L1 cache can hold the tables of so many blocks, if it is left room.
+	CachedBlocks int
+
+	// Local says that a Coarse kernel's numbers are too long for registers.
+	Local bool
+
+	// Alone says that the registers of a Fine kernel on words leave room for one block on a multiprocessor.
+	Alone bool
+	// Cluster is how many blocks share the item of a Fine kernel on residues, and Split says that each base has its own warps.
+	Cluster int
+	Split   bool
+	// TileBytes, unless it is 0, says that a Fine kernel works on tiles of ItemStep items, and is the size of a tile's residues.
+	TileBytes int
+
+	// Folded says that a Tensor kernel's matrices are made for one modulus.
+	Folded bool
+	// Chunk, unless it is 0, says that they pass through a ring in shared memory, in parts of so many groups.
+	// Copied says that the whole block copies each part instead. With neither they stay there.
+	Chunk  int
+	Copied bool
 }
 
 // All lists the kernels. Within a family they are in order of size. Among those of one size the
-// first that can serve is the best, except that the cost model picks between Fine's residues and its words.
+// first that can serve is the best, except that the cost model picks among Fine's.
 var All = []*Kernel{
 	lanes(256, 1, 8), lanes(512, 1, 8), lanes(768, 1, 6), lanes(1024, 1, 4),
 	coarse(1536), coarse(2048), coarse(2560), coarse(3072), coarse(3584), coarse(4096), coarse(6144), coarse(8192),
@@ -42,20 +64,31 @@ var All = []*Kernel{
 	lanes(5120, 16, 5), lanes(6144, 16, 4), lanes(8192, 16, 4),
 	lanes(12288, 32, 4), lanes(16384, 32, 4), lanes(24576, 32, 2), lanes(32768, 32, 2),
 
-	fineRNS(256, 16, 0), fineRNS(512, 8, 0), fineRNS(768, 8, 0),
-	fineRNS(1024, 5, 0), fine(1024, 1, 4, 4), fineRNS(1536, 4, 0), fine(1536, 1, 4, 8), fineRNS(2048, 2, 0), fine(2048, 1, 4, 8),
-	fineRNS(2560, 2, 0), fine(2560, 1, 4, 12), fineRNS(3072, 1, 0), fine(3072, 1, 4, 12), fineRNS(4096, 1, 2), fine(4096, 2, 4, 8),
-	fine(6144, 3, 4, 8), fine(8192, 4, 4, 9), fine(12288, 3, 4, 16), fine(16384, 4, 4, 16), fine(24576, 2, 2, 24), fine(32768, 2, 2, 32),
+	splitRNS(256, 8),
+	splitRNS(512, 6), tile(512, 3, 8, 4),
+	splitRNS(768, 5), tile(768, 4, 8, 3),
+	splitRNS(1024, 4), fine(1024, 1, 4, 4), tile(1024, 5, 8, 2),
+	splitRNS(1536, 3), fine(1536, 1, 4, 8), tile(1536, 4, 16, 1),
+	splitRNS(2048, 2), fine(2048, 1, 4, 8), tile(2048, 4, 20, 1), squareTile(2048, 5, 8, 2),
+	fineRNS(2560, 2, 0), fine(2560, 1, 4, 12),
+	splitRNS(3072, 1), fine(3072, 1, 4, 12), squareTile(3072, 4, 16, 1),
+	fineRNS(4096, 1, 2), fine(4096, 2, 4, 8), squareTile(4096, 4, 20, 1), cluster(4096, 5),
+	fine(6144, 3, 4, 8), cluster(6144, 7),
+	fine(8192, 4, 4, 9), cluster(8192, 5),
+	fine(12288, 3, 4, 16), fine(16384, 4, 4, 16), fine(24576, 2, 2, 24), fine(32768, 2, 2, 32),
 
 	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6), tensor(512, mma, 8, 6),
-	tensor(1024, folded, 16, 5), tensor(1024, wgmma, 12, 10), tensor(1024, mma, 8, 10),
+	cached(tensor(1024, folded, 16, 5)), tensor(1024, wgmma, 12, 10), tensor(1024, mma, 8, 10),
 	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8), tensor(1536, mma, 8, 8),
-	tensor(2048, square, 16, 5), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10), tensor(2048, mma, 8, 6),
+	cached(tensor(2048, square, 16, 5)), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10), tensor(2048, mma, 8, 6),
 	tensor(3072, square, 12, 8), tensor(3072, folded, 8, 9), tensor(3072, wgmma, 8, 7), tensor(3072, mma, 8, 6),
 	tensor(4096, square, 12, 6), spilling(4096, folded, 8, 9, 9), tensor(4096, wgmma, 8, 6), tensor(4096, mma, 8, 4),
 	tensor(6144, square, 8, 9), spilling(6144, folded, 8, 9, 7),
 	tensor(8192, square, 8, 6), spilling(8192, folded, 8, 7, 5),
 }
+
+// RingPlaces is how many secret digits a kernel deals at once. A lane holds an entry, so they have at most DealtWindow bits.
+const RingPlaces, DealtWindow = 32, 5
 
 // Convert is the module of convert.cu, which serves every kernel that has residues.
 var Convert = listed(&Module{
@@ -80,35 +113,9 @@ func lanes(bits, n, blocks int) *Kernel {
 
 func coarse(bits int) *Kernel {
 	const threads, blocks = 64, 6
-	return &Kernel{Family: Coarse, Bits: bits, Items: threads, Module: Module{
+	return &Kernel{Family: Coarse, Bits: bits, Items: threads, Local: true, Module: Module{
 		Name: fmt.Sprintf("coarse-%d", bits), Source: "words/coarse.cu", Capability: 70, Threads: threads,
 		Flags: fmt.Sprintf("BITS=%d THREADS=%d BLOCKS=%d", bits, threads, blocks),
-	}}
-}
-
-// fine works on words, and shares each `group` tiles of a product among `splits` of its warps.
-func fine(bits, group, splits, warps int) *Kernel {
-	// The size of fine/on_words.cu's Workspace, which asserts it.
-	const padding = 80
-	words := bits / 32
-	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*ceilDiv(2*words, 64)+36))
-	return &Kernel{Family: Fine, Bits: bits, Items: 1, Module: Module{
-		Name: fmt.Sprintf("fine-%d", bits), Source: "fine/on_words.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
-		Flags: fmt.Sprintf("BITS=%d GROUP=%d SPLITS=%d WARPS=%d HELD=%d SHARED=%d", bits, group, splits, warps, flag(bits <= 8192), shared),
-	}}
-}
-
-// fineRNS has a warp for every 15 primes of a base, and registers for at least so many blocks on a
-// multiprocessor. Of a matrix, `parked` steps of 32 primes stay in shared memory.
-func fineRNS(bits, blocks, parked int) *Kernel {
-	// The size of fine/on_residues.cu's Workspace, which asserts it.
-	primes := ceilDiv(bits+13, 30)
-	chunks := ceilDiv(primes, 16)
-	words := 64*(chunks|1) + 24 + (primes+1)*(16*chunks+1) + 4*primes + 32*(bits/1024+1)
-	shared := 16 * ceilDiv(words, 4)
-	return &Kernel{Family: Fine, Bits: bits, Items: 1, Residues: primes, Module: Module{
-		Name: fmt.Sprintf("fine-%d-rns", bits), Source: "fine/on_residues.cu", Capability: 80, Threads: 32 * ceilDiv(primes, 15), Shared: shared,
-		Flags: fmt.Sprintf("BITS=%d BLOCKS=%d PARKED=%d SHARED=%d", bits, blocks, parked, shared),
 	}}
 }
 

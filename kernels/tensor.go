@@ -21,6 +21,12 @@ var primesFor = map[int]int{512: 20, 1024: 36, 1536: 56, 2048: 72, 3072: 104, 40
 // tensor has blocks of so many warps, and takes its matrices in parts of `chunk` groups.
 func tensor(bits int, v variant, warps, chunk int) *Kernel { return spilling(bits, v, warps, chunk, 0) }
 
+// cached marks a kernel with rows so short that the L1 cache can hold the tables of two small blocks: one for each prime of a key.
+func cached(k *Kernel) *Kernel {
+	k.CachedBlocks = 2
+	return k
+}
+
 // spilling also keeps one base in shared memory, and takes a part in slices of so many pairs, unless that is 0.
 func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 	return onPrimes(primesFor[bits/(1+flag(v == square))], bits, v, warps, chunk, slice)
@@ -33,8 +39,9 @@ func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor/tensor.cu", Capability: hopper, Threads: 32 * warps},
 		Family: Tensor, Bits: bits, Items: 16 * warps / rows, ItemStep: 64 / rows,
 		Residues: primes, Folded: v == folded || v == square, Square: v == square,
+		SecretWindow: 2, // a scan of the table is bound by memory, so only the smallest pays
 	}
-	room := 227 << 10
+	room := hopperShared
 	if v == mma {
 		k.Capability, room = 80, 99<<10
 	}
@@ -49,7 +56,7 @@ func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 		k.Shared += matrices
 	case v == mma:
 		stages = 2
-		k.ItemStep = k.Items
+		k.Copied, k.ItemStep = true, k.Items
 		k.Shared += stages * (chunk + flag(groups%chunk == 0)) * 512 * pairs
 	default:
 		stage := chunk*512*slice + 16

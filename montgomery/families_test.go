@@ -40,7 +40,12 @@ var families = []family{
 	{module: "fine-6144", strategy: montgomery.Fine, work: inTwoBlocks, disguise: asSlowPair},
 	{module: "fine-12288", strategy: montgomery.Fine, work: onMultiplier},
 	{module: "fine-512-rns", strategy: montgomery.Fine, work: onMultiplier},
-	{module: "fine-4096-rns", strategy: montgomery.Fine, work: onMultiplier},
+	{module: "fine-2560-rns", strategy: montgomery.Fine, work: onMultiplier},
+	{module: "fine-4096-rns", strategy: montgomery.Fine, work: onMultiplier, disguise: asAmpere},
+	{module: "fine-4096-cluster", strategy: montgomery.Fine, work: onMultiplier},
+	{module: "fine-512-tile", strategy: montgomery.Fine, work: onTiles},
+	{module: "fine-2048-tile", strategy: montgomery.Fine, work: onTiles},
+	{module: "fine-2048-square", strategy: montgomery.Fine, work: onTiles},
 
 	{module: "tensor-512-wgmma", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-3072-wgmma", strategy: montgomery.Tensor, work: onMultiplier},
@@ -66,6 +71,8 @@ var families = []family{
 	{module: "ecm-256", strategy: montgomery.Warp, work: onACurve},
 	{module: "ecm-1024", strategy: montgomery.Warp, work: onACurve},
 	{module: "ecm-1024-tensor", strategy: montgomery.Tensor, work: onACurve},
+	{module: "ecm-3072-tensor", strategy: montgomery.Tensor, work: onACurve},
+	{module: "ecm-4096-tensor", strategy: montgomery.Tensor, work: onACurve},
 	{module: "rho-86", work: calling(factor)},
 	{module: "squarings-256", work: underEverySchedule},
 	{module: "squarings-2048", work: underEverySchedule},
@@ -139,7 +146,10 @@ var (
 )
 
 // switches has the build flags that select code, each with the value above which it does. The others set sizes.
-var switches = map[string]int{"LANES": 1, "GROUP": 1, "HELD": 0, "PARKED": 0, "WGMMA": 0, "FOLDED": 0, "SQUARE": 0, "STAGES": 0, "SPILL": 0}
+var switches = map[string]int{
+	"LANES": 1, "GROUP": 1, "HELD": 0, "PARKED": 0, "SPLIT": 0, "CLUSTER": 1,
+	"WGMMA": 0, "FOLDED": 0, "SQUARE": 0, "STAGES": 0, "SPILL": 0,
+}
 
 // variantOf returns a module's source, with the switches that are on.
 func variantOf(m module) string {

@@ -75,6 +75,19 @@ func onMultiplier(t *testing.T, r familyRig) {
 	o.check(t, r.engine, batch.ModExpSecret, batch.Public{})
 }
 
+// onTiles fills both tiles of a block with secrets, which no kernel on words may take.
+func onTiles(t *testing.T, r familyRig) {
+	k := multiplierNamed(r.name)
+	width := k.Bits / 8
+	o := operands{x: noise(1, k.Items, width), y: noise(2, k.Items, 1), m: odd(noise(3, k.Items, width))}
+	if k.Square {
+		o.m = odd(filled(0xe7, 1, width/2))
+		checkSecretSquare(t, r.engine, o)
+	} else {
+		o.check(t, r.engine, batch.ModExpSecret, batch.Public{})
+	}
+}
+
 func inTwoBlocks(t *testing.T, r familyRig) {
 	newBatch(1, r.bits(t), 2).check(t, r.engine)
 	before := len(r.card.launched())

@@ -24,6 +24,8 @@ type Offer struct {
 	// Backend is CUDA or CPU, and Method tells that back end's offers apart.
 	Backend Backend
 	Method  int
+	// Mixed says that a smaller part of the items runs by another method.
+	Mixed bool
 	// Kernel names the code that would run, for people.
 	Kernel string
 	// Time is the model's prediction, and Setup that for what must be done once before, and has not been.

@@ -94,10 +94,8 @@ func (c *crtChunk) pack() {
 	for _, p := range c.parts {
 		p.factor.Modulus.Load(p.M.Number(0), 0)
 		p.factor.Exponent.Load(p.Y.Number(0), 0)
-		for i := 1; i < c.count && !p.M.Shared; i++ {
-			copy(p.M.Number(i), p.M.Number(0))
-			copy(p.Y.Number(i), p.Y.Number(0))
-		}
+		p.M.Repeat(c.count)
+		p.Y.Repeat(c.count)
 		p.reduce.pack()
 	}
 	for _, ladder := range c.ladders {

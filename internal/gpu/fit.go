@@ -32,10 +32,9 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 		l := &card.Layout{Items: waiting[:n]}
 		return l, w.place(l, widest)
 	}
-	within := func(l *card.Layout) bool { return l.DeviceBytes() <= room && l.StagingBytes() <= maxStaging }
 	fits := func(n int) bool {
 		l, _ := layOut(n)
-		return within(l)
+		return fitsIn(l, room)
 	}
 
 	k, most := w.lead.Kernel(), len(waiting)
@@ -43,10 +42,14 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 		l, _ := layOut(wave)
 		waves := min(int(chunkTime/max(1, w.lead.Cost(wave))), chunkBytes/l.StagingBytes())
 		most = min(most, wave*max(1, waves))
-		most -= k.Shortfall(len(waiting) - most)
+		// What is over whole waves goes first, in smaller blocks. They spread over a card that is still idle,
+		// where after full blocks they would crowd onto the first multiprocessors to come free.
+		if over := len(waiting) % wave; over > 0 && k.BlocksVary() {
+			most = over
+		}
 	}
 	for _, widest = range []int{mult.WidestWindow, mult.WidestWindow - 1} {
-		if l, chunk := layOut(most); within(l) {
+		if l, chunk := layOut(most); fitsIn(l, room) {
 			return l, chunk
 		}
 	}
@@ -54,6 +57,10 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 		widest--
 	}
 	return layOut(largest(most, fits, k.Wave(), k.Items*k.Card.Multiprocessors, k.Items))
+}
+
+func fitsIn(l *card.Layout, room int) bool {
+	return l.DeviceBytes() <= room && l.StagingBytes() <= maxStaging
 }
 
 // largest returns the most items that fit, from 1 to `most`. If that is not

@@ -38,10 +38,10 @@ func TestAWaveThatNearlyFitsGetsANarrowerWindow(t *testing.T) {
 	assert.Less(t, tight.DeviceBytes(), roomy.DeviceBytes()*2/3)
 }
 
-func TestALastChunkIsNotLeftWithBlocksOfHalfTheSize(t *testing.T) {
+func TestWhatIsOverWholeWavesGoesFirst(t *testing.T) {
 	k, work, items := longPowers(t, "tensor-1024-folded", 2)
 	quarter := k.Wave() / 4
-	for waiting, want := range map[int]int{5: 4, 6: 3, 7: 4, 8: 4} {
+	for waiting, want := range map[int]int{3: 3, 5: 1, 6: 2, 8: 4} {
 		first, _ := work.Fit(items[:waiting*quarter], math.MaxInt32)
 		assert.Len(t, first.Items, want*quarter, "of %d quarters of a wave", waiting)
 	}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
@@ -115,63 +117,112 @@ type assignment struct {
 	catalog *mult.Catalog
 	kernel  *mult.Kernel
 	shape   batch.Shape
+	// rest, if not nil, takes the items that would start another of the kernel's waves. The shape does not count those.
+	rest *assignment
 }
 
 // companion returns the parts that some work needs beside the kernel for its powers, or why that kernel will not do.
 type companion func(c *mult.Catalog, k *mult.Kernel) ([]part, error)
 
-// offers returns one for each strategy that may compute the powers of a shape.
-func (b *Backend) offers(s batch.Shape,
-	run func(ctx context.Context, cards []assignment, items []int) (left []int, err error), companions ...companion,
-) (offers []engine.Offer) {
-	for _, candidate := range strategies {
-		kernels := make([]*mult.Kernel, len(b.catalogs))
-		offer, cards := b.shareOut(s.Count, func(i int) (p part, err error) {
-			if kernels[i], err = b.catalogs[i].Choose(s, candidate); err != nil {
-				return p, err
-			}
-			p = partOn(kernels[i], s)
-			for _, partsOf := range companions {
-				others, err := partsOf(b.catalogs[i], kernels[i])
-				if err != nil {
-					return p, err
-				}
-				p.companions = append(p.companions, others...)
-			}
-			return p, nil
+// part returns the card's, with all that it needs.
+func (a assignment) part(companions []companion) (part, error) {
+	p := partOn(a.kernel, a.shape)
+	for _, partsOf := range companions {
+		others, err := partsOf(a.catalog, a.kernel)
+		if err != nil {
+			return p, err
+		}
+		p.companions = append(p.companions, others...)
+	}
+	if a.rest == nil {
+		return p, nil
+	}
+	rest, err := a.rest.part(companions)
+	rest.time -= cost.Chunk // it shares a chunk
+	for _, other := range append([]part{rest}, rest.companions...) {
+		if !slices.ContainsFunc(p.companions, func(own part) bool { return own.module == other.module }) {
+			p.companions = append(p.companions, other)
+		}
+	}
+	return p, err
+}
+
+// runner computes some items on the cards of an offer, and returns those that it has not finished.
+type runner func(ctx context.Context, cards []assignment, items []int) (left []int, err error)
+
+// offers returns one for each strategy that may compute the powers of a shape. Where a split
+// between two kernels is quicker, that is one more, since it may have longer to wait for its set-up.
+func (b *Backend) offers(s batch.Shape, run runner, companions ...companion) (offers []engine.Offer) {
+	for _, strategy := range strategies {
+		offer, cards := b.offer(s.Count, run, companions, func(c *mult.Catalog) (assignment, error) {
+			k, err := c.Choose(s, strategy)
+			return assignment{catalog: c, kernel: k, shape: s}, err
 		})
-		offer.Method = int(candidate)
-		offer.Run = func(ctx context.Context, items []int) ([]int, error) {
-			assigned := make([]assignment, len(cards))
-			for k, i := range cards {
-				assigned[k] = assignment{b.catalogs[i], kernels[i], s}
+		offer.Method = int(strategy)
+		if split, ok := splitOf(cards); ok {
+			alone := &Backend{catalogs: []*mult.Catalog{split.catalog}}
+			both, _ := alone.offer(s.Count, run, companions, func(*mult.Catalog) (assignment, error) { return split, nil })
+			both.Method, both.Mixed = int(strategy), strategy != batch.Fine
+			if both.Err == nil && both.Time < offer.Time {
+				offers = append(offers, both)
 			}
-			return run(ctx, assigned, items)
 		}
 		offers = append(offers, offer)
 	}
 	return offers
 }
 
-// request returns one for some cards, whose kernels it sets up for `work`.
-func request(cards []assignment, items []int, secrecy card.Secrecy,
-	work func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (card.Work, error),
-) card.Request {
+// offer returns one for so many powers, and the cards that take part in it.
+func (b *Backend) offer(count int, run runner, companions []companion, assign func(*mult.Catalog) (assignment, error)) (engine.Offer, []assignment) {
+	all := make([]assignment, len(b.catalogs))
+	offer, indices := b.shareOut(count, func(i int) (p part, err error) {
+		all[i], err = assign(b.catalogs[i])
+		if err != nil {
+			return p, err
+		}
+		return all[i].part(companions)
+	})
+	var cards []assignment
+	for _, i := range indices {
+		cards = append(cards, all[i])
+	}
+	offer.Run = func(ctx context.Context, items []int) ([]int, error) { return run(ctx, cards, items) }
+	return offer, cards
+}
+
+// workMaker returns an operation's work on a kernel that is ready.
+type workMaker func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (ladderWork, error)
+
+// work sets the card's kernels up, and returns the work on them.
+func (a assignment) work(ctx context.Context, makeWork workMaker) (card.Work, error) {
+	workOn := func(k *mult.Kernel) (ladderWork, error) {
+		loaded, err := ready(ctx, k)
+		if err != nil {
+			return ladderWork{}, err
+		}
+		return makeWork(ctx, a.catalog, loaded)
+	}
+	main, err := workOn(a.kernel)
+	if err != nil || a.rest == nil {
+		return main, err
+	}
+	rest, err := workOn(a.rest.kernel)
+	return splitWork{main, rest, round.DivUp(a.rest.shape.Count, max(1, a.shape.PerItem))}, err
+}
+
+// request returns one for some cards.
+func request(cards []assignment, items []int, secrecy card.Secrecy, makeWork workMaker) card.Request {
 	r := card.Request{Items: items, Secrecy: secrecy}
 	for _, a := range cards {
 		r.Cards = append(r.Cards, a.catalog.Card)
 	}
-	r.Work = func(ctx context.Context, i int) (card.Work, error) {
-		k, err := ready(ctx, cards[i].kernel)
-		if err != nil {
-			return nil, err
-		}
-		return work(ctx, cards[i].catalog, k)
-	}
+	r.Work = func(ctx context.Context, i int) (card.Work, error) { return cards[i].work(ctx, makeWork) }
 	r.Timed = func(i, items int, busy time.Duration) {
 		done := cards[i].shape
 		done.Count = items * max(1, done.PerItem)
-		cards[i].kernel.Learn(done, busy)
+		if cards[i].rest == nil { // the time of two kernels says nothing of either
+			cards[i].kernel.Learn(done, busy)
+		}
 	}
 	return r
 }

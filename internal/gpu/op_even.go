@@ -36,7 +36,7 @@ func runEven(ctx context.Context, cards []assignment, g *batch.Group, twos int) 
 	if g.OneModulus {
 		problem.Modulus = batch.Pack(round.DivUp(g.ModBits, 8), g.OddPart())
 	}
-	r := request(cards, g.Items, card.Public, func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
+	r := request(cards, g.Items, card.Public, func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (ladderWork, error) {
 		join, err := readyJoin(ctx, k.Card)
 		m := evenMultiplier{k.Multiplier(problem), joiner{k.Card, join, g.Shape, twos}}
 		return groupWork(m, g), err

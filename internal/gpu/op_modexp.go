@@ -44,7 +44,7 @@ func (b *Backend) runGroup(ctx context.Context, cards []assignment, g *batch.Gro
 	alone := b.running.Add(1) == 1
 	defer b.running.Add(-1)
 	resident := g.Job.X.Resident != nil
-	work := func(_ context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
+	work := func(_ context.Context, _ *mult.Catalog, k *mult.Loaded) (ladderWork, error) {
 		if cut := k.TwoBlocks(g.Shape); cut > 0 && alone && !resident {
 			return twoBlockWork(k, g, cut), nil
 		}
@@ -69,7 +69,7 @@ func secrecyOf(g *batch.Group) card.Secrecy {
 }
 
 // groupWork uploads a group's operands, and downloads its results. Resident bases are raised where they lie.
-func groupWork(m mult.Multiplier, g *batch.Group) card.Work {
+func groupWork(m mult.Multiplier, g *batch.Group) ladderWork {
 	return ladderWork{m, func(l *card.Layout, widest int) card.Chunk {
 		c := &groupChunk{group: g.Subset(l.Items), mayDecline: m.MayDecline()}
 		c.Operands = placeGroup(l, m.Kernel(), c.group)

@@ -12,7 +12,7 @@ import (
 
 // twoBlockWork gives each item of a ModExp group two blocks, as [mult.Kernel.TwoBlocks] describes.
 // The first half of a chunk's powers have the exponents' bits from `cut` on, and the second half the rest.
-func twoBlockWork(k *mult.Loaded, g *batch.Group, cut int) card.Work {
+func twoBlockWork(k *mult.Loaded, g *batch.Group, cut int) ladderWork {
 	problem := mult.ProblemOf(g)
 	powers := k.Multiplier(problem)
 	problem.Op = batch.ModMul

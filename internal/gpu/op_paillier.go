@@ -12,7 +12,7 @@ import (
 // DecryptOffers returns the ways to find the Paillier plaintexts of a group's X, which is resident. Only the key is
 // uploaded, and only checked plaintexts leave the GPU. They store nothing for a number that is no ciphertext, and tell `refuse` of it.
 func (b *Backend) DecryptOffers(g *batch.Group, key *batch.Paillier, refuse func(items []int)) []engine.Offer {
-	work := func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
+	work := func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (ladderWork, error) {
 		return decryptWork(ctx, k, g, key)
 	}
 	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
@@ -24,14 +24,14 @@ func (b *Backend) DecryptOffers(g *batch.Group, key *batch.Paillier, refuse func
 }
 
 // decryptWork raises the residues on kernel k.
-func decryptWork(ctx context.Context, k *mult.Loaded, g *batch.Group, key *batch.Paillier) (card.Work, error) {
+func decryptWork(ctx context.Context, k *mult.Loaded, g *batch.Group, key *batch.Paillier) (ladderWork, error) {
 	squares, err := newCRT(ctx, k, key.Factors)
 	if err != nil {
-		return nil, err
+		return ladderWork{}, err
 	}
 	ending, err := readyPaillier(ctx, k.Card)
 	if err != nil {
-		return nil, err
+		return ladderWork{}, err
 	}
 	return ladderWork{squares.lead(), func(l *card.Layout, widest int) card.Chunk {
 		return &decryptChunk{

@@ -12,7 +12,7 @@ import (
 // CRTOffers returns the ways to raise a group's X modulo each of a key's factors,
 // and to recombine the powers. The results are resident, and do not leave the GPU.
 func (b *Backend) CRTOffers(g *batch.Group, key *batch.CRT) []engine.Offer {
-	work := func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (card.Work, error) {
+	work := func(ctx context.Context, _ *mult.Catalog, k *mult.Loaded) (ladderWork, error) {
 		return encryptWork(ctx, k, g, key)
 	}
 	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
@@ -23,10 +23,10 @@ func (b *Backend) CRTOffers(g *batch.Group, key *batch.CRT) []engine.Offer {
 }
 
 // encryptWork raises the residues on kernel k.
-func encryptWork(ctx context.Context, k *mult.Loaded, g *batch.Group, key *batch.CRT) (card.Work, error) {
+func encryptWork(ctx context.Context, k *mult.Loaded, g *batch.Group, key *batch.CRT) (ladderWork, error) {
 	squares, err := newCRT(ctx, k, key.Factors)
 	if err != nil {
-		return nil, err
+		return ladderWork{}, err
 	}
 	return ladderWork{squares.lead(), func(l *card.Layout, widest int) card.Chunk {
 		c := &encryptChunk{group: g.Subset(l.Items), results: residentColumn(g.Job.Out.Resident, l.Items[0])}

@@ -12,7 +12,7 @@ import (
 // RootOffers returns the ways to do RSA's private operation, for a group that describes the public one.
 // They store nothing for an item whose root fails the check, and tell `wrong` of it.
 func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, wrong func(items []int)) []engine.Offer {
-	work := func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (card.Work, error) {
+	work := func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (ladderWork, error) {
 		return rootWork(ctx, c, k, g, key)
 	}
 	run := func(ctx context.Context, cards []assignment, items []int) ([]int, error) {
@@ -31,18 +31,18 @@ func (b *Backend) RootOffers(g *batch.Group, key *batch.CRT, wrong func(items []
 }
 
 // rootWork raises the residues on kernel k.
-func rootWork(ctx context.Context, c *mult.Catalog, k *mult.Loaded, g *batch.Group, key *batch.CRT) (card.Work, error) {
+func rootWork(ctx context.Context, c *mult.Catalog, k *mult.Loaded, g *batch.Group, key *batch.CRT) (ladderWork, error) {
 	primes, err := newCRT(ctx, k, key.Factors)
 	if err != nil {
-		return nil, err
+		return ladderWork{}, err
 	}
 	chosen, err := chooseChecker(c, k.Strategy(), g.Shape)
 	if err != nil {
-		return nil, err
+		return ladderWork{}, err
 	}
 	checker, err := ready(ctx, chosen)
 	if err != nil {
-		return nil, err
+		return ladderWork{}, err
 	}
 	check := checker.Multiplier(mult.ProblemOf(g))
 

@@ -28,11 +28,14 @@ func (e *Engine) allowed(offers []engine.Offer, s service) []engine.Offer {
 	if e.config.Strategy == batch.Auto {
 		return offers
 	}
-	forced := slices.IndexFunc(offers, func(o engine.Offer) bool { return o.Backend == engine.CUDA && o.Method == int(e.config.Strategy) })
+	isForced := func(o engine.Offer) bool {
+		return o.Backend == engine.CUDA && o.Method == int(e.config.Strategy) && !o.Mixed
+	}
+	forced := slices.IndexFunc(offers, isForced)
 	if forced < 0 || s == forcedIfPossible && errors.Is(offers[forced].Err, batch.ErrUnsupported) {
 		return offers
 	}
-	return slices.DeleteFunc(offers, func(o engine.Offer) bool { return o.Backend == engine.CUDA && o.Method != int(e.config.Strategy) })
+	return slices.DeleteFunc(offers, func(o engine.Offer) bool { return o.Backend == engine.CUDA && !isForced(o) })
 }
 
 // mayUseGPU reports whether a GPU can reach a job's bases.

@@ -1,10 +1,10 @@
-// Positional numbers in one warp, by which on_residues.cu enters and leaves its residues.
+// Positional numbers in one warp, by which Fine enters and leaves its residues.
 // No branch or address depends on a number, nor on the modulus's length.
 //
-// Build flags: those of primes.cuh.
+// Build flags: those of field.cuh.
 #pragma once
 
-#include "primes.cuh"
+#include "field.cuh"
 
 // A number modulo 2^(32 * WORDS), which is at least a word longer than a modulus. A lane has RUN words in a row.
 struct Number {
@@ -117,12 +117,16 @@ class Divisor {
     return x.timesPlus(factor, negative, uint32_t(estimate(x) * (reciprocal * factor)));
   }
 
-  // Returns 2^shift.
+  // Returns x * 2^shift, which must fit.
+  DEVICE Number shifted(const Number& x) const { return x.rotated(shift, scratch); }
   DEVICE Number unit() const { return Number::powerOfTwo(shift); }
+
+  // Returns x less a multiple of D.
+  DEVICE Number lowered(const Number& x, uint32_t multiple) const { return x.timesPlus(1, negative, multiple); }
 
   // Returns x mod N, given x * 2^shift, for x below 2^31 N.
   DEVICE Number remainder(const Number& shifted) const {
-    Number rest = multiply(shifted, 1), less = rest.timesPlus(1, negative, 1);
+    Number rest = multiply(shifted, 1), less = lowered(rest, 1);
     copyIf(~less.word(W) >> 31, rest.words, less.words);
     return rest.rotated(32 * Number::WORDS - shift, scratch);
   }
@@ -136,3 +140,16 @@ class Divisor {
   // Returns x / 2^BITS, less under 2^-64, as nearly as a double can. x has W + 1 words.
   static DEVICE double estimate(const Number& x) { return x.word(W) + 0x1p-32 * (x.word(W - 1) + 0x1p-32 * x.word(W - 2)); }
 };
+
+// Returns `unit` times the value that has these digits in a base: sum(digit * M/p), less M for each time that it wraps.
+DEVICE Number fromDigits(const uint32_t* digits, const uint32_t* base, const Number& unit) {
+  Number sum = {}, primes = unit;
+  uint32_t tops = 0;
+#pragma unroll 1
+  for (int i = 0; i < K; i++) {
+    sum = sum.timesPlus(base[i], primes, digits[i]);
+    primes = primes.times(base[i]);
+    tops += digits[i] >> 16;
+  }
+  return sum.timesPlus(1, primes.negated(), wraps(tops));
+}

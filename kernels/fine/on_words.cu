@@ -1,5 +1,5 @@
 // Montgomery multiplication on words by a whole thread block: the Fine strategy above 4096 bits,
-// and below for products and short exponents, which would not pay for on_residues.cu's tables.
+// and below for products and short exponents, which would not pay for the tables of residues.
 //
 // Word-serial Montgomery has a dependent step for each word. This has three at any
 // length, each a product that the warps share and then a pass of carries:

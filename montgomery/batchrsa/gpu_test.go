@@ -98,6 +98,7 @@ func checkTraces(t *testing.T, strategy batch.Strategy, copies int) {
 		return slices.Sorted(slices.Values(driver.TakeTrace()))
 	}
 	_, blocks := edgeRoots(key)
+	trace(k, blocks[:2]) // so few items may get a kernel that has not had its self-test
 	want := trace(k, blocks[:2])
 	ladders := len(key.Primes)
 	if strategy == batch.Fine {
@@ -140,7 +141,7 @@ func TestFaultOnGPUIsWithheld(t *testing.T) {
 		"split":          {batch.Coarse, "operations/crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms == 1 && n == 3;"},
 		"exponentiation": {batch.Coarse, "words/lanes.cu", "if (item.real()) store", "acc[1] ^= item.index == 3 && item.batch.digits > 20;"},
 		"recombination":  {batch.Coarse, "operations/crt.cu", "for (int j = own; j < outWords", "shared.sum[0] ^= own == 0 && blockIdx.x == 3 && terms > 1;"},
-		"fine":           {batch.Fine, "fine/on_residues.cu", "if (last < bits)", "value.b ^= item == 3 && bits > 250;"},
+		"fine":           {batch.Fine, "fine/item/item.cu", "divisor.remainder(", "shared.scratch[0] ^= threadIdx.x == 0 && blockIdx.x == 3 && task.bits > 250; __syncwarp();"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "exponentiation" {

@@ -58,6 +58,23 @@ var (
 	FineSetUp = Curve{50, 1}
 )
 
+// ClusterLatency is Fine's on a cluster of blocks, by the primes in a base.
+var ClusterLatency = Curve{1200, 0, 0.01}
+
+// ClusterPacking is the share of a card's multiprocessors that clusters fill. Each must lie within one group of them.
+const ClusterPacking = 0.8
+
+// Fine on tiles, by the primes in a base. The share is a whole tile's.
+var (
+	TileLatency = Curve{660, 0, 0.135}
+	TileShare   = Curve{210, 0, 0.21}
+	// TileSetUp is the multiplications that take as long as a block's matrices and conversions.
+	TileSetUp = Curve{62, 1.1}
+)
+
+// TileSecret is how many times as long as public exponents secret ones take.
+const TileSecret = 1.05
+
 // Tensor's share for folded matrices, by the primes in a base, and by where the matrices lie.
 var (
 	TensorResident = Curve{0, 0.45, 0.0067}

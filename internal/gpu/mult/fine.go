@@ -6,19 +6,23 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
-var errFineSecret = fmt.Errorf("%w: above 4096 bits the GPU's %s strategy is not constant time", batch.ErrUnsupported, batch.Fine)
+var errFineSecret = fmt.Errorf("%w: above 4096 bits, or 8192 on Hopper, the GPU's %s strategy is not constant time", batch.ErrUnsupported, batch.Fine)
 
 func fine(d cuda.Device, k *kernels.Kernel) traits {
-	if k.Residues > 0 {
+	switch {
+	case k.TileBytes > 0:
+		return fineOnTiles(d, k)
+	case k.Residues > 0:
 		return fineOnResidues(d, k)
 	}
-	w := float64(k.Bits / 32)
-	speed := Speed{Latency: 1250 + 0.032*w*w*tensorSlowdown(d), Share: 150 + 8.5*w}
-	if k.Threads > 256 || k.Bits > 4096 { // registers leave room for one block
+	w := k.Bits / 32
+	speed := Speed{Latency: onTensorCores(d, cost.FineWordsLatency).At(w), Share: cost.FineWordsShare.At(w)}
+	if k.Alone {
 		speed.Share = speed.Latency
 	}
 	return traits{
@@ -59,8 +63,7 @@ func (k *Kernel) twoBlocksSave(s batch.Shape) time.Duration {
 	if !k.skipsZeros || s.Op != batch.ModExp || 2*s.Count > k.Card.Multiprocessors {
 		return 0
 	}
-	const cutTime = 2 * time.Microsecond
 	overhead, _, _ := k.form.overhead(k, s)
 	spared := time.Duration(k.lowDigits(s)-2*overhead) * k.Multiplication(1)
-	return max(0, spared-chunkTime-time.Duration(s.Count)*cutTime)
+	return max(0, spared-cost.Chunk-time.Duration(s.Count)*cost.TwoBlocksCut)
 }

@@ -6,25 +6,32 @@ import (
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
 
-// fineOnResidues describes kernels/fine/on_residues.cu, which serves every shape of its size in constant time.
+// fineOnResidues describes kernels/fine/item, which serves every shape of its size in constant time.
 func fineOnResidues(d cuda.Device, k *kernels.Kernel) traits {
-	primes := float64(k.Residues)
-	busiest := float64(round.DivUp(k.Threads, 4*32)) // of the four schedulers, in warps
-	speed := Speed{
-		Latency: 430 + 3.1*busiest*primes*tensorSlowdown(d),
-		Share:   60 + 3.2*primes + 0.06*primes*primes*tensorSlowdown(d),
+	atOnce := k.Threads
+	if k.Split {
+		atOnce /= 2
+	}
+	busiest := round.DivUp(atOnce, 4*32) // of the four schedulers, in warps
+	latency := cost.FineLatency
+	latency[1] *= tensorSlowdown(d)
+	speed := Speed{Latency: latency.At(busiest * k.Residues), Share: onTensorCores(d, cost.FineShare).At(k.Residues)}
+	if k.Cluster > 1 {
+		speed.Latency = cost.ClusterLatency.At(k.Residues)
+		speed.Share = speed.Latency
 	}
 	return traits{
-		strategy:    batch.Fine,
-		form:        blockResidues{},
-		speed:       speed,
-		rivalled:    true, // the tables pay only with a long exponent
-		blockStep:   1,
-		rightToLeft: true,
+		strategy:      batch.Fine,
+		form:          blockResidues{},
+		speed:         speed,
+		selfContained: true,
+		blockStep:     1,
+		rightToLeft:   true,
 	}
 }
 
@@ -33,12 +40,8 @@ type blockResidues struct{}
 
 // overhead counts that work as the multiplications that take as long. Most of it goes prime by prime.
 func (blockResidues) overhead(k *Kernel, _ batch.Shape) (multiplications int, fixed, busy time.Duration) {
-	return 50 + k.Residues, 0, 0
+	return int(cost.FineSetUp.At(k.Residues)), 0, 0
 }
-
-// SelfContained reports whether the kernel needs nothing for a modulus but the number itself, even a secret
-// one, so that items of different moduli cost no more than those of one.
-func (k *Kernel) SelfContained() bool { return k.form == blockResidues{} }
 
 func (blockResidues) load(*card.Loader) func(schedule) Multiplier {
 	return func(s schedule) Multiplier { return inBlocks{s.kernel, s.Shape} }
@@ -66,8 +69,8 @@ func (m inBlocks) bits() int {
 }
 
 func (m inBlocks) Place(l *card.Layout, o Operands, _ int) Ladder {
-	const threadBytes = 8 // a residue in each base
-	return &blockLadder{inBlocks: m, operands: o, parked: l.Scratch(o.Count * m.kernel.Threads * threadBytes)}
+	const primeBytes = 2 * 2 * 4 // two values in two bases
+	return &blockLadder{inBlocks: m, operands: o, parked: l.Scratch(o.Count * m.kernel.Residues * primeBytes)}
 }
 
 // blockLadder has nothing to do but follow, since the first launch reads X and the last writes Z.
@@ -86,7 +89,7 @@ func (l *blockLadder) Follow(q *card.Queue) {
 	k, o := l.kernel, l.operands
 	bitTime := k.Multiplication(o.Count)
 	q.Cut(max(1, l.bits()), bitTime, func(first, end int) {
-		q.Launch(k.run, card.Grid{Blocks: o.Count, Threads: k.Threads}, time.Duration(end-first)*bitTime,
+		q.Launch(k.run, card.Grid{Blocks: o.Count * k.Cluster, Threads: k.Threads}, time.Duration(end-first)*bitTime,
 			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), l.parked.Arg(),
 			o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.bits()), uint64(first), uint64(end))
 	})

@@ -25,16 +25,14 @@ type traits struct {
 	speed    Speed
 	// blockStep is the least by which blocks can differ, in items.
 	blockStep int
-	// busyStep, if not 0, replaces the block as the number of items by which a multiprocessor's time rises.
+	// busyStep, if not 0, replaces that as the number of items by which a multiprocessor's time rises.
 	busyStep int
-	// fewBlocks, if not 0, is how many small blocks a multiprocessor should have room for.
-	fewBlocks int
-	// fixedScan, if not nil, is how secret exponents are taken, in place of the cheapest window.
-	fixedScan *scan
+	// secretSlowdown, if not 0, is how many times as long as public exponents secret ones take.
+	secretSlowdown float64
+	// selfContained says that the kernel needs nothing for a modulus but the number itself, even a secret one.
+	selfContained bool
 	// skipsZeros says that zero digits and leading ones cost nothing, so two blocks can share an item.
 	skipsZeros bool
-	// rivalled says that the next kernel of its size is quicker for some shapes.
-	rivalled bool
 	// rightToLeft says that the kernel has no table, and takes a bit of the exponent in the time of one multiplication.
 	rightToLeft bool
 	// refuses, if not nil, says why the kernel cannot serve a shape of its size.
@@ -69,12 +67,21 @@ func NewKernel(c *card.Card, k *kernels.Kernel, systems *rns.Cache) *Kernel {
 // Strategy returns the one that the kernel belongs to.
 func (k *Kernel) Strategy() batch.Strategy { return k.strategy }
 
-var errDeclined = fmt.Errorf("%w: its primes divide a modulus", batch.ErrUnsupported)
+// SelfContained reports whether items of different moduli, even secret ones, cost the kernel no more than those of one.
+func (k *Kernel) SelfContained() bool { return k.selfContained }
+
+var (
+	errDeclined = fmt.Errorf("%w: its primes divide a modulus", batch.ErrUnsupported)
+	errNoSquare = fmt.Errorf("%w: pairs serve only a square modulus", batch.ErrUnsupported)
+)
 
 // Refusal returns [batch.ErrUnsupported] if the kernel cannot serve a shape of its size.
 func (k *Kernel) Refusal(s batch.Shape) error {
-	if s.Declined && k.Residues > 0 {
+	if s.Declined && k.Family == kernels.Tensor {
 		return errDeclined
+	}
+	if k.Square && !s.Square {
+		return errNoSquare
 	}
 	if k.refuses == nil {
 		return nil
@@ -103,14 +110,19 @@ type Loaded struct {
 // Load finds the kernel's functions, for [card.SetUp].
 func (k *Kernel) Load(l *card.Loader) *Loaded {
 	run := l.Kernel(&k.Module, "run")
-	if k.fewBlocks > 0 {
-		l.KeepCache(run, k.fewBlocks)
+	if k.CachedBlocks > 0 {
+		l.KeepCache(run, k.CachedBlocks)
 	}
 	return &Loaded{Kernel: k, run: run, newMultiplier: k.form.load(l)}
 }
 
 // Wave returns how many items the card runs at once.
-func (k *Loaded) Wave() int { return k.run.Blocks * k.Items }
+func (k *Loaded) Wave() int {
+	if k.Cluster > 1 {
+		return k.places()
+	}
+	return k.run.Blocks * k.Items
+}
 
 // Multiplier returns one for a problem that the kernel serves.
 func (k *Loaded) Multiplier(p Problem) Multiplier {
@@ -151,7 +163,7 @@ func (c *Catalog) Choose(s batch.Shape, strategy batch.Strategy) (*Kernel, error
 		}
 		if err := k.Refusal(s); err != nil {
 			refusal = err
-		} else if best == nil || best.rivalled && k.Predict(s) < best.Predict(s) {
+		} else if best == nil || strategy == batch.Fine && k.Predict(s) < best.Predict(s) {
 			best = k
 		}
 	}

@@ -2,16 +2,20 @@ package mult
 
 import (
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/kernels"
 )
 
 // LanesSpeed returns the speed of kernels/words/lanes.cuh, with so many lanes to a number.
 func LanesSpeed(bits, lanes int) Speed {
-	w, n := float64(bits/32), float64(lanes)
+	w := bits / 32
 	if lanes == 1 {
-		return Speed{Latency: 300 + 12.3*w*w, Share: 1 + 0.067*w*w}
+		return Speed{Latency: cost.ThreadLatency.At(w), Share: cost.ThreadShare.At(w)}
 	}
-	return Speed{Latency: 500 + w*(20+12*w/n), Share: 2 + w*(0.066*w+0.13*n)}
+	return Speed{
+		Latency: cost.LanesLatency.At(w) + cost.LanesProducts.At(w)/float64(lanes),
+		Share:   cost.LanesShare.At(w) + cost.LaneShare.At(w)*float64(lanes),
+	}
 }
 
 func warp(k *kernels.Kernel) traits {
@@ -22,9 +26,8 @@ func coarse(k *kernels.Kernel) traits {
 	// A multiprocessor's four schedulers have a warp each, and wait for the busiest.
 	const busyStep = 4 * 32
 	t := traits{strategy: batch.Coarse, form: words{}, speed: LanesSpeed(k.Bits, 1), blockStep: k.Items, busyStep: busyStep}
-	if k.Bits > 1024 { // the operands do not fit in registers
-		w := float64(k.Bits / 32)
-		t.speed = Speed{Latency: 13.5 * w * w, Share: 0.083 * w * w}
+	if k.Local {
+		t.speed = Speed{Latency: cost.LocalLatency.At(k.Bits / 32), Share: cost.LocalShare.At(k.Bits / 32)}
 	}
 	return t
 }

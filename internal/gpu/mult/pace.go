@@ -59,7 +59,7 @@ func (p *pace) add(factor float64) {
 // Only work that is mostly multiplications, and that fills the card, tells of its pace.
 func (k *Kernel) Learn(s batch.Shape, took time.Duration) {
 	overhead, _, conversions := k.form.overhead(k, s)
-	multiplications := time.Duration(overhead+k.ladderMultiplications(s)) * k.Multiplication(s.Count)
+	multiplications := time.Duration(overhead+k.LadderMultiplications(s)) * k.Multiplication(s.Count)
 	fillsCard := 2*s.Count > k.Card.Multiprocessors*k.Items
 	if fillsCard && multiplications > 4*conversions && took > conversions+leastPacedTime {
 		k.pace.add(k.pace.factor() * float64(took-conversions) / float64(multiplications))

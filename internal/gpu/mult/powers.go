@@ -9,6 +9,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/cpu/mont"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/internal/resident"
@@ -21,9 +22,6 @@ const (
 	powersConstants  = 3
 	secretCandidates = 16
 )
-
-// systemTime is about what the host takes to fit a system to a new modulus, for each pair of primes.
-const systemTime = 400 * time.Nanosecond
 
 var errPowersRoom = fmt.Errorf("%w: the %s strategy's tables would be too large", batch.ErrUnsupported, batch.Tensor)
 
@@ -139,7 +137,7 @@ func (k PowersKernel) ConstantsTime(m *big.Int) time.Duration {
 	if k.systems().HasFolded(k.size(), m) {
 		return 0
 	}
-	return time.Duration(k.tensor.Residues*k.tensor.Residues) * systemTime
+	return time.Duration(cost.FitSystem.At(k.tensor.Residues))
 }
 
 // Constants returns what a plan needs to know of its modulus: the numbers that kernels/tensor/powers.cu

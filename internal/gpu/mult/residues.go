@@ -6,6 +6,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
@@ -19,17 +20,19 @@ type residues struct{ systems *rns.Cache }
 
 // overhead has conversions whose time grows with the square of the size. Single threads prepare moduli that differ.
 func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, busy time.Duration) {
-	primes := float64(k.Residues)
 	multiplications = 2
-	fixed = chunkTime/2 + time.Duration(200*primes)
-	perItem := 100 + 5*primes + 0.16*primes*primes
+	fixed = time.Duration(cost.ConvertChunk.At(k.Residues))
+	perItem := cost.ConvertItem.At(k.Residues)
 	if k.Square {
 		multiplications += 3
-		perItem *= 2.6
+		perItem *= cost.ConvertSquare
+	}
+	if s.SecretModulus() && s.PerItem == 0 { // only a key keeps its matrices
+		fixed += time.Duration(cost.FitSystem.At(k.Residues))
 	}
 	if !s.OneModulus {
-		fixed += time.Duration(60 * primes * primes)
-		perItem += 0.95 * primes * primes
+		fixed += time.Duration(cost.PrepareChunk.At(k.Residues))
+		perItem += cost.PrepareItem.At(k.Residues)
 	}
 	return multiplications, fixed, time.Duration(perItem * float64(s.Count) / float64(k.Card.Multiprocessors))
 }
@@ -154,7 +157,7 @@ func (l *residueLadder) Enter(q *card.Queue) {
 func (l *residueLadder) Follow(q *card.Queue) {
 	o := l.operands
 	o.M.Region = l.constants
-	l.follow(q, o, l.table, l.tables)
+	l.follow(q, l.kernel.spread(o.Count), o, l.table, l.tables)
 }
 
 func (l *residueLadder) Leave(q *card.Queue) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/round"
+	"github.com/montgpu/montgpu/kernels"
 )
 
 // schedule is a problem on a kernel that follows kernels/common/schedule.cuh, and counts its steps as that file does.
@@ -21,14 +22,21 @@ func (s schedule) Cost(n int) time.Duration { return time.Duration(s.steps()) * 
 
 // within returns the schedule with a window of at most so many bits, if it has the choice.
 func (s schedule) within(widest int) schedule {
-	if s.kernel.fixedScan == nil || !s.SecretExponent() {
+	if !s.kernel.fixedWindow(s.Shape) {
 		s.window = min(s.window, widest)
 	}
 	return s
 }
 
-// slots returns how many values an item keeps: its table's entries, and its accumulator between launches.
-func (s schedule) slots() int { return max(2, 1<<s.window) + 1 }
+// slots returns how many values an item keeps: its table's entries, its accumulator between launches, and any ring.
+func (s schedule) slots() int {
+	if s.kernel.Deals && s.SecretExponent() {
+		return s.entries() + 1 + kernels.RingPlaces
+	}
+	return s.entries() + 1
+}
+
+func (s schedule) entries() int { return max(2, 1<<s.window) }
 
 func (s schedule) digits() int {
 	if s.window == 0 {
@@ -37,7 +45,7 @@ func (s schedule) digits() int {
 	return max(1, round.DivUp(s.ExpBits, s.window))
 }
 
-func (s schedule) steps() int { return max(2, s.slots()-2+s.digits()) }
+func (s schedule) steps() int { return max(2, s.entries()-1+s.digits()) }
 
 func (s schedule) stepTime(n int) time.Duration {
 	return time.Duration(s.window+1) * s.kernel.Multiplication(n)
@@ -49,11 +57,15 @@ func (s schedule) padded(n int) int {
 	return step*round.DivUp(n, step) + s.kernel.Items - step
 }
 
+// spread returns the grid of the smallest blocks that spread n items over the card.
+func (k *Kernel) spread(n int) card.Grid {
+	items := k.blockItems(n)
+	return card.Grid{Blocks: round.DivUp(n, items), Threads: k.Threads * items / k.Items}
+}
+
 // follow launches all the steps. `table` has the items' slots, and `constants` what the kernel's form needs.
-func (s schedule) follow(q *card.Queue, o Operands, table, constants card.Region) {
+func (s schedule) follow(q *card.Queue, grid card.Grid, o Operands, table, constants card.Region) {
 	k, stepTime := s.kernel, s.stepTime(o.Count)
-	items := k.blockItems(o.Count)
-	grid := card.Grid{Blocks: round.DivUp(o.Count, items), Threads: k.Threads * items / k.Items}
 	q.Cut(s.steps(), stepTime, func(first, end int) {
 		q.Launch(k.run, grid, time.Duration(end-first)*stepTime,
 			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), table.Arg(), constants.Arg(),

@@ -40,4 +40,6 @@ func (*wordLadder) Prepare()          {}
 func (*wordLadder) Enter(*card.Queue) {}
 func (*wordLadder) Leave(*card.Queue) {}
 
-func (l *wordLadder) Follow(q *card.Queue) { l.follow(q, l.operands, l.table, card.Region{}) }
+func (l *wordLadder) Follow(q *card.Queue) {
+	l.follow(q, l.kernel.spread(l.operands.Count), l.operands, l.table, card.Region{})
+}

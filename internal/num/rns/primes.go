@@ -3,9 +3,11 @@ package rns
 import (
 	"math/big"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/num/nat"
+	"github.com/montgpu/montgpu/internal/num/primes"
 )
 
 // Base A takes its primes from just below 2^30, and base B from just below ceilingOfB, since kernels/tensor/product.cuh
@@ -20,20 +22,12 @@ var (
 	candidatesB = sync.OnceValue(func() []prime { return primesBetween(ceilingOfB-primeRange, ceilingOfB) })
 )
 
-// primesBetween lists the primes between two large even numbers, largest first.
-func primesBetween(floor, ceiling int) (primes []prime) {
-	composite := make([]bool, ceiling-floor)
-	for d := 3; d*d < ceiling; d += 2 {
-		for i := (d - floor%d) % d; i < len(composite); i += d {
-			composite[i] = true
-		}
+// primesBetween lists the primes between two numbers, largest first.
+func primesBetween(floor, ceiling int64) (found []prime) {
+	for _, p := range slices.Backward(primes.Between(floor, ceiling)) {
+		found = append(found, prime(p))
 	}
-	for i := len(composite) - 1; i > 0; i -= 2 {
-		if !composite[i] {
-			primes = append(primes, prime(floor+i))
-		}
-	}
-	return primes
+	return found
 }
 
 // coprimes fills `chosen`, which starts as zeros, with the first primes of a list that do not divide n.

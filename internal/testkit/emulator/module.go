@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,12 +25,14 @@ type library struct{ handle unsafe.Pointer }
 type module struct {
 	library
 	name string
+	// cluster is how many of a launch's blocks run together.
+	cluster int
 }
 
 type function struct {
-	module, name string
-	entry        unsafe.Pointer
-	shared       int
+	module, name    string
+	entry           unsafe.Pointer
+	shared, cluster int
 }
 
 func (c *context) Load(ptx []byte) (m cuda.Module, err error) {
@@ -52,10 +55,21 @@ func (c *context) Load(ptx []byte) (m cuda.Module, err error) {
 	err = c.call("Load", func() error {
 		m = cuda.Module(c.handle())
 		name, _, _ := strings.Cut(path.Base(recipe[1]), ".")
-		c.modules[m] = module{lib, name}
+		c.modules[m] = module{lib, name, clusterOf(ptx)}
 		return nil
 	})
 	return m, err
+}
+
+var clusterLine = regexp.MustCompile(`\.reqnctapercluster (\d+)`)
+
+func clusterOf(ptx []byte) int {
+	match := clusterLine.FindSubmatch(ptx)
+	if match == nil {
+		return 1
+	}
+	blocks, _ := strconv.Atoi(string(match[1]))
+	return blocks
 }
 
 func (c *context) Unload(m cuda.Module) error {
@@ -69,7 +83,7 @@ func (c *context) Function(m cuda.Module, name string, shared int) (f cuda.Funct
 			return c.driver.complain(fmt.Sprintf("%s has no function %s with %d bytes of shared memory", c.card.Name, name, shared))
 		}
 		f = cuda.Function(c.handle())
-		c.functions[f] = function{c.modules[m].name, name, entry, shared}
+		c.functions[f] = function{c.modules[m].name, name, entry, shared, c.modules[m].cluster}
 		return nil
 	})
 	return f, err
@@ -98,7 +112,7 @@ func (c *context) Launch(s cuda.Stream, l cuda.Launch) error {
 		copy(args[:], l.Args)
 		return func() error {
 			time.Sleep(c.card.Delay)
-			digest, err := launch(f.entry, &args, l)
+			digest, err := launch(f, &args, l)
 			if err != nil {
 				return c.driver.complain(f.name + ": " + err.Error())
 			}

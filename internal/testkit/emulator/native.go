@@ -15,8 +15,8 @@ static void *open_library(const char *path, int global, char **why) {
 	return library;
 }
 
-static const char *launch(void *runner, void *kernel, uint64_t *args, unsigned blocks, unsigned threads, size_t shared, uint64_t *trace) {
-	return ((const char *(*)(void *, uint64_t *, unsigned, unsigned, size_t, uint64_t *))runner)(kernel, args, blocks, threads, shared, trace);
+static const char *launch(void *runner, void *kernel, uint64_t *args, unsigned blocks, unsigned cluster, unsigned threads, size_t shared, uint64_t *trace) {
+	return ((const char *(*)(void *, uint64_t *, unsigned, unsigned, unsigned, size_t, uint64_t *))runner)(kernel, args, blocks, cluster, threads, shared, trace);
 }
 */
 import "C"
@@ -52,9 +52,10 @@ func (l library) find(symbol string) unsafe.Pointer {
 	return C.dlsym(l.handle, name)
 }
 
-func launch(kernel unsafe.Pointer, args *[maxArgs]uint64, l cuda.Launch) (digest uint64, err error) {
+func launch(f function, args *[maxArgs]uint64, l cuda.Launch) (digest uint64, err error) {
 	runner, _ := blockRunner()
-	why := C.launch(runner.find("launch"), kernel, (*C.uint64_t)(&args[0]), C.unsigned(l.Blocks), C.unsigned(l.Threads), C.size_t(l.Shared), (*C.uint64_t)(&digest))
+	why := C.launch(runner.find("launch"), f.entry, (*C.uint64_t)(&args[0]),
+		C.unsigned(l.Blocks), C.unsigned(f.cluster), C.unsigned(l.Threads), C.size_t(l.Shared), (*C.uint64_t)(&digest))
 	if why != nil {
 		return 0, errors.New(C.GoString(why))
 	}

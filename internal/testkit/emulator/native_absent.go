@@ -16,4 +16,4 @@ func (library) find(string) unsafe.Pointer      { return nil }
 func allocate(int) []byte                       { return nil }
 func deallocate([]byte) bool                    { return true }
 
-func launch(unsafe.Pointer, *[maxArgs]uint64, cuda.Launch) (uint64, error) { return 0, errNotBuilt }
+func launch(function, *[maxArgs]uint64, cuda.Launch) (uint64, error) { return 0, errNotBuilt }

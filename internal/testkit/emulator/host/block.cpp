@@ -1,4 +1,4 @@
-// Runs a grid on the calling thread, a block at a time, with a fiber for each of its threads.
+// Runs a grid on the calling thread, a block or a cluster of blocks at a time, with a fiber for each of its threads.
 // A fiber runs until it has to wait, and the last to be woken runs first. So one
 // warp gets as far ahead of the others as the barriers allow, which brings out races.
 #undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
@@ -24,7 +24,12 @@ constexpr int GARBAGE = 0xa5;
 using Word = uint64_t;
 using Kernel = void (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
+struct Block;
+struct Warp;
+
 struct Fiber : Thread {
+  Block* home;
+  Warp* warp;
   jmp_buf resume;
   std::vector<std::pair<void*, const void*>> copies;
 };
@@ -47,19 +52,33 @@ struct BulkCopy {
   Meeting started;
 };
 
+struct Mailbox {
+  int bytes = 0;
+  bool expected = false;
+  unsigned deliveries = 0;
+  Meeting readers;
+};
+
+struct Block {
+  uint8_t* shared;
+  Meeting barrier, numbered[16];
+  int live;
+};
+
 struct Grid {
   Kernel kernel;
   const Word* args;
   std::vector<Fiber> fibers;
   std::vector<Warp> warps;
+  std::vector<Block> blocks;
   std::vector<Fiber*> ready;
-  Meeting barrier;
+  Meeting cluster;
+  std::map<const void*, Mailbox> mailboxes;
   std::map<uint64_t*, BulkCopy> bulkCopies;  // by their counts
   Fiber* running;
-  int live;
   jmp_buf launcher;
   const char* error = nullptr;
-  uint8_t* memory;  // the stacks, then shared memory
+  uint8_t* memory;  // the stacks, then each block's shared memory
   size_t memoryBytes;
   uint64_t trace = 0;
 };
@@ -95,7 +114,8 @@ void fiberMain() {
     suspend();
     const Word* a = grid->args;
     grid->kernel(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
-    if (--grid->live == grid->barrier.arrived) release(grid->barrier);
+    Block& block = *grid->running->home;
+    if (--block.live == block.barrier.arrived) release(block.barrier);
   }
 }
 
@@ -109,14 +129,29 @@ void spawn(Fiber& fiber, uint8_t* stack) {
   if (!_setjmp(grid->launcher)) setcontext(&context);
 }
 
-void runBlock(unsigned block) {
-  for (Fiber& fiber : grid->fibers) fiber.block.x = block, grid->ready.push_back(&fiber);
-  grid->live = grid->fibers.size();
+void runCluster(unsigned firstBlock) {
+  for (Block& block : grid->blocks) block.live = grid->fibers.size() / grid->blocks.size();
+  for (Fiber& fiber : grid->fibers) {
+    fiber.block.x = firstBlock + (fiber.home - grid->blocks.data());
+    grid->ready.push_back(&fiber);
+  }
+  grid->mailboxes.clear();
   if (!_setjmp(grid->launcher)) runNext();
-  if (grid->live && !grid->error) grid->error = "some threads wait for others that never come";
+  for (Block& block : grid->blocks) {
+    if (block.live && !grid->error) grid->error = "some threads wait for others that never come";
+    for (Meeting& meeting : block.numbered) {
+      if (meeting.arrived && !grid->error) grid->error = "a block ends with a signal that nobody has awaited";
+    }
+  }
   for (auto& [count, copy] : grid->bulkCopies) {
     if (copy.to && !grid->error) grid->error = "a block ends before its bulk copy has landed";
   }
+}
+
+Mailbox& opened(const void* mailbox) {
+  auto found = grid->mailboxes.find(mailbox);
+  if (found == grid->mailboxes.end()) fail("a mailbox is used before it is opened");
+  return found->second;
 }
 
 void record(const void* place) {
@@ -140,21 +175,59 @@ void fail(const char* why) {
 }
 
 int barrier(bool vote) {
-  Meeting& meeting = grid->barrier;
-  meeting.votes += vote;
-  attend(meeting, grid->live);
-  return meeting.outcome;
+  Block& block = *grid->running->home;
+  block.barrier.votes += vote;
+  attend(block.barrier, block.live);
+  return block.barrier.outcome;
+}
+
+void clusterBarrier() { attend(grid->cluster, grid->fibers.size()); }
+
+uint8_t* sharedMemoryOf(unsigned rank) {
+  if (rank >= grid->blocks.size() || !grid->blocks[rank].live) fail("a block is not in the cluster, or has ended");
+  return grid->blocks[rank].shared;
+}
+
+void openMailbox(const void* mailbox) { grid->mailboxes[mailbox] = {}; }
+
+void countMail(const void* mailbox, int bytes, bool expects) {
+  Mailbox& box = opened(mailbox);
+  if (expects && box.expected) fail("a delivery is expected before the last is whole");
+  box.bytes += bytes;
+  box.expected |= expects;
+  if (!box.expected || box.bytes != 0) return;
+  box.expected = false;
+  box.deliveries++;
+  release(box.readers);
+}
+
+void awaitMail(const void* mailbox, unsigned parity) {
+  Mailbox& box = opened(mailbox);
+  while (box.deliveries % 2 == parity) {
+    box.readers.waiting.push_back(grid->running);
+    suspend();
+  }
+}
+
+void handOver(int barrier, int threads, bool waits) {
+  if (barrier < 1 || barrier > 15 || threads % 32) fail("there is no such barrier");
+  exchange({});
+  Meeting& meeting = grid->running->home->numbered[barrier];
+  if (waits) attend(meeting, threads);
+  else if (++meeting.arrived == threads) release(meeting);
 }
 
 const Parcel* exchange(const Parcel& given) {
   unsigned thread = self().thread.x;
-  Warp& warp = grid->warps[thread / 32];
+  Warp& warp = *grid->running->warp;
   Parcel* parcels = warp.parcels[warp.turn];
   parcels[thread % 32] = given;
   if (warp.meeting.arrived == 31) warp.turn ^= 1;
   attend(warp.meeting, 32);
   return parcels;
 }
+
+uint32_t pick(const Parcel* given, unsigned lane) { return given[lane].word[0]; }
 
 void multiplyTiles(uint32_t* c, const Parcel* a, const uint8_t* b, int tiles, int halfBytes, int tileBytes) {
   int g = self().thread.x % 32 / 4, t = self().thread.x % 4;
@@ -204,24 +277,37 @@ void landBulkCopy(uint64_t* count) {
 
 // Returns null, or why the launch failed. *trace gets a digest of the branches and
 // addresses of a kernel that was compiled to report them.
-extern "C" const char* launch(Kernel kernel, const Word* args, unsigned blocks, unsigned threads, size_t sharedBytes, uint64_t* trace) {
-  Grid state{kernel, args, std::vector<Fiber>(threads), std::vector<Warp>((threads + 31) / 32)};
-  constexpr size_t FENCE = 4096;  // after shared memory, to show a write past its end
-  state.memoryBytes = threads * STACK_BYTES + sharedBytes + FENCE;
+extern "C" const char* launch(Kernel kernel, const Word* args, unsigned blocks, unsigned cluster, unsigned threads, size_t sharedBytes,
+                              uint64_t* trace) {
+  if (blocks % cluster) return "the grid is not whole clusters";
+  unsigned warps = (threads + 31) / 32;
+  Grid state{kernel, args, std::vector<Fiber>(cluster * threads), std::vector<Warp>(cluster * warps), std::vector<Block>(cluster)};
+  constexpr size_t PAGE = 4096;
+  size_t stacksBytes = state.fibers.size() * STACK_BYTES;
+  size_t fencedBytes = (sharedBytes / PAGE + 2) * PAGE;  // what is over shows a write past the end
+  state.memoryBytes = stacksBytes + cluster * fencedBytes;
   void* mapping = mmap(nullptr, state.memoryBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) return "no memory for the fibers' stacks";
   state.memory = static_cast<uint8_t*>(mapping);
-  uint8_t* shared = state.memory + threads * STACK_BYTES;
   grid = &state;
-  for (unsigned i = 0; i < threads; i++) {
-    static_cast<Thread&>(state.fibers[i]) = {{i}, {0}, {threads}, {blocks}, shared, nullptr};
-    spawn(state.fibers[i], state.memory + i * STACK_BYTES);
+  for (unsigned rank = 0; rank < cluster; rank++) {
+    Block& block = state.blocks[rank];
+    block.shared = state.memory + stacksBytes + rank * fencedBytes;
+    for (unsigned i = 0; i < threads; i++) {
+      Fiber& fiber = state.fibers[rank * threads + i];
+      static_cast<Thread&>(fiber) = {{i}, {0}, {threads}, {blocks}, block.shared, nullptr};
+      fiber.home = &block;
+      fiber.warp = &state.warps[rank * warps + i / 32];
+      spawn(fiber, state.memory + (rank * threads + i) * STACK_BYTES);
+    }
   }
-  for (unsigned block = 0; block < blocks && !state.error; block++) {
-    memset(shared, GARBAGE, sharedBytes + FENCE);
-    runBlock(block);
-    for (size_t i = 0; i < FENCE; i++) {
-      if (shared[sharedBytes + i] != GARBAGE) state.error = "a write past the end of shared memory";
+  for (unsigned first = 0; first < blocks && !state.error; first += cluster) {
+    memset(state.memory + stacksBytes, GARBAGE, cluster * fencedBytes);
+    runCluster(first);
+    for (Block& block : state.blocks) {
+      for (size_t i = sharedBytes; i < fencedBytes; i++) {
+        if (block.shared[i] != GARBAGE) state.error = "a write past the end of shared memory";
+      }
     }
   }
   grid = nullptr;

@@ -23,9 +23,26 @@ Thread& self();
 // Returns how many of them passed true.
 int barrier(bool vote);
 
+// Arrives, with the whole warp, at a numbered barrier that opens for so many threads.
+void handOver(int barrier, int threads, bool waits);
+
+// Waits for all the threads of the cluster.
+void clusterBarrier();
+
+// Returns that of one of the cluster's blocks.
+uint8_t* sharedMemoryOf(unsigned rank);
+
+// A mailbox's delivery is whole when it has been expected, and the bytes that were counted add up to 0.
+void openMailbox(const void* mailbox);
+void countMail(const void* mailbox, int bytes, bool expects);
+void awaitMail(const void* mailbox, unsigned parity);
+
 // Waits for the warp, and returns what each lane gave. That lasts until this lane's next exchange.
 struct Parcel { uint32_t word[6]; };
 const Parcel* exchange(const Parcel& given);
+
+// Returns the first word that a lane gave. A shuffle's source lane is data and not an address, so a trace does not show it.
+uint32_t pick(const Parcel* given, unsigned lane);
 
 // Lane 4g+t gets columns 2t and 2t+1 of rows g and g+8 of A*B added to c, for each of
 // `tiles` tiles of B. The lanes give A as for mma, and B lies as for wgmma.

@@ -12,6 +12,7 @@
 #define __constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __cluster_dims__(...)
 #define __align__(n) alignas(n)
 
 #define threadIdx (emulator::self().thread)
@@ -66,7 +67,7 @@ inline const Parcel* exchangeWord(uint32_t mask, uint32_t word) {
 inline void __syncwarp(uint32_t mask = ~0u) { emulator::exchangeWord(mask, 0); }
 
 inline uint32_t __shfl_sync(uint32_t mask, uint32_t value, int lane, int width = 32) {
-  return emulator::exchangeWord(mask, value)[threadIdx.x % 32 / width * width + (lane & (width - 1))].word[0];
+  return emulator::pick(emulator::exchangeWord(mask, value), threadIdx.x % 32 / width * width + (lane & (width - 1)));
 }
 
 inline uint32_t __shfl_xor_sync(uint32_t mask, uint32_t value, int flip) { return __shfl_sync(mask, value, threadIdx.x ^ flip); }

@@ -1,5 +1,6 @@
-// The twin of kernels/common/ptx.cuh, which says what each of these does.
+// The twin of kernels/common/ptx.cuh and ptx_sync.cuh, which say what each of these does.
 #define MONTGPU_PTX_CUH
+#define MONTGPU_PTX_SYNC_CUH
 
 #include "builtins.h"
 
@@ -87,7 +88,13 @@ inline void mma(uint32_t* c, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
 
 inline void mma(uint32_t* c, const uint32_t (&a)[2], uint32_t b) { mma(c, {a[0], a[1], 0, 0}, b, 0); }
 
-inline void copyAsync(void* shared, const void* global) { sharedAddress(shared), emulator::copyLater(shared, global); }
+// It touches both ends, so that a trace shows their addresses.
+inline void copyAsync(void* shared, const void* global) {
+  sharedAddress(shared), prefetch(shared), prefetch(global);
+  if (uintptr_t(global) % 16) emulator::fail("a copy is misaligned");
+  emulator::copyLater(shared, global);
+}
+
 inline void awaitCopies() { emulator::copyNow(); }
 
 inline void initLandings(uint64_t* landings) { *landings = 0; }
@@ -117,5 +124,30 @@ void wgmma(uint32_t (&c)[N], const uint32_t (&a)[4], uint64_t b) {
   auto field = [&](int at) { return int(b >> at & 0x3fff) << 4; };
   emulator::multiplyTiles(c, emulator::exchange({{a[0], a[1], a[2], a[3]}}), sharedMemory() + field(0), N / 4, field(16), field(32));
 }
+
+inline void signal(int barrier, int threads) { emulator::handOver(barrier, threads, false); }
+inline void awaitSignal(int barrier, int threads) { emulator::handOver(barrier, threads, true); }
+
+inline void syncCluster() { emulator::clusterBarrier(); }
+
+// A block's rank lies above the offset.
+constexpr int RANK_SHIFT = 24;
+inline uint32_t addressInBlock(const void* shared, int rank) { return rank << RANK_SHIFT | (static_cast<const uint8_t*>(shared) - sharedMemory()); }
+inline uint8_t* inCluster(uint32_t address) { return emulator::sharedMemoryOf(address >> RANK_SHIFT) + address % (1 << RANK_SHIFT); }
+
+inline void openMailbox(uint64_t* mailbox) { emulator::openMailbox(mailbox); }
+
+inline void sendIf(bool sends, uint32_t to, const uint32_t (&words)[4], uint32_t mailbox) {
+  if (!sends) return;
+  if (to >> RANK_SHIFT != mailbox >> RANK_SHIFT) emulator::fail("a mailbox is in another block than its mail");
+  *reinterpret_cast<uint4*>(inCluster(to)) = {words[0], words[1], words[2], words[3]};
+  emulator::countMail(inCluster(mailbox), sizeof words, false);
+}
+
+inline void expectMailIf(bool expects, uint64_t* mailbox, int bytes) {
+  if (expects) emulator::countMail(mailbox, -bytes, true);
+}
+
+inline void awaitMail(uint64_t* mailbox, uint32_t parity) { emulator::awaitMail(mailbox, parity); }
 
 }  // namespace ptx
