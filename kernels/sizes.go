@@ -71,7 +71,7 @@ var All = []*Kernel{
 	splitRNS(1536, 3), fine(1536, 1, 4, 8), tile(1536, 4, 16, 1),
 	splitRNS(2048, 2), fine(2048, 1, 4, 8), tile(2048, 4, 20, 1), squareTile(2048, 5, 8, 2),
 	fineRNS(2560, 2, 0), fine(2560, 1, 4, 12),
-	splitRNS(3072, 1), fine(3072, 1, 4, 12), squareTile(3072, 4, 16, 1),
+	fineRNS(3072, 1, 0), fine(3072, 1, 4, 12), squareTile(3072, 4, 16, 1),
 	fineRNS(4096, 1, 2), fine(4096, 2, 4, 8), squareTile(4096, 4, 20, 1), cluster(4096, 5),
 	fine(6144, 3, 4, 8), cluster(6144, 7),
 	fine(8192, 4, 4, 9), cluster(8192, 5),

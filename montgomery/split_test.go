@@ -47,7 +47,7 @@ func TestOneItemMoreNeverCostsMoreThanOneAlone(t *testing.T) {
 				return plan.Estimate.Seconds()
 			}
 			for count := 32 * 132; count < 52_000; count += 132 {
-				require.LessOrEqual(t, estimate(count+1), 1.05*estimate(count)+estimate(1), "%d items of %+v", count, s)
+				require.LessOrEqual(t, estimate(count+1), 1.01*estimate(count)+estimate(1), "%d items of %+v", count, s)
 			}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
 	"github.com/montgpu/montgpu/internal/gpu/card"
-	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
@@ -138,7 +137,7 @@ func (a assignment) part(companions []companion) (part, error) {
 		return p, nil
 	}
 	rest, err := a.rest.part(companions)
-	rest.time -= cost.Chunk // it shares a chunk
+	p.time, rest.time = a.time(), 0
 	for _, other := range append([]part{rest}, rest.companions...) {
 		if !slices.ContainsFunc(p.companions, func(own part) bool { return own.module == other.module }) {
 			p.companions = append(p.companions, other)
@@ -151,7 +150,7 @@ func (a assignment) part(companions []companion) (part, error) {
 type runner func(ctx context.Context, cards []assignment, items []int) (left []int, err error)
 
 // offers returns one for each strategy that may compute the powers of a shape. Where a split
-// between two kernels is quicker, that is one more, since it may have longer to wait for its set-up.
+// between kernels is quicker, that is one more, since it may have longer to wait for its set-up.
 func (b *Backend) offers(s batch.Shape, run runner, companions ...companion) (offers []engine.Offer) {
 	for _, strategy := range strategies {
 		offer, cards := b.offer(s.Count, run, companions, func(c *mult.Catalog) (assignment, error) {
@@ -159,17 +158,28 @@ func (b *Backend) offers(s batch.Shape, run runner, companions ...companion) (of
 			return assignment{catalog: c, kernel: k, shape: s}, err
 		})
 		offer.Method = int(strategy)
-		if split, ok := splitOf(cards); ok {
-			alone := &Backend{catalogs: []*mult.Catalog{split.catalog}}
-			both, _ := alone.offer(s.Count, run, companions, func(*mult.Catalog) (assignment, error) { return split, nil })
-			both.Method, both.Mixed = int(strategy), strategy != batch.Fine
-			if both.Err == nil && both.Time < offer.Time {
-				offers = append(offers, both)
-			}
+		if len(cards) == 1 { // several cards share their chunks instead
+			offers = append(offers, splitOffers(cards[0], run, companions)...)
 		}
 		offers = append(offers, offer)
 	}
 	return offers
+}
+
+// splitOffers returns the offer that splits a card's assignment, or none.
+func splitOffers(whole assignment, run runner, companions []companion) []engine.Offer {
+	split := whole.split()
+	if split.rest == nil {
+		return nil
+	}
+	alone := &Backend{catalogs: []*mult.Catalog{whole.catalog}}
+	offer, _ := alone.offer(whole.shape.Count, run, companions, func(*mult.Catalog) (assignment, error) { return split, nil })
+	if offer.Err != nil {
+		return nil
+	}
+	offer.Method = int(whole.kernel.Strategy())
+	offer.Mixed = whole.kernel.Strategy() != batch.Fine
+	return []engine.Offer{offer}
 }
 
 // offer returns one for so many powers, and the cards that take part in it.
@@ -203,11 +213,13 @@ func (a assignment) work(ctx context.Context, makeWork workMaker) (card.Work, er
 		return makeWork(ctx, a.catalog, loaded)
 	}
 	main, err := workOn(a.kernel)
-	if err != nil || a.rest == nil {
-		return main, err
+	work := splitWork{main: main}
+	for rest := a.rest; rest != nil && err == nil; rest = rest.rest {
+		next := restWork{items: round.DivUp(rest.shape.Count, max(1, a.shape.PerItem))}
+		next.ladderWork, err = workOn(rest.kernel)
+		work.rests = append(work.rests, next)
 	}
-	rest, err := workOn(a.rest.kernel)
-	return splitWork{main, rest, round.DivUp(a.rest.shape.Count, max(1, a.shape.PerItem))}, err
+	return work, err
 }
 
 // request returns one for some cards.

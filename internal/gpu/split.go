@@ -2,42 +2,64 @@ package gpu
 
 import (
 	"context"
+	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 )
 
 // A kernel's time rises in steps, each time that a multiprocessor gets another block or a larger one. Fine's steps
 // are the smallest. So the items past a kernel's last whole step may be done sooner by one of Fine's.
 
-// splitOf returns a lone card's assignment with those items given to Fine. Several cards share their chunks instead.
-func splitOf(cards []assignment) (split assignment, ok bool) {
-	if len(cards) != 1 {
-		return split, false
-	}
-	split = cards[0]
-	rest := split
-	rest.shape.Count %= split.kernel.Step()
-	split.shape.Count -= rest.shape.Count
-	if rest.shape.Count == 0 || split.shape.Count == 0 {
-		return split, false
+// split returns the assignment with those items given to Fine, if that is quicker. They may be split again.
+func (a assignment) split() assignment {
+	head, rest := a, a
+	rest.shape.Count %= a.kernel.Step()
+	head.shape.Count -= rest.shape.Count
+	if rest.shape.Count == 0 || head.shape.Count == 0 {
+		return a
 	}
 	var err error
-	rest.kernel, err = rest.catalog.Choose(rest.shape, batch.Fine)
-	split.rest = &rest
-	return split, err == nil && rest.kernel != split.kernel
+	rest.kernel, err = a.catalog.Choose(rest.shape, batch.Fine)
+	if err != nil || rest.kernel == a.kernel {
+		return a
+	}
+	rest = rest.split()
+	head.rest = &rest
+	if head.time() < a.time() {
+		return head
+	}
+	return a
 }
 
-// splitWork gives the last items of some work to another kernel. They join the last chunk, so that their
-// blocks follow the others. If they ran side by side, neither kernel's would spread evenly over the card.
+// time predicts that of the assignment's powers.
+func (a assignment) time() time.Duration {
+	own := partOn(a.kernel, a.shape).time
+	if a.rest == nil {
+		return own
+	}
+	return own + a.rest.time() - cost.Chunk // they share one
+}
+
+// splitWork gives the last items of some work to other kernels. They join the last chunk, so that their
+// blocks follow the others. If they ran side by side, no kernel's would spread evenly over the card.
 type splitWork struct {
-	main, rest ladderWork
-	restItems  int
+	main  ladderWork
+	rests []restWork
+}
+
+type restWork struct {
+	ladderWork
+	items int
 }
 
 func (w splitWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
-	head := len(waiting) - w.restItems
+	head := len(waiting)
+	for _, rest := range w.rests {
+		head -= rest.items
+	}
 	if head <= 0 {
 		return w.main.Fit(waiting, room)
 	}
@@ -45,27 +67,38 @@ func (w splitWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 	if len(l.Items) < head {
 		return l, chunk
 	}
-	l.Items = waiting[head:]
-	rest := w.rest.place(l, mult.WidestWindow)
+	parts, left := splitChunk{chunk}, waiting[head:]
+	for _, rest := range w.rests {
+		l.Items, left = left[:rest.items], left[rest.items:]
+		parts = append(parts, rest.place(l, mult.WidestWindow))
+	}
 	l.Items = waiting
 	if !fitsIn(l, room) {
 		return w.main.Fit(waiting[:head], room)
 	}
-	return l, splitChunk{chunk, rest}
+	return l, parts
 }
 
-type splitChunk struct{ main, rest card.Chunk }
+type splitChunk []card.Chunk
 
 func (c splitChunk) Pack(ctx context.Context) error {
-	if err := c.main.Pack(ctx); err != nil {
-		return err
+	for _, part := range c {
+		if err := part.Pack(ctx); err != nil {
+			return err
+		}
 	}
-	return c.rest.Pack(ctx)
+	return nil
 }
 
 func (c splitChunk) Enqueue(q *card.Queue) {
-	c.main.Enqueue(q)
-	c.rest.Enqueue(q)
+	for _, part := range c {
+		part.Enqueue(q)
+	}
 }
 
-func (c splitChunk) Unpack() (declined []int) { return append(c.main.Unpack(), c.rest.Unpack()...) }
+func (c splitChunk) Unpack() (declined []int) {
+	for _, part := range c {
+		declined = append(declined, part.Unpack()...)
+	}
+	return declined
+}
