@@ -1,10 +1,14 @@
 package batch
 
 import (
+	"context"
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
+
+// Ready returns when the first so many numbers of a column are there, which is filled while its job runs. It is safe for concurrent use.
+type Ready func(ctx context.Context, count int) error
 
 // NewPaillierEncryption prepares the map from numbers r of so many bytes to those that are r^p modulo p², and r^q modulo q².
 // It takes variable time.

@@ -2,14 +2,20 @@ package cpu
 
 import (
 	"context"
+	"slices"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // RaiseByCRT raises a group's X modulo each of a key's factors, and recombines the powers, in constant time. The results are resident.
-func (b *Backend) RaiseByCRT(ctx context.Context, g *batch.Group, key *batch.CRT, strategy batch.Strategy) error {
-	return b.inParts(g, key.Factors, strategy, func(part *batch.Group, run runner) error { return raiseByCRT(ctx, part, key, run) })
+func (b *Backend) RaiseByCRT(ctx context.Context, g *batch.Group, ready batch.Ready, key *batch.CRT, strategy batch.Strategy) error {
+	return b.inParts(g, key.Factors, strategy, func(part *batch.Group, run runner) error {
+		if err := ready(ctx, slices.Max(part.Items)+1); err != nil {
+			return err
+		}
+		return raiseByCRT(ctx, part, key, run)
+	})
 }
 
 func raiseByCRT(ctx context.Context, g *batch.Group, key *batch.CRT, run runner) error {

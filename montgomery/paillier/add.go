@@ -113,7 +113,7 @@ func (a *Array) plainContents(values Plain, e Encoding, longest int) contents {
 	c := contentsOf(e)
 	if a.contents.Slots > 0 && !values.declaredBits {
 		c.reach = smaller(c.reach, powerOfTwo(longest))
-		c.telling = true
+		c.measured = true
 	}
 	return c
 }

@@ -19,8 +19,8 @@ type contents struct {
 	Encoding
 	// reach is the tightest bound that is known, by which operations are refused. It stays with the array.
 	reach *big.Int
-	// telling says that the reach has counted such a size, so the bound must not even be compared with it.
-	telling bool
+	// These say that the reach has counted a selection, or measured a plain operand. The bound must then not even be compared with it.
+	counted, measured bool
 	// population, unless it is 0, says that the array comes from a selection out of so many items.
 	population int
 }
@@ -96,7 +96,8 @@ func (k *PublicKey) common(combine func(x, y *big.Int) *big.Int, all ...contents
 		c.Kind = max(c.Kind, other.Kind)
 		c.Exponent = min(c.Exponent, other.Exponent)
 		c.population = max(c.population, other.population)
-		c.telling = c.telling || other.telling
+		c.counted = c.counted || other.counted
+		c.measured = c.measured || other.measured
 	}
 	for _, other := range all {
 		factor, err := k.scale(other.Exponent, c.Exponent)
@@ -130,7 +131,7 @@ func (c contents) summed(terms int) contents {
 	terms = max(terms, 1)
 	c.Bound = product(c.Bound, c.shownTerms(terms))
 	c.reach = product(c.reach, big.NewInt(int64(terms)))
-	c.telling = c.telling || c.population > 0
+	c.counted = c.counted || c.population > 0
 	return c
 }
 
@@ -138,11 +139,14 @@ func (c contents) summed(terms int) contents {
 // so the first addition allows for all the terms that it could have, and the others stay within that bound.
 func (k *PublicKey) added(a, b contents) (c contents, factors []*big.Int, err error) {
 	c, factors, err = k.common(sum, a, b)
-	if err != nil || c.population == 0 || c.telling {
+	if err != nil || c.population == 0 || c.counted {
 		return c, factors, err
 	}
 	c.Bound = larger(product(a.Bound, factors[0]), product(b.Bound, factors[1]))
-	if c.reach.Cmp(c.Bound) > 0 {
+	switch {
+	case c.measured:
+		c.Bound = c.capacity()
+	case c.reach.Cmp(c.Bound) > 0:
 		c.Bound = product(c.Bound, c.shownTerms(2))
 	}
 	c, err = k.settle(c)
@@ -155,7 +159,7 @@ func (c contents) times(multiplier contents) contents {
 	c.Exponent += multiplier.Exponent
 	c.Bound = product(c.Bound, multiplier.Bound)
 	c.reach = product(c.reach, multiplier.reach)
-	c.telling = c.telling || multiplier.telling
+	c.measured = c.measured || multiplier.measured
 	return c
 }
 

@@ -74,7 +74,8 @@ func TestNoEncodingShowsTheSizeOfASelection(t *testing.T) {
 func TestNoEncodingShowsHowManyItemsALoopHasAdded(t *testing.T) {
 	k, ctx := sampleParty(t, montgomery.CPU), t.Context()
 	lowest := paillier.Ints(slices.Repeat([]int8{-128}, 6))
-	for _, a := range []*paillier.Array{k.encrypt(lowest), k.encrypt(lowest.Packed(1, 20))} {
+	packed := k.encrypt(lowest.Packed(1, 100))
+	for _, a := range []*paillier.Array{k.encrypt(lowest), packed, k.must(packed.AddPlain(ctx, paillier.Ints([]int{0})))} {
 		total := k.must(a.Gather(ctx, []int{0}))
 		var encodings []paillier.Encoding
 		for i := 1; i < a.Len(); i++ {
@@ -139,7 +140,7 @@ func TestMatricesAndHistogramsMakeTheSameLaunchesWhateverTheyHold(t *testing.T) 
 	k, ctx := newTraced(t, n), t.Context()
 	k.driver.TakeTrace()
 	matrix := func(entry float64) int {
-		return len(k.trace(k.array.MulMatrix(ctx, paillier.Floats(slices.Repeat([]float64{entry}, n)).WithExponent(-1).WithBits(1), 1)))
+		return len(k.trace(k.array.MulMatrix(ctx, paillier.Floats(slices.Repeat([]float64{entry}, 2*n)).WithExponent(-1).WithBits(1), 2)))
 	}
 	require.Equal(t, matrix(-2), matrix(0))
 	histogram := func(label int) int {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/montgpu/montgpu/internal/num/fixed"
 	"github.com/montgpu/montgpu/internal/parallel"
-	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
 	"github.com/montgpu/montgpu/montgomery/internal/scheme"
@@ -80,37 +79,40 @@ func (a *Array) MulPlain(ctx context.Context, values Plain) (*Array, error) {
 	if values.count == 1 {
 		count = 1
 	}
-	width := round.DivUp(m.bits, 8)
 	return a.key.compute(ctx, a.contents.times(m.contents), func(do *montgomery.Steps, z *montgomery.Vector) {
-		x := repeated(do, a.vector, n, parts)
-		do.Call(func(ctx context.Context) error {
-			return scheme.WithSecrets(count, width+1, func(room montgomery.Packed) error {
-				magnitudes := montgomery.Packed{Data: room.Data[:count*width], Width: width}
-				signs := montgomery.Packed{Data: room.Data[count*width:], Width: 1}
-				if err := m.write(ctx, magnitudes, signs.Data, parts); err != nil {
-					return err
+		a.key.raise(do, z, repeated(do, a.vector, n, parts), m, count, func(i int) int { return i / parts })
+	})
+}
+
+// raise sets z to x to the power of `count` multipliers, of which `from` names each, in constant time.
+func (k *PublicKey) raise(do *montgomery.Steps, z, x *montgomery.Vector, m multipliers, count int, from func(i int) int) {
+	width := round.DivUp(m.bits, 8)
+	do.Call(func(ctx context.Context) error {
+		return scheme.WithSecrets(count, width+1, func(room montgomery.Packed) error {
+			magnitudes := montgomery.Packed{Data: room.Data[:count*width], Width: width}
+			signs := montgomery.Packed{Data: room.Data[count*width:], Width: 1}
+			if err := m.write(ctx, magnitudes, signs.Data, from); err != nil {
+				return err
+			}
+			return k.square.Chain(ctx, func(do *montgomery.Steps) {
+				power := do.NewVector()
+				if m.signed() {
+					invertWhere(do, power, x, signs)
+					x = power
 				}
-				return a.key.square.Chain(ctx, func(do *montgomery.Steps) {
-					power := do.NewVector()
-					if m.signed() {
-						invertWhere(do, power, x, signs)
-						x = power
-					}
-					do.Exp(power, x, montgomery.Secret(magnitudes))
-					do.Reveal(z, power)
-				})
+				do.Exp(power, x, montgomery.Secret(magnitudes))
+				do.Reveal(z, power)
 			})
 		})
 	})
 }
 
-// write fills in each multiplier so many times in a row.
-func (m multipliers) write(ctx context.Context, magnitudes montgomery.Packed, signs []byte, times int) error {
-	return parallel.For(ctx, len(signs), checkGrain, func(lo, hi int) {
+func (m multipliers) write(ctx context.Context, magnitudes montgomery.Packed, signs []byte, from func(i int) int) error {
+	return parallel.For(ctx, len(signs), 4*grain, func(lo, hi int) {
 		c := m.newCodec()
 		defer c.Wipe()
 		for i := lo; i < hi; i++ {
-			signs[i] = m.read(c, magnitudes.At(i), i/times)
+			signs[i] = m.read(c, magnitudes.At(i), from(i))
 		}
 	})
 }
@@ -124,66 +126,4 @@ func invertWhere(do *montgomery.Steps, z, x *montgomery.Vector, signs montgomery
 	do.Mul(z, z, s)
 	do.Call(func(context.Context) error { return s.Close() })
 	do.Add(z, z, x)
-}
-
-// Product is the shape of a product of two matrices: one of Rows by Inner entries, times one of Inner by Columns.
-type Product struct {
-	Rows, Inner, Columns int
-	// PlainFirst says that the plain matrix is the first of the two, and the array the second.
-	PlainFirst bool
-}
-
-// MatMul returns the product of a, taken as a matrix, and a plain matrix. All three lie row after row.
-// The amount of work is as for [Array.MulPlain]: a zero costs what any other entry does. The addresses in memory do vary.
-func (a *Array) MatMul(ctx context.Context, matrix Plain, p Product) (*Array, error) {
-	if err := checkOperands(a); err != nil {
-		return nil, err
-	}
-	// The ciphertexts have the axes (outer, p.Inner, inner), and the plain matrix has `lines` of p.Inner entries.
-	parts := a.CiphertextsPerItem()
-	outer, inner, lines := p.Rows, parts, p.Columns
-	entry := func(line, i int) int { return i*p.Columns + line }
-	if p.PlainFirst {
-		outer, inner, lines = 1, p.Columns*parts, p.Rows
-		entry = func(line, i int) int { return line*p.Inner + i }
-	}
-	if min(p.Rows, p.Inner, p.Columns) < 0 || countOf(outer, p.Inner, inner) != a.vector.Len() || !isProduct(matrix.count, lines, p.Inner) {
-		const mismatch = "%w: an array of %d items and a matrix of %d entries make no product of %d by %d and %[5]d by %d"
-		return nil, fmt.Errorf(mismatch, montgomery.ErrInvalid, a.Len(), matrix.count, p.Rows, p.Inner, p.Columns)
-	}
-	if err := checkCount(p.Rows, p.Columns, parts); err != nil {
-		return nil, err
-	}
-	m, err := a.multipliers(ctx, matrix)
-	if err != nil {
-		return nil, err
-	}
-	y := resident.Matrix{Rows: lines, Columns: p.Inner, Bits: m.bits, Signed: m.signed(), Precision: matrix.precision}
-	y.NewReader = func() resident.MatrixReader {
-		c := m.newCodec()
-		return func(magnitude []byte, line, i int) uint8 { return m.read(c, magnitude, entry(line, i)) }
-	}
-	return a.key.compute(ctx, a.contents.times(m.contents).summed(p.Inner), func(do *montgomery.Steps, z *montgomery.Vector) {
-		sets := transposition{p.Inner, inner, 1}.of(do, a.vector)
-		scheme.Run(do, z, sets, func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error) {
-			return ring.PaddedMultiExp(ctx, x, y, outer*inner)
-		})
-		transposition{inner, lines, 1}.set(do, z, z)
-	})
-}
-
-// isProduct reports whether n is x·y, which need not fit an int. None is negative.
-func isProduct(n, x, y int) bool {
-	if y == 0 {
-		return n == 0
-	}
-	return n%y == 0 && n/y == x
-}
-
-// MulMatrix is [Array.MatMul] for a matrix of so many rows times a, taken as one column.
-func (a *Array) MulMatrix(ctx context.Context, matrix Plain, rows int) (*Array, error) {
-	if err := checkArrays(a); err != nil {
-		return nil, err
-	}
-	return a.MatMul(ctx, matrix, Product{Rows: rows, Inner: a.Len(), Columns: 1, PlainFirst: true})
 }

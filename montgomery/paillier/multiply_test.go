@@ -19,6 +19,8 @@ func TestProductsOfMatrices(t *testing.T) {
 			{Rows: 3, Inner: 2, Columns: 4, PlainFirst: true},
 			{Rows: 5, Inner: 3, Columns: 1},
 			{Rows: 1, Inner: 4, Columns: 2},
+			{Rows: 1, Inner: 3, Columns: 2, PlainFirst: true},
+			{Rows: 0, Inner: 3, Columns: 1},
 			{Rows: 2, Inner: 0, Columns: 3, PlainFirst: true},
 			{Rows: 0, Inner: 2, Columns: 3},
 			{Rows: 2, Inner: 2, Columns: 0, PlainFirst: true},

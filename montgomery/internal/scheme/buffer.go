@@ -11,8 +11,8 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// bytesAtOnce is how much of a buffer a core fills or wipes at a time.
-const bytesAtOnce = 256 << 10
+// A core wipes so many bytes at a time, and draws fewer, since that takes far longer.
+const wipedAtOnce, drawnAtOnce = 256 << 10, 16 << 10
 
 // wiped holds buffers that are all zero. One core takes longer to clear a new one than all take to fill it.
 var wiped memory.Spares[[]byte]
@@ -34,13 +34,13 @@ func WithSecrets(count, width int, use func(montgomery.Packed) error) error {
 }
 
 func wipe(secrets []byte) {
-	_ = parallel.For(context.Background(), len(secrets), bytesAtOnce, func(lo, hi int) { clear(secrets[lo:hi]) })
+	_ = parallel.For(context.Background(), len(secrets), wipedAtOnce, func(lo, hi int) { clear(secrets[lo:hi]) })
 }
 
 // ReadRandom fills dst. Only the system's source is known to be safe for all cores at once.
 func ReadRandom(ctx context.Context, random io.Reader, dst []byte) error {
 	if random == nil || random == rand.Reader {
-		return parallel.For(ctx, len(dst), bytesAtOnce, func(lo, hi int) { rand.Read(dst[lo:hi]) })
+		return parallel.For(ctx, len(dst), drawnAtOnce, func(lo, hi int) { rand.Read(dst[lo:hi]) })
 	}
 	if _, err := io.ReadFull(random, dst); err != nil {
 		return fmt.Errorf("reading randomness: %w", err)

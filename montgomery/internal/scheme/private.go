@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math/big"
+	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
@@ -81,19 +82,38 @@ func (k Private) DrawPowers(do *montgomery.Steps, z *montgomery.Vector, count in
 	drawn := newTotal(k.Width() + ExtraRandomBytes)
 	defer drawn.wipe()
 	do.Call(func(ctx context.Context) error {
-		return k.withRandom(ctx, count, random, func(r montgomery.Packed) error {
-			var adding parallel.Group
-			defer adding.Wait()
-			adding.Go(func() {
-				for i := range count {
-					drawn.add(r.At(i))
-				}
-			})
-			return (*ops.Vector)(z).SetByCRT(ctx, batch.Column{Data: r.Data, Width: r.Width}, k.Secret.Encryption)
+		return WithSecrets(count, k.Width()+ExtraRandomBytes, func(r montgomery.Packed) error {
+			d := &drawing{random: random, r: r, total: drawn}
+			return (*ops.Vector)(z).SetByCRT(ctx, batch.Column{Data: r.Data, Width: r.Width}, d.upTo, k.Secret.Encryption)
 		})
 	})
 	k.checkResidues(do, z, drawn)
 	all := do.NewVector()
 	do.Product(all, z)
 	k.checkPlaintext(do, all, new(big.Int), newTotal(k.Width()))
+}
+
+// drawing fills r with random numbers as they are needed, so that the GPU need not wait for all of them. It also adds them up.
+type drawing struct {
+	random io.Reader
+	r      montgomery.Packed
+	total  total
+
+	mu   sync.Mutex
+	done int
+	err  error
+}
+
+// upTo returns when so many are there.
+func (d *drawing) upTo(ctx context.Context, count int) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.err != nil || count <= d.done {
+		return d.err
+	}
+	d.err = ReadRandom(ctx, d.random, d.r.Data[d.done*d.r.Width:count*d.r.Width])
+	for ; d.done < count; d.done++ {
+		d.total.add(d.r.At(d.done))
+	}
+	return d.err
 }

@@ -70,19 +70,14 @@ func (k Public) Randomize(do *montgomery.Steps, z, x *montgomery.Vector, random 
 // DrawPowers sets z to the secret vector of so many random n-th powers.
 func (k Public) DrawPowers(do *montgomery.Steps, z *montgomery.Vector, count int, random io.Reader) {
 	do.Call(func(ctx context.Context) error {
-		return k.withRandom(ctx, count, random, func(r montgomery.Packed) error { return z.Set(ctx, montgomery.Secret(r)) })
+		return WithSecrets(count, k.Width()+ExtraRandomBytes, func(r montgomery.Packed) error {
+			if err := ReadRandom(ctx, random, r.Data); err != nil {
+				return err
+			}
+			return z.Set(ctx, montgomery.Secret(r))
+		})
 	})
 	do.Exp(z, z, montgomery.Ints(k.N))
-}
-
-// withRandom lends `use` so many secret numbers that are random modulo n.
-func (k Public) withRandom(ctx context.Context, count int, random io.Reader, use func(montgomery.Packed) error) error {
-	return WithSecrets(count, k.Width()+ExtraRandomBytes, func(r montgomery.Packed) error {
-		if err := ReadRandom(ctx, random, r.Data); err != nil {
-			return err
-		}
-		return use(r)
-	})
 }
 
 // Algorithm makes a value from another. It is one that package montgomery does not export.
