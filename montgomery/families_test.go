@@ -59,6 +59,7 @@ var families = []family{
 	{module: "convert", strategy: montgomery.Tensor, work: calling(modExp, modExpSecret, vectorExpFixed)},
 
 	{module: "resident-256", strategy: montgomery.Warp, work: calling(vectorMul, vectorExpFixed, secretExpFixed, secretVectorExp, vectorMultiExp, multiExp)},
+	{module: "resident-lists", strategy: montgomery.Warp, work: onLists},
 	{module: "powers-512", strategy: montgomery.Tensor, work: onTables},
 	{module: "powers-3072", strategy: montgomery.Tensor, work: onTables},
 	{module: "powers-4096", strategy: montgomery.Tensor, work: onTables},

@@ -134,6 +134,14 @@ func TestEncryptionByTheCRTInSeveralChunks(t *testing.T) {
 	require.GreaterOrEqual(t, strings.Count(strings.Join(driver.TakeTrace(), " "), "combine"), 2+3*perChunk, "the self-test, the check and two chunks")
 }
 
+func TestAReaderThatFailsIsNoFaultOfTheGPU(t *testing.T) {
+	k := newSmallPaillier(t, openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Coarse)), 64, 64)
+	_, err := k.encryptBy(t.Context(), k.private().Encrypt, []byte{1}, mark[:5])
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	require.NotErrorIs(t, err, montgomery.ErrLaunch)
+	require.NoError(t, k.encrypting(k.private().Encrypt)(t.Context()))
+}
+
 func TestTraceOfEncryptionByTheCRTDependsOnLengthsAlone(t *testing.T) {
 	driver := emulator.New(t, emulator.Hopper())
 	driver.Trace = true

@@ -24,6 +24,7 @@ type Machine struct {
 	kernel *mult.Kernel
 	// These are the functions of kernels/operations/resident.cu.
 	multiply, add, powers card.Kernel
+	lists                 listKernels
 	// tensor is nil unless the card has Tensor's multiplier for tables of this size.
 	tensor *mult.PowersKernel
 }
@@ -57,6 +58,7 @@ func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (*Machin
 			multiply: l.Kernel(&k.Module, "multiply"),
 			add:      l.Kernel(&k.Module, "add"),
 			powers:   l.Kernel(&k.Module, "powers"),
+			lists:    loadListKernels(l),
 		}
 	}
 	return card.SetUp(ctx, c.Card, &k.Module, load, func(m *Machine) (bool, error) {
@@ -74,7 +76,7 @@ func (m *Machine) wave() int { return m.powers.Blocks * m.kernel.Items }
 // Size describes the machine.
 func (m *Machine) Size() resident.Size {
 	room := int(min(m.card.Limit()/roomShare, 1<<30))
-	size := resident.Size{Place: batch.Place{OnGPU: true, Device: m.card.Ordinal}, Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Workers: m.wave(), Room: room}
+	size := resident.Size{Place: batch.Place{OnGPU: true, Device: m.card.Ordinal}, Words: batch.Words(m.kernel.Bits), RBits: m.kernel.Bits, Workers: m.wave(), Room: room, Sorts: true}
 	if m.tensor != nil {
 		size.Wave = m.tensor.Wave()
 	}

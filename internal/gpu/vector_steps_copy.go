@@ -71,7 +71,7 @@ func (s *Steps) allocScratch(bytes int) (cuda.Ptr, error) {
 }
 
 // send copies a slice to scratch, and returns its address, or 0 for an empty one.
-func send[T resident.List | uint32 | byte](s *Steps, items []T) (cuda.Ptr, error) {
+func send[T resident.List | resident.Level | uint32 | uint16 | byte](s *Steps, items []T) (cuda.Ptr, error) {
 	if len(items) == 0 {
 		return 0, nil
 	}

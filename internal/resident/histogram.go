@@ -26,7 +26,7 @@ func (r *Ring) PaddedProductByGroup(ctx context.Context, x *Value, labels Labels
 	h := histogram{Labels: labels, size: size, x: x.span}
 	h.width = evenShare(x.Len(), max(size.Room/size.bytes(), itemsPerGroup*min(labels.Count, MaxLen/itemsPerGroup)))
 	pieces, entries := newPadding(size, labels.Columns, h.width, labels.Count+1).perLine()
-	h.height = evenShare(labels.Columns, min(tileEntries/entries, size.Room/tilesRunning/size.bytes()/(pieces+labels.Count)))
+	h.height = evenShare(labels.Columns, min(size.tileEntries(true)/entries, size.Room/size.bytes()/(pieces+labels.Count)))
 	return r.inTiles(ctx, x.Secret, h)
 }
 
@@ -68,15 +68,14 @@ func (h histogram) sort(ctx context.Context, s *sorting, strip, band int) (func(
 	if n == 0 {
 		return func(w *work, _ Span) Span { return w.ones(lines * h.Count) }, nil
 	}
-	p := newPadding(h.size, lines, n, h.Count+1)
-	read := func(line int, groups, places []uint32) {
-		h.Read(groups, top+line, strip*h.width)
-		for i := range places {
-			places[i] = uint32(i)
+	read := func(keys []uint32, line, from int) {
+		h.Read(keys, top+line, strip*h.width+from)
+		for i := range keys {
+			keys[i] *= 2
 		}
 	}
-	err := p.sort(ctx, s, n, func() lineReader { return read })
-	return func(w *work, bases Span) Span { return p.products(w, bases, s, h.Count) }, err
+	placing := Placing{Firsts: make([]uint32, lines), One: n, Kept: h.Count}
+	return newPadding(h.size, lines, n, h.Count+1).prepare(ctx, h.size, s, placing, func() keyReader { return read })
 }
 
 func (w *work) ones(n int) Span {

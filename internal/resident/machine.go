@@ -38,6 +38,8 @@ type Size struct {
 	Wave int
 	// Room is how many bytes of scratch an operation should stay within, if it has the choice.
 	Room int
+	// Sorts says that its streams are each a [Sorter].
+	Sorts bool
 }
 
 // Stream does steps in order, maybe after their calls have returned. It belongs to one
@@ -66,6 +68,18 @@ type Shortcut interface {
 	// QuickestPowers takes that way, or else calls `ordinary`. It makes its own tables, so
 	// without a FixedWindow, p's has only its row 1.
 	QuickestPowers(z, m Span, modulus *big.Int, p Powers, ordinary func() error) error
+}
+
+// Sorter is a [Stream] that makes a padding's lists by itself.
+type Sorter interface {
+	// Sort returns a fold for each level, and a last one for the groups that are kept. They must be taken in that order.
+	Sort(p Padding, keys Keys) ([]Fold, error)
+}
+
+// Widener is a [Stream] to which short numbers are better written as they are.
+type Widener interface {
+	// Widen sets z to the numbers of x, which have fewer words.
+	Widen(z, x Span) error
 }
 
 // Visitor is called once on each goroutine that takes part, and its result once for each number.

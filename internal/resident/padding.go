@@ -2,9 +2,7 @@ package resident
 
 import (
 	"context"
-	"runtime"
 
-	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -12,157 +10,134 @@ import (
 // piecesPerGroup is how many pieces an average group is cut into, so that padding its last one adds little.
 const piecesPerGroup = 8
 
-// padding multiplies up groups of numbers by steps whose sizes do not depend on those of the groups. Only the addresses do.
+// Padding multiplies up groups of numbers by steps whose sizes do not depend on those of the groups. Only the addresses do.
 //
 // There are some lines, each of which sorts its own entries into its own groups. A group is cut into pieces of one length,
 // and its last piece is filled up with ones. Pieces of nothing but ones bring their number to the most that any line
 // could need. The products of a group's pieces are its entries at the next level, until no group can have two.
-type padding struct {
-	lines, entries, groups int
-	levels                 []level
+type Padding struct {
+	Lines, Entries, Groups int
+	Levels                 []Level
 }
 
-// level is so many pieces of one length in each line.
-type level struct{ pieces, length int }
+// Level is so many Pieces of one Length in each line. The groups of at Least so many of the line's entries take part, and
+// a piece has Covered of those. The products of all levels lie after a one: this level's, line by line, from FirstProduct on.
+type Level struct{ Length, Pieces, Covered, Least, FirstProduct uint32 }
 
 // newPadding plans for lines of at least one entry.
-func newPadding(size Size, lines, entries, groups int) padding {
-	p := padding{lines: lines, entries: entries, groups: groups}
-	// At each level an entry stands for `covered` of the line's own, and at most `unfinished` groups take part.
-	covered, unfinished := 1, min(groups, entries)
-	for unfinished > 0 {
-		left := entries / covered
-		length := min(left/unfinished/piecesPerGroup, left*lines/(2*size.Workers), maxPiece)
+func newPadding(size Size, lines, entries, groups int) Padding {
+	p := Padding{Lines: lines, Entries: entries, Groups: groups}
+	covered, least, products := 1, 1, 1
+	for least <= entries {
+		left, takingPart := entries/covered, min(groups, entries/least)
+		length := min(left/takingPart/piecesPerGroup, left*lines/(2*size.Workers), maxPiece)
 		length = min(max(length, minPiece), round.DivUp(entries, covered))
 		covered *= length
-		// A group of c entries has (c + covered - 1)/covered pieces.
-		pieces := (int64(entries) + int64(unfinished)*int64(covered-1)) / int64(covered)
-		p.levels = append(p.levels, level{int(pieces), length})
-		unfinished = min(groups, entries/(covered+1))
+		// Each group may end in a piece that is not full.
+		pieces := takingPart + entries/covered
+		p.Levels = append(p.Levels, Level{uint32(length), uint32(pieces), uint32(covered), uint32(least), uint32(products)})
+		least = covered + 1
+		products += lines * pieces
 	}
 	return p
 }
 
+func (l Level) entries() int { return int(l.Pieces) * int(l.Length) }
+
 // perLine returns the pieces of all of a line's levels, and their entries.
-func (p padding) perLine() (pieces, entries int) {
-	for _, l := range p.levels {
-		pieces += l.pieces
-		entries += l.pieces * l.length
+func (p Padding) perLine() (pieces, entries int) {
+	for _, l := range p.Levels {
+		pieces += int(l.Pieces)
+		entries += l.entries()
 	}
 	return pieces, entries
 }
 
-// A lineReader gives each entry of a line its group, and its place among the numbers to multiply.
-type lineReader func(line int, groups, places []uint32)
+// LongestLevel returns the most entries that a line has at one level.
+func (p Padding) LongestLevel() (entries int) {
+	for _, l := range p.Levels {
+		entries = max(entries, l.entries())
+	}
+	return entries
+}
 
-// lineScratch holds what a core needs to sort a line.
-var lineScratch memory.Spares[[]uint32]
+// Placing says where a padding's numbers lie. Entry i of a line is number Firsts[line] + i, or
+// else its inverse, which lies Inverses further on. Number One is a one.
+type Placing struct {
+	Firsts        []uint32
+	Inverses, One int
+	// Kept is how many of each line's groups have a result.
+	Kept int
+}
 
-// sort fills the index: the entries of every line's first level, those of the second, and so on, and then where each group's product
-// ends up. The products of the pieces are numbered in the same order from 1 on, and 0 is a one. Among the numbers to multiply, a one lies at `one`.
-func (p padding) sort(ctx context.Context, s *sorting, one int, newReader func() lineReader) error {
-	_, entries := p.perLine()
-	if err := s.resize(p.lines*max(p.levels[0].pieces, p.groups), p.lines*(entries+p.groups)); err != nil {
+// A keyReader gives the entries of a line their keys, from some entry on. A key is twice the entry's group, plus 1 for an inverse.
+type keyReader func(keys []uint32, line, from int)
+
+// Keys has those of every line, one line after another.
+type Keys struct {
+	All []uint16
+	Placing
+}
+
+// maxKeyGroups is the most groups that Keys can tell apart.
+const maxKeyGroups = 1 << 15
+
+// Fold is [Stream].Fold with its lists and index.
+type Fold func(z, x, one, m Span) error
+
+// prepare does the host's part, and returns the machine's: that finds the products of the groups that are kept.
+func (p Padding) prepare(ctx context.Context, size Size, s *sorting, placing Placing, newReader func() keyReader) (func(w *work, x Span) Span, error) {
+	if !size.Sorts || p.Groups > maxKeyGroups {
+		err := p.sortOnHost(ctx, s, placing, newReader)
+		return func(w *work, x Span) Span {
+			return p.products(w, x, placing.Kept, p.hostFolds(w.stream, s, placing.Kept))
+		}, err
+	}
+	err := p.readKeys(ctx, s, newReader)
+	return func(w *work, x Span) Span {
+		var folds []Fold
+		w.do(1, func() (err error) {
+			folds, err = w.stream.(Sorter).Sort(p, Keys{s.digits, placing})
+			return err
+		})
+		return p.products(w, x, placing.Kept, folds)
+	}, err
+}
+
+// readKeys sets the sorting's digits to the keys.
+func (p Padding) readKeys(ctx context.Context, s *sorting, newReader func() keyReader) error {
+	if err := resize(&s.digits, p.Lines*p.Entries); err != nil {
 		return err
 	}
-	if err := memory.Check(4 * int64(min(p.lines, runtime.GOMAXPROCS(0))) * int64(2*p.entries+p.groups)); err != nil {
-		return err
-	}
-	return parallel.ForWorkers(ctx, p.lines, round.DivUp(numbersGrain, entries+p.groups), func() func(lo, hi int) {
-		read := newReader()
+	// The lines often come from the columns of one table, so a core reads the same part of each in turn.
+	length := min(p.Entries, numbersGrain)
+	return parallel.ForWorkers(ctx, p.Lines*round.DivUp(p.Entries, length), 8*numbersGrain/length, func() func(lo, hi int) {
+		read, room := newReader(), make([]uint32, length)
 		return func(lo, hi int) {
-			scratch := lineScratch.Get()
-			defer lineScratch.Put(scratch)
-			*scratch = memory.Resized(*scratch, 2*p.entries+p.groups)
-			groups, places, counts := (*scratch)[:p.entries], (*scratch)[p.entries:2*p.entries], (*scratch)[2*p.entries:]
-			for line := lo; line < hi; line++ {
-				read(line, groups, places)
-				ends := s.index[p.lines*entries+line*p.groups:][:p.groups]
-				p.sortLine(s.index, line, uint32(one), groups, places, counts, ends)
-				p.linkLevels(s.index, line, counts, ends)
+			for part := lo; part < hi; part++ {
+				line, from := part%p.Lines, part/p.Lines*length
+				keys := room[:min(length, p.Entries-from)]
+				read(keys, line, from)
+				narrow := s.digits[line*p.Entries+from:][:len(keys)]
+				for i, key := range keys {
+					narrow[i] = uint16(key)
+				}
 			}
 		}
 	})
 }
 
-// sortLine fills a line's first level. It leaves each group's number of pieces in counts, and its first product in firsts.
-func (p padding) sortLine(index []uint32, line int, one uint32, groups, places, counts, firsts []uint32) {
-	l := p.levels[0]
-	index = index[line*l.pieces*l.length:][:l.pieces*l.length]
-	for i := range index {
-		index[i] = one
-	}
-	clear(counts)
-	for _, group := range groups {
-		counts[group]++
-	}
-	length := uint32(l.length)
-	next := firsts
-	var piece uint32
-	for group, count := range counts {
-		next[group] = piece * length
-		counts[group] = (count + length - 1) / length
-		piece += counts[group]
-	}
-	for i, group := range groups {
-		index[next[group]] = places[i]
-		next[group]++
-	}
-	piece = uint32(1 + line*l.pieces)
-	for group, count := range counts {
-		firsts[group] = piece * min(count, 1)
-		piece += count
-	}
-}
-
-// linkLevels fills a line's other levels, after which each group's first product is its only one.
-func (p padding) linkLevels(index []uint32, line int, counts, firsts []uint32) {
-	before := 1
-	for i, l := range p.levels[1:] {
-		below := p.levels[i]
-		index = index[p.lines*below.pieces*below.length:]
-		before += p.lines * below.pieces
-		own := index[line*l.pieces*l.length:][:l.pieces*l.length]
-		clear(own)
-		var piece uint32
-		length := uint32(l.length)
-		for group, count := range counts {
-			if count < 2 {
-				continue
-			}
-			for k := range count {
-				own[piece*length+k] = firsts[group] + k
-			}
-			firsts[group] = uint32(before+line*l.pieces) + piece
-			counts[group] = (count + length - 1) / length
-			piece += counts[group]
-		}
-	}
-}
-
-// products returns the products of each line's first `kept` groups, by the index that sort has made.
-func (p padding) products(w *work, x Span, s *sorting, kept int) Span {
+// products takes a fold for each level, and a last one that picks the results out of their products.
+func (p Padding) products(w *work, x Span, kept int, folds []Fold) Span {
 	pieces, _ := p.perLine()
-	all := w.alloc(1 + p.lines*pieces)
+	z, all := w.alloc(p.Lines*kept), w.alloc(1+p.Lines*pieces)
 	w.copy(all.slice(0, 1), w.one)
-	index, done := s.index, 1
-	for _, l := range p.levels {
-		n := p.lines * l.pieces
-		s.lists = s.lists[:n]
-		for i := range s.lists {
-			s.lists[i] = List{Start: uint32(i * l.length), Count: uint32(l.length), Place: uint32(i)}
-		}
-		w.fold(all.slice(done, done+n), x, s.lists, index[:n*l.length])
-		w.stream.Overlap()
-		index = index[n*l.length:]
-		done += n
-		x = all.slice(0, done)
+	for i, l := range p.Levels {
+		first := int(l.FirstProduct)
+		own := all.slice(first, first+p.Lines*int(l.Pieces))
+		w.do(own.Len, func() error { return folds[i](own, x, w.one, w.m) })
+		x = all.slice(0, first+own.Len)
 	}
-	s.lists = s.lists[:p.lines*kept]
-	for i := range s.lists {
-		s.lists[i] = List{Start: index[i/kept*p.groups+i%kept], Count: 1, Place: uint32(i)}
-	}
-	z := w.alloc(len(s.lists))
-	w.fold(z, all, s.lists, nil)
+	w.do(z.Len, func() error { return folds[len(p.Levels)](z, all, w.one, w.m) })
 	return z
 }

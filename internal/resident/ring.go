@@ -80,7 +80,7 @@ func (r *Ring) Load(ctx context.Context, x Numbers) (*Value, error) {
 	}
 	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
 		z := w.alloc(x.Len())
-		w.enter(z, func() func(int, []big.Word) {
+		w.enterShort(z, x.Width, func() func(int, []big.Word) {
 			var reducer batch.Reducer
 			return func(i int, number []big.Word) {
 				if failureOf(failures, i) != nil {

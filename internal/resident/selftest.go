@@ -13,6 +13,9 @@ func SelfTest(machine Machine) (passed bool, err error) {
 	if passed, err := SelfTestPowers(machine); err != nil || !passed {
 		return false, err
 	}
+	if passed, err := runTest(machine, 1, (*selfTest).checkLists); err != nil || !passed {
+		return false, err
+	}
 	return runTest(machine, 2, func(t *selfTest) {
 		t.checkSeparateBases()
 		z, sum := t.alloc(2), t.alloc(2)
@@ -80,6 +83,32 @@ func (t *selfTest) checkSeparateBases() {
 	t.write(p.Y, filling(func(i int) *big.Int { return y[i] }))
 	t.powers(z, p)
 	t.expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(t.x[i], y[i], t.modulusOf(i)) })
+}
+
+// checkLists has the steps that only some streams offer. It needs one modulus.
+func (t *selfTest) checkLists() {
+	if widener, ok := t.stream.(Widener); ok {
+		z, short := t.alloc(2), t.allocWide(2, 8/wordBytes)
+		t.copy(z, t.bases)
+		t.write(short, filling(func(i int) *big.Int { return big.NewInt(int64(5 + i)) }))
+		t.do(z.Len, func() error { return widener.Widen(z, short) })
+		t.multiply(z, t.rSquare, z)
+		t.expect(z, func(z *big.Int, i int) *big.Int { return z.SetInt64(int64(5 + i)) })
+	}
+	if !t.Sorts {
+		return
+	}
+	// The entries are the table's last six numbers, of which the first stands for its "inverse". The long group takes two levels.
+	keys := []uint32{3, 2, 2, 0, 2, 2}
+	read := func(dst []uint32, _, from int) { copy(dst, keys[from:]) }
+	placing := Placing{Firsts: []uint32{2}, Inverses: 2, Kept: 3}
+	products, err := newPadding(t.Size, 1, len(keys), 3).prepare(t.ctx, t.Size, new(sorting), placing, func() keyReader { return read })
+	t.do(1, func() error { return err })
+	powers := [][2]int64{{0, 2}, {2 + 2 + 3, 1 + 3}, {0, 0}}
+	t.expect(products(t.work, t.table), func(z *big.Int, i int) *big.Int {
+		z.Exp(t.x[0], big.NewInt(powers[i][0]), t.modulus)
+		return z.Mul(z, new(big.Int).Exp(t.x[1], big.NewInt(powers[i][1]), t.modulus))
+	})
 }
 
 // checkFixedBase raises the first base, to public exponents and to secret ones. It needs one modulus.

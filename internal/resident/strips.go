@@ -8,12 +8,17 @@ import (
 	"github.com/montgpu/montgpu/internal/parallel"
 )
 
-const (
-	// While the machine multiplies tilesRunning tiles, the host sorts the rest of tilesAtOnce.
-	tilesRunning, tilesAtOnce = 2, 4
-	// tileEntries is about the most that a tile's index should have. The machine is idle while the first is sorted.
-	tileEntries = 1 << 22
-)
+// While the machine multiplies tilesRunning tiles, the host prepares the rest of tilesAtOnce.
+const tilesRunning, tilesAtOnce = 2, 4
+
+// tileEntries returns about the most that a tile's index should have. The machine is
+// idle while the host sorts the first, but one that sorts by itself is idle between tiles.
+func (s Size) tileEntries(padded bool) int {
+	if padded && s.Sorts {
+		return 1 << 24
+	}
+	return 1 << 22
+}
 
 // tiled is a matrix or a histogram, cut into tiles. A strip is some of the numbers to multiply, and a band some
 // of the results. A tile finds what one strip contributes to one band.
@@ -62,10 +67,14 @@ func (r *Ring) timesStrip(ctx context.Context, secret bool, job tiled, strip int
 	return r.joinParts(ctx, bands, tilesAtOnce, func(band int) (*Value, error) {
 		s := sortings.Get()
 		defer sortings.Put(s)
-		multiply, err := job.sort(ctx, s, strip, band)
-		if err == nil {
-			err = prepareBases()
-		}
+		var multiply func(*work, Span) Span
+		err := parallel.All(2, func(half int) (err error) {
+			if half == 0 {
+				return prepareBases()
+			}
+			multiply, err = job.sort(ctx, s, strip, band)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}

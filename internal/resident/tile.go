@@ -3,6 +3,7 @@ package resident
 import (
 	"context"
 
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -79,9 +80,13 @@ func (p *matrixProduct) sort(ctx context.Context, s *sorting, strip, band int) (
 			return w.weigh(t.results(), w.products(table, s.lists, s.index), p.tiling.window)
 		}, err
 	case p.matrix.padded:
-		padded := newPadding(p.size, t.lines(), t.width, p.tiling.blocks<<p.tiling.window)
-		err = padded.sort(ctx, s, t.baseCount(), func() lineReader { return t.newLineReader(y) })
-		return func(w *work, bases Span) Span { return t.weighBuckets(w, padded.products(w, bases, s, padded.groups)) }, err
+		placing := Placing{Firsts: make([]uint32, t.lines()), Inverses: t.sets * t.width, One: t.baseCount(), Kept: p.tiling.blocks << p.tiling.window}
+		for number := range placing.Firsts {
+			placing.Firsts[number] = t.firstBase(number)
+		}
+		padding := newPadding(p.size, t.lines(), t.width, placing.Kept)
+		buckets, err := padding.prepare(ctx, p.size, s, placing, func() keyReader { return t.newKeyReader(y) })
+		return func(w *work, bases Span) Span { return t.weighBuckets(w, buckets(w, bases)) }, err
 	default:
 		err = t.sortLines(ctx, s, y, 1<<p.tiling.window, fillBuckets)
 		return func(w *work, bases Span) Span { return t.weighBuckets(w, w.products(bases, s.lists, s.index)) }, err
@@ -100,32 +105,33 @@ func (l *line) base(column int) uint32 {
 	return l.first + uint32(column) + uint32(l.signs[column])*l.inverses
 }
 
-func (t tile) newLine() *line {
-	return &line{digits: make([]uint16, t.width), inverses: uint32(t.sets * t.width)}
-}
+func (t tile) firstBase(number int) uint32 { return uint32(number / t.height % t.sets * t.width) }
 
-func (t tile) readLine(l *line, y exponents, number, block int) {
-	place, set, row := block*t.tiling.places+number/t.results(), number/t.height%t.sets, number%t.height
-	first := y.first + row*y.stride
+// readLine fills a line's digits from some column on, with those of one block.
+func (t tile) readLine(l *line, y exponents, number, block, from int) {
+	place := block*t.tiling.places + number/t.results()
+	first := y.first + number%t.height*y.stride + from
 	y.magnitudes.digits(l.digits, first, place*t.tiling.window, t.tiling.window)
-	l.signs = y.signs[first:][:t.width]
-	l.first = uint32(set * t.width)
+	l.signs = y.signs[first:][:len(l.digits)]
+	l.first = t.firstBase(number)
+	l.inverses = uint32(t.sets * t.width)
 }
 
-func (t tile) newLineReader(y exponents) lineReader {
-	l := t.newLine()
-	return func(number int, buckets, bases []uint32) {
-		clear(buckets)
+func (t tile) newKeyReader(y exponents) keyReader {
+	var l line
+	return func(keys []uint32, number, from int) {
+		l.digits = memory.Resized(l.digits, len(keys))
+		clear(keys)
 		for block := range t.tiling.blocks {
-			t.readLine(l, y, number, block)
+			t.readLine(&l, y, number, block, from)
 			first := uint32(block << t.tiling.window)
-			for column, digit := range l.digits {
+			for i, digit := range l.digits {
 				nonzero := -uint32(digit) >> 31
-				buckets[column] += first*nonzero + uint32(digit)
+				keys[i] += first*nonzero + uint32(digit)
 			}
 		}
-		for column := range bases {
-			bases[column] = l.base(column)
+		for i, sign := range l.signs {
+			keys[i] = 2*keys[i] + uint32(sign)
 		}
 	}
 }
@@ -136,10 +142,10 @@ func (t tile) sortLines(ctx context.Context, s *sorting, y exponents, perLine in
 		return err
 	}
 	return parallel.ForWorkers(ctx, t.lines(), round.DivUp(numbersGrain, t.width+perLine), func() func(lo, hi int) {
-		l := t.newLine()
+		l := &line{digits: make([]uint16, t.width)}
 		return func(lo, hi int) {
 			for number := lo; number < hi; number++ {
-				t.readLine(l, y, number, 0)
+				t.readLine(l, y, number, 0, 0)
 				fill(s.lists[number*perLine:][:perLine], s.index, uint32(number*t.width), l)
 			}
 		}

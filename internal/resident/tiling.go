@@ -66,7 +66,7 @@ func fitTiles(size Size, m *matrix, sets, window int, buckets bool) (t tiling, c
 	}
 	// The squarings follow one another, however few the rows.
 	idle := float64(m.bits+bucketDepth) * float64(size.Workers)
-	entries := int(min(tileEntries, busyPerIdle*idle))
+	entries := int(min(float64(size.tileEntries(m.padded)), busyPerIdle*idle))
 	rows := min(room/(perRow+places*pieces), max(1, entries/(places*digits)))
 	if rows == 0 {
 		return t, math.Inf(1)

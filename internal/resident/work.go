@@ -10,6 +10,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 const wordBytes = bits.UintSize / 8
@@ -130,6 +131,22 @@ func (w *work) scatter(z, x Span, to []int) {
 // enter fills z with the Montgomery forms of the numbers that a visitor gives.
 func (w *work) enter(z Span, v Visitor) {
 	w.write(z, v)
+	w.multiply(z, w.rSquare, z)
+}
+
+// enterShort is enter for numbers of at most so many bytes, or of any length for 0.
+func (w *work) enterShort(z Span, bytes int, v Visitor) {
+	// Below this a copy takes less time than a launch.
+	const worthSaving = 64 << 10
+	words := round.Up(bytes, 8) / wordBytes
+	widener, ok := w.stream.(Widener)
+	if !ok || bytes == 0 || z.Len*(w.Words-words)*wordBytes < worthSaving {
+		w.enter(z, v)
+		return
+	}
+	short := w.allocWide(z.Len, words)
+	w.write(short, v)
+	w.do(z.Len, func() error { return widener.Widen(z, short) })
 	w.multiply(z, w.rSquare, z)
 }
 

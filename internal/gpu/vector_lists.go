@@ -1,0 +1,82 @@
+package gpu
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/montgpu/montgpu/cuda"
+	"github.com/montgpu/montgpu/internal/gpu/card"
+	"github.com/montgpu/montgpu/internal/resident"
+	"github.com/montgpu/montgpu/internal/round"
+	"github.com/montgpu/montgpu/kernels"
+)
+
+// listKernels are those of kernels/operations/lists.cu.
+type listKernels struct{ widen, count, total, scan, scatter, pad, finish card.Kernel }
+
+func loadListKernels(l *card.Loader) listKernels {
+	load := func(name string) card.Kernel { return l.Kernel(kernels.Lists, name) }
+	return listKernels{load("widen"), load("count"), load("total"), load("scan"), load("scatter"), load("pad"), load("finish")}
+}
+
+// launchThreads runs one of them with at least so many threads.
+func (s *Steps) launchThreads(k card.Kernel, threads int, args ...uint64) {
+	s.q.Launch(k, k.Covering(threads), 0, args...)
+}
+
+// Widen sets z to the shorter numbers of x.
+func (s *Steps) Widen(z, x resident.Span) error {
+	if err := s.begin(z.Len > s.wave()); err != nil {
+		return err
+	}
+	const width = 8 / wordBytes
+	s.launchThreads(s.lists.widen, z.Len*z.Width/width, arg(z), arg(x), uint64(z.Len), uint64(z.Width/width), uint64(x.Width/width))
+	return s.q.Err()
+}
+
+// sortBands returns how many threads share a line. One thread's entries follow one another, as do a group's
+// counters, which a square root balances. But a line has at most about two counters for each entry.
+func sortBands(p resident.Padding) int {
+	return round.DivUp(p.Entries, max(int(math.Sqrt(float64(p.Entries))), p.Groups/2))
+}
+
+// Sort uploads nothing but the keys, and makes every list on the card. So the host need not wait between the folds.
+func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, error) {
+	const listWords = 3
+	var failure error
+	keep := func(at cuda.Ptr, err error) uint64 {
+		failure = cmp.Or(failure, err)
+		return uint64(at)
+	}
+	words := func(n int) uint64 { return keep(s.allocScratch(4 * n)) }
+
+	// The levels take turns in the lists and the index, and the first is the largest.
+	bands, first := sortBands(p), p.Levels[0]
+	counterWords := p.Lines * bands * p.Groups
+	counters, sizes, starts, sorted := words(counterWords), words(p.Lines*p.Groups), words(p.Lines*p.Groups), words(p.Lines*p.Entries)
+	lists, index := words(listWords*p.Lines*max(int(first.Pieces), keys.Kept)), words(p.Lines*p.LongestLevel())
+	levels, firsts, all := keep(send(s, p.Levels)), keep(send(s, keys.Firsts)), keep(send(s, keys.All))
+	if failure != nil {
+		return nil, failure
+	}
+
+	k, lines, entries, groups := &s.lists, uint64(p.Lines), uint64(p.Entries), uint64(p.Groups)
+	s.q.Zero(cuda.Ptr(counters), 4*counterWords)
+	s.launchThreads(k.count, p.Lines*bands, counters, all, lines, entries, groups, uint64(bands))
+	s.launchThreads(k.total, p.Lines*p.Groups, sizes, counters, lines, groups, uint64(bands))
+	s.launchThreads(k.scan, p.Lines, starts, sizes, lines, groups)
+	s.launchThreads(k.scatter, p.Lines*bands, sorted, counters, starts, all, firsts, uint64(keys.Inverses), lines, entries, groups, uint64(bands))
+
+	var folds []resident.Fold
+	for number, level := range p.Levels {
+		folds = append(folds, func(z, x, one, m resident.Span) error {
+			s.launchThreads(k.pad, z.Len, lists, index, sorted, starts, sizes, levels, uint64(number), uint64(keys.One), lines, entries, groups)
+			return s.launch(s.multiply, z.Len, int(level.Length), operands(z, x, one, m, lists, index)...)
+		})
+	}
+	folds = append(folds, func(z, x, one, m resident.Span) error {
+		s.launchThreads(k.finish, z.Len, lists, starts, sizes, levels, uint64(len(p.Levels)), uint64(keys.Kept), lines, entries, groups)
+		return s.launch(s.multiply, z.Len, 1, operands(z, x, one, m, lists, 0)...)
+	})
+	return folds, s.q.Err()
+}
