@@ -142,7 +142,9 @@ def test_no_header_shows_the_size_of_a_selection(public, pack):
     def headers(rows):
         chosen = c[rows]
         results = chosen.sum(0), chosen.mean(0), chosen.cumsum(0)[-1], np.ones(len(rows), np.int8) @ chosen
-        return [sent(result).encoding for result in (*results, chosen.bincount([0] * len(rows)))]
+        return [
+            sent(result).encoding for result in (*results, chosen.bincount([0] * len(rows)), sum(c[i] for i in rows))
+        ]
 
     assert headers([4]) == headers([1, 2]) == headers(list(range(9)))
 
