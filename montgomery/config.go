@@ -53,7 +53,7 @@ const (
 	// Warp gives an item 4 to 32 lanes of a warp: for large batches.
 	Warp = Strategy(batch.Warp)
 	// Fine gives an item a whole thread block: for the lowest latency.
-	// On a GPU it hides secrets of up to 4096 bits.
+	// On a GPU it hides secrets of up to 4096 bits, or 8192 on Hopper.
 	Fine = Strategy(batch.Fine)
 	// Tensor multiplies in a residue number system on the tensor cores: for the
 	// highest throughput, with moduli of up to 4096 bits, or on Hopper with one of up to 8192.

@@ -36,7 +36,7 @@ func (k *PublicKey) oaep(opts rsa.OAEPOptions) (oaep, error) {
 
 func (k *PublicKey) decryptOAEP(opts rsa.OAEPOptions) (scheme, error) {
 	padding, err := k.oaep(opts)
-	return scheme{k.ciphertext(), padding.decoder}, err
+	return k.onCiphertexts(padding.decoder), err
 }
 
 func (o oaep) parts(block []byte) (seed, data []byte) {

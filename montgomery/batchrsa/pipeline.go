@@ -1,6 +1,7 @@
 package batchrsa
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -17,6 +18,8 @@ const (
 	// hostGrain is how many items a core takes at a time. It also bounds the
 	// results that share an allocation.
 	hostGrain = 64
+	// copyGrain is the same where items are only copied, which is sooner done than another core wakes.
+	copyGrain = 1024
 )
 
 // operation raises the numbers of src, all below the modulus, to one of the key's
@@ -35,6 +38,8 @@ type decoder func(i int, block []byte) ([]byte, error)
 type scheme struct {
 	encoder func() encoder
 	decoder func() decoder
+	// encodeGrain, if not 0, replaces hostGrain for the encoder.
+	encodeGrain int
 }
 
 // stateless lets every goroutine share f, an encoder or a decoder that has no state.
@@ -88,7 +93,7 @@ func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][
 	src := montgomery.Packed{Data: space.data[:size], Width: k.Size()}
 	dst := montgomery.Packed{Data: space.data[size:], Width: k.Size()}
 
-	err := parallel.ForWorkers(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
+	err := parallel.ForWorkers(ctx, len(inputs), cmp.Or(s.encodeGrain, hostGrain), func() func(lo, hi int) {
 		encode := s.encoder()
 		return func(lo, hi int) {
 			for i := lo; i < hi; i++ {

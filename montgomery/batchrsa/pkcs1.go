@@ -52,20 +52,20 @@ func findMessage(block []byte) (start, good int) {
 }
 
 func (k *PublicKey) decryptPKCS1v15() scheme {
-	return scheme{k.ciphertext(), stateless[decoder](func(_ int, block []byte) ([]byte, error) {
+	return k.onCiphertexts(stateless[decoder](func(_ int, block []byte) ([]byte, error) {
 		start, good := findMessage(block)
 		if good != 1 {
 			return nil, rsa.ErrDecryption
 		}
 		return block[start:], nil
-	})}
+	}))
 }
 
 func (k *PublicKey) decryptSessionKey(length int) (scheme, error) {
 	if longest := k.Size() - pkcs1Overhead; length < 1 || length > longest {
 		return scheme{}, fmt.Errorf("%w: a session key of %d bytes, outside 1 to %d", montgomery.ErrInvalid, length, longest)
 	}
-	return scheme{k.ciphertext(), func() decoder {
+	return k.onCiphertexts(func() decoder {
 		random := make([]byte, length)
 		return func(_ int, block []byte) ([]byte, error) {
 			defer clear(random)
@@ -76,7 +76,7 @@ func (k *PublicKey) decryptSessionKey(length int) (scheme, error) {
 			subtle.ConstantTimeCopy(1-good, key, random)
 			return key, nil
 		}
-	}}, nil
+	}), nil
 }
 
 func nistHash(n int) asn1.ObjectIdentifier {
@@ -124,7 +124,7 @@ func newDigestInfo(hash crypto.Hash) (digestInfo, error) {
 
 func signPKCS1v15(hash crypto.Hash) (scheme, error) {
 	padding, err := newDigestInfo(hash)
-	return scheme{stateless[encoder](padding.encode), wholeBlock}, err
+	return scheme{encoder: stateless[encoder](padding.encode), decoder: wholeBlock}, err
 }
 
 // encode writes every byte of the block.

@@ -61,7 +61,7 @@ func (k *PrivateKey) SignPSSWith(ctx context.Context, digests [][]byte, paramete
 	if err != nil {
 		return nil, err
 	}
-	return k.run(ctx, digests, scheme{padding.encoder, wholeBlock})
+	return k.run(ctx, digests, scheme{encoder: padding.encoder, decoder: wholeBlock})
 }
 
 // SignPKCS1v15 signs digests by RSASSA-PKCS1-v1_5. A digest of the wrong length

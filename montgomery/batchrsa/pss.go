@@ -66,7 +66,7 @@ func (k *PublicKey) pss(opts rsa.PSSOptions) (pss, error) {
 
 func (k *PublicKey) signPSS(opts rsa.PSSOptions) (scheme, error) {
 	padding, err := k.pss(opts)
-	return scheme{padding.encoder, wholeBlock}, err
+	return scheme{encoder: padding.encoder, decoder: wholeBlock}, err
 }
 
 func (p pss) parts(block []byte) (data, sum []byte) {

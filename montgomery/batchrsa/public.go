@@ -75,7 +75,7 @@ func (k *PublicKey) EncryptOAEP(ctx context.Context, messages [][]byte, opts rsa
 	if err != nil {
 		return nil, err
 	}
-	return k.run(ctx, messages, scheme{padding.encoder, wholeBlock}, k.raiseSecret)
+	return k.run(ctx, messages, scheme{encoder: padding.encoder, decoder: wholeBlock}, k.raiseSecret)
 }
 
 // EncryptPKCS1v15 encrypts messages by RSAES-PKCS1-v1_5. A message that does not
@@ -83,7 +83,7 @@ func (k *PublicKey) EncryptOAEP(ctx context.Context, messages [][]byte, opts rsa
 //
 // It is for old protocols only: see [PrivateKey.DecryptPKCS1v15].
 func (k *PublicKey) EncryptPKCS1v15(ctx context.Context, messages [][]byte) ([][]byte, error) {
-	return k.run(ctx, messages, scheme{stateless[encoder](padPKCS1v15), wholeBlock}, k.raiseSecret)
+	return k.run(ctx, messages, scheme{encoder: stateless[encoder](padPKCS1v15), decoder: wholeBlock}, k.raiseSecret)
 }
 
 // VerifyPSS checks that signatures[i] is an RSASSA-PSS signature of digests[i],
@@ -133,7 +133,7 @@ func (k *PublicKey) verify(ctx context.Context, digests, signatures [][]byte, ne
 			return nil, nil
 		}
 	}
-	_, err := k.run(ctx, signatures, scheme{k.number(k.Size(), rsa.ErrVerification), decoder}, k.raise)
+	_, err := k.run(ctx, signatures, k.onNumbers(k.Size(), rsa.ErrVerification, decoder), k.raise)
 	return err
 }
 
@@ -146,16 +146,18 @@ func (k *PublicKey) Raw(ctx context.Context, blocks [][]byte) ([][]byte, error) 
 
 var errBlock = fmt.Errorf("%w: a block must be a number below the modulus, and as long as the modulus", ErrInput)
 
-func (k *PublicKey) raw() scheme { return scheme{k.number(k.Size(), errBlock), wholeBlock} }
+func (k *PublicKey) raw() scheme { return k.onNumbers(k.Size(), errBlock, wholeBlock) }
 
-// ciphertext takes a short ciphertext for one that has lost its leading zeros,
+// onCiphertexts takes a short ciphertext for one that has lost its leading zeros,
 // as crypto/rsa and OpenSSL do.
-func (k *PublicKey) ciphertext() func() encoder { return k.number(1, rsa.ErrDecryption) }
+func (k *PublicKey) onCiphertexts(decoder func() decoder) scheme {
+	return k.onNumbers(1, rsa.ErrDecryption, decoder)
+}
 
-// number takes inputs as they are, if they are below the modulus and have at
+// onNumbers takes inputs as they are, if they are below the modulus and have at
 // least the given length.
-func (k *PublicKey) number(shortest int, refusal error) func() encoder {
-	return stateless[encoder](func(block, input []byte) error {
+func (k *PublicKey) onNumbers(shortest int, refusal error, decoder func() decoder) scheme {
+	encode := func(block, input []byte) error {
 		if len(input) < shortest || len(input) > len(block) {
 			return refusal
 		}
@@ -164,7 +166,8 @@ func (k *PublicKey) number(shortest int, refusal error) func() encoder {
 			return refusal
 		}
 		return nil
-	})
+	}
+	return scheme{encoder: stateless[encoder](encode), decoder: decoder, encodeGrain: copyGrain}
 }
 
 func (k *PublicKey) raise(ctx context.Context, dst, src montgomery.Packed, _ []error) error {
