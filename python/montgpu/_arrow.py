@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from montgpu import _arraylike, _integers
 from montgpu._header import Array, Numbers
-from montgpu.paillier import EncryptedArray, PublicKey
+from montgpu.paillier import EncryptedArray, PublicKey, concatenate
 
 # The most that is made of one table at a time. An array of Arrow's binary holds 2 GiB.
 _PIECE_BYTES = 2**27
+# A chunk of ciphertexts that is worth a call of its own.
+_LARGE_CHUNK_BYTES = 2**20
 
 _Lists = pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray
 
@@ -24,10 +26,14 @@ def pieces(table: pa.Table, added_bytes: int = 0) -> Iterator[pa.Table]:
     return (table.slice(start, step) for start in range(0, len(table), step))
 
 
-def _column(table: pa.Table, name: str) -> pa.Array:
+def _chunks(table: pa.Table, name: str) -> pa.ChunkedArray:
     if name not in table.column_names:
         raise ValueError(f"there is no column {name!r} among {table.column_names}")
-    chunks = table[name]
+    return table[name]
+
+
+def _column(table: pa.Table, name: str) -> pa.Array:
+    chunks = _chunks(table, name)
     return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()  # which would copy even one
 
 
@@ -157,7 +163,7 @@ def put_encrypted(table: pa.Table, name: str, array: EncryptedArray) -> pa.Table
 
 def get_encrypted(table: pa.Table, name: str, key: PublicKey) -> EncryptedArray:
     """Returns what `put_encrypted` set."""
-    column = _column(table, name)
+    column = _chunks(table, name)
     _check_no_nulls(column, name)
     forms = pc.unique(_column(table, encoding_column(name))).to_pylist()
     if len(forms) > 1:
@@ -165,6 +171,13 @@ def get_encrypted(table: pa.Table, name: str, key: PublicKey) -> EncryptedArray:
     empty = key.from_bytes(forms[0])
     row_shape = empty.to_ciphertexts(keep_randomness=True).shape[1:]
     width = math.prod(row_shape)
-    if _binary_widths(column, name) != [width]:
-        raise ValueError(f"each row of the column {name!r} should have {width} bytes, and some do not")
-    return key.from_ciphertexts(_to_rows(column, width).reshape(len(column), *row_shape), empty.encoding)
+
+    def read(chunk: pa.Array) -> EncryptedArray:
+        if _binary_widths(chunk, name) != [width]:
+            raise ValueError(f"each row of the column {name!r} should have {width} bytes, and some do not")
+        return key.from_ciphertexts(_to_rows(chunk, width).reshape(len(chunk), *row_shape), empty.encoding)
+
+    # A GPU joins large chunks faster than a core does.
+    if column.num_chunks > 1 and len(column) * width >= _LARGE_CHUNK_BYTES * column.num_chunks:
+        return concatenate(read(chunk) for chunk in column.chunks if len(chunk))
+    return read(_column(table, name))

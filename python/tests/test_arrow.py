@@ -25,6 +25,16 @@ def test_ciphertexts_survive_slices_chunks_and_pandas(public, private, rng, shap
     assert_array_equal(_arrow.get_values(pa.table({"x": _arrow.from_values(x)}).slice(1), "x"), x[1:], strict=True)
 
 
+def test_large_chunks_enter_the_engine_where_they_lie(public, private, calls, monkeypatch):
+    monkeypatch.setattr(_arrow, "_LARGE_CHUNK_BYTES", 1)
+    table = with_ciphertexts(public.encrypt([[1, 2], [3, 4], [5, 6]]))
+    mixed = pa.concat_tables([table.slice(2), table.slice(0, 0), table.slice(0, 2)])
+    assert private.decrypt(_arrow.get_encrypted(mixed, "c", public)).tolist() == [[5, 6], [1, 2], [3, 4]]
+    start = table["c"].chunk(0).buffers()[-1].address
+    sources = [arguments[1].data - start for name, arguments in calls if name == "array_import"]
+    assert sources == [4 * public.ciphertext_size, 0]
+
+
 def test_tensors_are_values(rng):
     x = rng.normal(size=(3, 2, 2))
     assert_array_equal(_arrow.get_values(pa.table({"x": pa.FixedShapeTensorArray.from_numpy_ndarray(x)}), "x"), x)
