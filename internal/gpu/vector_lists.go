@@ -40,22 +40,46 @@ func sortBands(p resident.Padding) int {
 	return round.DivUp(p.Entries, max(int(math.Sqrt(float64(p.Entries))), p.Groups/2))
 }
 
+// scratchPart is so many words of 32 bits, and where to note their address.
+type scratchPart struct {
+	address *uint64
+	words   int
+}
+
+// divideScratch puts the parts into one block.
+func (s *Steps) divideScratch(parts ...scratchPart) error {
+	words := 0
+	for _, part := range parts {
+		words += part.words
+	}
+	at, err := s.allocScratch(s.Size().ScratchBytes(4 * words))
+	for _, part := range parts {
+		*part.address = uint64(at)
+		at += cuda.Ptr(4 * part.words)
+	}
+	return err
+}
+
 // Sort uploads nothing but the keys, and makes every list on the card. So the host need not wait between the folds.
 func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, error) {
 	const listWords = 3
-	var failure error
-	keep := func(at cuda.Ptr, err error) uint64 {
+	bands := sortBands(p)
+	counterWords := p.Lines * bands * p.Groups
+	// The levels take turns in the lists and the index. The first has the most pieces.
+	var counters, sizes, starts, sorted, lists, index uint64
+	failure := s.divideScratch(
+		scratchPart{&counters, counterWords},
+		scratchPart{&sizes, p.Lines * p.Groups},
+		scratchPart{&starts, p.Lines * p.Groups},
+		scratchPart{&sorted, p.Lines * p.Entries},
+		scratchPart{&lists, listWords * p.Lines * max(int(p.Levels[0].Pieces), keys.Kept)},
+		scratchPart{&index, p.Lines * p.LongestLevel()},
+	)
+	sent := func(at cuda.Ptr, err error) uint64 {
 		failure = cmp.Or(failure, err)
 		return uint64(at)
 	}
-	words := func(n int) uint64 { return keep(s.allocScratch(4 * n)) }
-
-	// The levels take turns in the lists and the index, and the first is the largest.
-	bands, first := sortBands(p), p.Levels[0]
-	counterWords := p.Lines * bands * p.Groups
-	counters, sizes, starts, sorted := words(counterWords), words(p.Lines*p.Groups), words(p.Lines*p.Groups), words(p.Lines*p.Entries)
-	lists, index := words(listWords*p.Lines*max(int(first.Pieces), keys.Kept)), words(p.Lines*p.LongestLevel())
-	levels, firsts, all := keep(send(s, p.Levels)), keep(send(s, keys.Firsts)), keep(send(s, keys.All))
+	levels, firsts, all := sent(send(s, p.Levels)), sent(send(s, keys.Firsts)), sent(send(s, keys.All))
 	if failure != nil {
 		return nil, failure
 	}

@@ -9,6 +9,7 @@ package resident
 import (
 	"context"
 	"math/big"
+	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/memory"
@@ -40,6 +41,16 @@ type Size struct {
 	Room int
 	// Sorts says that its streams are each a [Sorter].
 	Sorts bool
+}
+
+// ScratchBytes returns how many to ask for when so many are needed for a moment. A GPU keeps freed blocks for requests
+// of about their size. Powers of two let a few serve tiles of every shape, where each shape's own would fill its memory.
+func (s Size) ScratchBytes(needed int) int {
+	rounded := 1 << bits.Len(uint(needed-1))
+	if !s.OnGPU || rounded > s.Room {
+		return needed
+	}
+	return rounded
 }
 
 // Stream does steps in order, maybe after their calls have returned. It belongs to one

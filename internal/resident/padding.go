@@ -130,7 +130,8 @@ func (p Padding) readKeys(ctx context.Context, s *sorting, newReader func() keyR
 // products takes a fold for each level, and a last one that picks the results out of their products.
 func (p Padding) products(w *work, x Span, kept int, folds []Fold) Span {
 	pieces, _ := p.perLine()
-	z, all := w.alloc(p.Lines*kept), w.alloc(1+p.Lines*pieces)
+	n := 1 + p.Lines*pieces
+	z, all := w.alloc(p.Lines*kept), w.alloc(w.ScratchBytes(n*w.bytes())/w.bytes()).slice(0, n)
 	w.copy(all.slice(0, 1), w.one)
 	for i, l := range p.Levels {
 		first := int(l.FirstProduct)
