@@ -11,7 +11,7 @@ import (
 
 // search finds the primes of one call. Each prime has a scan, which goes up from a
 // random start. In each pass, the next few candidates of all scans are tested as
-// one batch, and the scans that have found their prime end.
+// one batch. When each scan has one that is probably prime, those are confirmed together.
 type search struct {
 	*call
 	tuning
@@ -25,10 +25,9 @@ type search struct {
 // scan is the search for the first prime of one span.
 type scan struct {
 	window
-	rest  span
-	prime *big.Int
-	// tested is how many of the window's survivors this pass tests.
-	tested int
+	rest span
+	// probable is a candidate that has passed the test to base 2, and prime one that is known to be.
+	probable, prime *big.Int
 }
 
 func newSearch(c *call, whole span, safe bool) *search {
@@ -46,20 +45,14 @@ func (s *search) firstIn(ctx context.Context, spans []span) ([]*big.Int, error) 
 	}
 	sieve := s.sieveFor(len(spans))
 	for len(active) > 0 {
-		if err := each(ctx, len(active), 1, func(i int) { active[i].refill(ctx, sieve) }); err != nil {
+		if err := s.findProbable(ctx, sieve, slices.Clone(active)); err != nil {
 			return nil, err
 		}
-		if err := s.pass(ctx, sieve, active); err != nil {
+		active = slices.DeleteFunc(active, func(sc *scan) bool { return sc.probable == nil })
+		if err := s.confirm(ctx, active); err != nil {
 			return nil, err
 		}
-		found := 0
-		active = slices.DeleteFunc(active, func(sc *scan) bool {
-			if sc.prime != nil {
-				found++
-			}
-			return sc.prime != nil || len(sc.survivors) == 0 && sc.rest.from.Cmp(sc.rest.to) >= 0
-		})
-		s.advance(found)
+		active = slices.DeleteFunc(active, func(sc *scan) bool { return sc.prime != nil })
 	}
 	primes := make([]*big.Int, len(scans))
 	for i, sc := range scans {
@@ -67,6 +60,25 @@ func (s *search) firstIn(ctx context.Context, spans []span) ([]*big.Int, error) 
 	}
 	return primes, nil
 }
+
+// findProbable makes passes until each scan has a prime or a probable one, or has reached the end of its span.
+func (s *search) findProbable(ctx context.Context, sieve sieve, scans []*scan) error {
+	for len(scans) > 0 {
+		if err := each(ctx, len(scans), 1, func(i int) { scans[i].refill(ctx, sieve) }); err != nil {
+			return err
+		}
+		if err := s.pass(ctx, sieve, scans); err != nil {
+			return err
+		}
+		before := len(scans)
+		scans = slices.DeleteFunc(scans, func(sc *scan) bool { return sc.prime != nil || sc.probable != nil })
+		s.advance(before - len(scans))
+		scans = slices.DeleteFunc(scans, (*scan).exhausted)
+	}
+	return nil
+}
+
+func (sc *scan) exhausted() bool { return len(sc.survivors) == 0 && sc.rest.from.Cmp(sc.rest.to) >= 0 }
 
 // refill sieves more of the scan's span, if the scan has no candidate left. Numbers
 // of one word are tested directly, which is quicker than any sieve.
@@ -90,13 +102,12 @@ type candidate struct {
 	n     *big.Int
 }
 
-// pass tests some candidates of each scan, and removes them from its window.
+// pass tests some candidates of each scan to base 2. It removes them from its window, up to the first that is probably prime.
 func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 	var candidates []candidate
 	perScan := s.candidatesPerPass(sieve, len(scans))
 	for _, sc := range scans {
-		sc.tested = min(perScan, len(sc.survivors))
-		for i := range sc.tested {
+		for i := range min(perScan, len(sc.survivors)) {
 			candidates = append(candidates, candidate{scan: sc, index: i})
 		}
 	}
@@ -105,36 +116,35 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 		c.n = sieve.candidate(c.scan.window, c.index, new(big.Int))
 	})
 	if err == nil {
-		candidates, err = s.screen(ctx, candidates, 0)
+		candidates, err = s.screen(ctx, candidates, false)
 	}
 	if err == nil && s.safe {
-		candidates, err = s.screen(ctx, candidates, 1)
+		candidates, err = s.screen(ctx, candidates, true)
 	}
-	if err == nil {
-		firstOfEach := slices.CompactFunc(candidates, func(a, b candidate) bool { return a.scan == b.scan })
-		err = s.confirm(ctx, firstOfEach)
+	if err != nil {
+		return err
 	}
-	for _, sc := range scans {
-		sc.survivors = sc.survivors[sc.tested:]
-	}
-	return err
-}
-
-// numbersOf returns the candidates n, or with shift 1 each (n−1)/2.
-func numbersOf(candidates []candidate, shift uint) []*big.Int {
-	numbers := make([]*big.Int, len(candidates))
-	for i, c := range candidates {
-		numbers[i] = c.n
-		if shift > 0 {
-			numbers[i] = new(big.Int).Rsh(c.n, shift)
+	for _, c := range candidates {
+		if c.scan.probable == nil {
+			c.scan.probable = c.n
+			c.scan.survivors = c.scan.survivors[c.index+1:]
 		}
 	}
-	return numbers
+	for _, sc := range scans {
+		if sc.probable == nil {
+			sc.survivors = sc.survivors[min(perScan, len(sc.survivors)):]
+		}
+	}
+	return nil
 }
 
-// screen keeps the candidates whose numbers pass Euler's test to base 2, as every odd prime does.
-func (s *search) screen(ctx context.Context, candidates []candidate, shift uint) ([]candidate, error) {
-	passed, err := s.tester.passBaseTwo(ctx, numbersOf(candidates, shift))
+// screen keeps the candidates n that pass Euler's test to base 2, as every odd prime does. With `halves` it tests (n−1)/2.
+func (s *search) screen(ctx context.Context, candidates []candidate, halves bool) ([]candidate, error) {
+	numbers := make([]*big.Int, len(candidates))
+	for i, c := range candidates {
+		numbers[i] = halfIf(halves, c.n)
+	}
+	passed, err := s.tester.passBaseTwo(ctx, numbers)
 	kept := candidates[:0]
 	for i, ok := range passed {
 		if ok {
@@ -144,22 +154,27 @@ func (s *search) screen(ctx context.Context, candidates []candidate, shift uint)
 	return kept, err
 }
 
-// confirm tests one candidate of each scan in full. For a safe prime p = 2q + 1 it is enough
+func halfIf(half bool, n *big.Int) *big.Int {
+	if half {
+		return new(big.Int).Rsh(n, 1)
+	}
+	return n
+}
+
+// confirm tests each scan's probable prime in full. For a safe prime p = 2q + 1 it is enough
 // to test q: screen has shown that 2^(p−1) is 1 mod p, and the sieve that 3 does
 // not divide p, so by Pocklington's theorem p is prime if q is.
-func (s *search) confirm(ctx context.Context, candidates []candidate) error {
-	var shift uint
-	if s.safe {
-		shift = 1
+func (s *search) confirm(ctx context.Context, scans []*scan) error {
+	numbers := make([]*big.Int, len(scans))
+	for i, sc := range scans {
+		numbers[i] = halfIf(s.safe, sc.probable)
 	}
-	verdicts, err := s.tester.arePrime(ctx, numbersOf(candidates, shift))
-	for i, prime := range verdicts {
-		c := candidates[i]
-		if prime {
-			c.scan.prime = c.n
-		} else {
-			c.scan.tested = c.index + 1 // the candidates after it are tested again in the next pass
+	verdicts, err := s.tester.arePrime(ctx, numbers)
+	for i, isPrime := range verdicts {
+		if isPrime {
+			scans[i].prime = scans[i].probable
 		}
+		scans[i].probable = nil
 	}
 	return err
 }
