@@ -102,13 +102,15 @@ func (p Packed) column() batch.Column { return batch.Column{Data: p.Data, Width:
 // checkPacked holds the arguments against the rules of [Packed], and reports
 // whether dst is also an operand.
 func checkPacked(dst Packed, operands []operand) (inPlace bool, err error) {
-	for i, p := range append([]operand{{name: "dst", Packed: dst}}, operands...) {
+	if err := checkWidth("dst", dst); err != nil {
+		return false, err
+	}
+	for _, p := range operands {
+		if err := checkWidth(p.name, p.Packed); err != nil {
+			return false, err
+		}
 		switch {
-		case p.Width <= 0:
-			return false, fmt.Errorf("%w: %s has a width of %d", ErrInvalid, p.name, p.Width)
-		case len(p.Data)%p.Width != 0:
-			return false, fmt.Errorf("%w: %s has %d bytes, not a multiple of its width of %d", ErrInvalid, p.name, len(p.Data), p.Width)
-		case i == 0 || !overlap(dst.Data, p.Data):
+		case !overlap(dst.Data, p.Data):
 		case &p.Data[0] == &dst.Data[0] && len(p.Data) == len(dst.Data) && p.Width == dst.Width:
 			inPlace = true
 		default:
@@ -118,11 +120,23 @@ func checkPacked(dst Packed, operands []operand) (inPlace bool, err error) {
 	return inPlace, checkRoom(dst, operands)
 }
 
+func checkWidth(name string, p Packed) error {
+	switch {
+	case p.Width <= 0:
+		return fmt.Errorf("%w: %s has a width of %d", ErrInvalid, name, p.Width)
+	case len(p.Data)%p.Width != 0:
+		return fmt.Errorf("%w: %s has %d bytes, not a multiple of its width of %d", ErrInvalid, name, len(p.Data), p.Width)
+	}
+	return nil
+}
+
 // checkRoom returns an error unless dst has a slot for each item, which any result fits.
 func checkRoom(dst Packed, operands []operand) error {
-	names, lengths := make([]string, len(operands)), make([]int, len(operands))
-	for i, p := range operands {
-		names[i], lengths[i] = p.name, p.Len()
+	const most = 3
+	names, lengths := make([]string, 0, most), make([]int, 0, most)
+	for _, p := range operands {
+		names = append(names, p.name)
+		lengths = append(lengths, p.Len())
 	}
 	n, err := countNamed(names, lengths...)
 	if err != nil {

@@ -3,8 +3,10 @@ package cpu
 import (
 	"context"
 	"crypto/subtle"
+	"sync"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
@@ -43,11 +45,32 @@ func (c callItem) finish(root []byte, right bool) {
 	}
 }
 
+// wipedBuffers holds only zeros. A server makes hundreds of batches a second.
+var wipedBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// columns lends columns of zeros, until giveBack wipes them all.
+type columns []*[]byte
+
+func (c *columns) borrow(count, width int) batch.Column {
+	buffer := wipedBuffers.Get().(*[]byte)
+	*buffer = memory.Resized(*buffer, count*width)
+	*c = append(*c, buffer)
+	return batch.Column{Data: *buffer, Width: width}
+}
+
+func (c *columns) giveBack() {
+	for _, buffer := range *c {
+		clear(*buffer)
+		wipedBuffers.Put(buffer)
+	}
+}
+
 // RootsAsOneCall has `run` compute the items of some calls with one key.
 func RootsAsOneCall(calls []*RootsCall, run func(*RootsCall) error) error {
 	items, first := itemsOf(calls), calls[0].Job
-	given, found := newColumn(len(items), first.M.Width), newColumn(len(items), first.M.Width)
-	defer wipe(given, found)
+	var lent columns
+	defer lent.giveBack()
+	given, found := lent.borrow(len(items), first.M.Width), lent.borrow(len(items), first.M.Width)
 	for k, item := range items {
 		copy(at(given, k), item.given())
 	}
@@ -69,10 +92,10 @@ func RootsAsOneCall(calls []*RootsCall, run func(*RootsCall) error) error {
 // each item by its own key. It has `run` find the powers, as jobs with a modulus for each item.
 func RootsOfManyKeys(ctx context.Context, calls []*RootsCall, run func(*batch.Job) error) error {
 	items := itemsOf(calls)
-	powers := newFactorsJob(calls[0].Key.Factors.Shape(len(items)))
-	defer wipe(powers.X, powers.Y, powers.M)
-	check := newCheckJob(calls[0].Job, len(items))
-	defer wipe(check.X, check.Out)
+	var lent columns
+	defer lent.giveBack()
+	powers := lent.factorsJob(calls[0].Key.Factors.Shape(len(items)))
+	check := lent.checkJob(calls[0].Job, len(items))
 
 	// Words for a map's input, and then for its scratch. Recombining needs the most of that.
 	primes := powers.PerResult
@@ -115,21 +138,21 @@ func RootsOfManyKeys(ctx context.Context, calls []*RootsCall, run func(*batch.Jo
 	return nil
 }
 
-// newFactorsJob returns one that raises each item's residues in place.
-func newFactorsJob(s batch.Shape) *batch.Job {
-	residues := newColumn(s.Count, s.ModBits/8)
+// factorsJob returns one that raises each item's residues in place.
+func (c *columns) factorsJob(s batch.Shape) *batch.Job {
+	residues := c.borrow(s.Count, s.ModBits/8)
 	return &batch.Job{
 		Op: batch.ModExpSecret, PerResult: s.PerItem,
-		X: residues, Y: newColumn(s.Count, s.ExpBits/8), M: newColumn(s.Count, s.ModBits/8), Out: residues,
+		X: residues, Y: c.borrow(s.Count, s.ExpBits/8), M: c.borrow(s.Count, s.ModBits/8), Out: residues,
 	}
 }
 
-// newCheckJob returns one for n public operations with keys as long as a job's.
-func newCheckJob(public *batch.Job, n int) *batch.Job {
+// checkJob returns one for n public operations with keys as long as a job's.
+func (c *columns) checkJob(public *batch.Job, n int) *batch.Job {
 	width := public.M.Width
 	return &batch.Job{
 		Op: public.Op, Public: public.Public, Interim: true,
-		X: newColumn(n, width), Y: newColumn(n, public.Y.Width), M: newColumn(n, width), Out: newColumn(n, width),
+		X: c.borrow(n, width), Y: c.borrow(n, public.Y.Width), M: c.borrow(n, width), Out: c.borrow(n, width),
 	}
 }
 

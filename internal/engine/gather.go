@@ -34,6 +34,10 @@ var DefaultBounds = Bounds{Items: 8192, Wait: 500 * time.Microsecond}
 // concurrentBatches keep a processor busy: one runs while the callers of the other come back.
 const concurrentBatches = 2
 
+// watchFrom is how long a batch's callers sleep before they watch their contexts too.
+// A thousand of them that wait for two channels spend longer on those channels' locks than on their work.
+const watchFrom = 10 * time.Millisecond
+
 // Gatherer joins calls of type C that have equal keys. It is safe for concurrent use.
 type Gatherer[K comparable, C any] struct {
 	Engine *Engine
@@ -69,9 +73,11 @@ type gathering[C any] struct {
 	cancel context.CancelFunc
 	wanted int
 	ended  bool
-	// done is closed when err has been set.
-	done chan struct{}
-	err  error
+	// When err has been set, `finished` is set and `done` is closed. `stirred` is closed then, or after watchFrom if that is sooner.
+	finished      atomic.Bool
+	done, stirred chan struct{}
+	stir          func()
+	err           error
 }
 
 type member[C any] struct {
@@ -83,6 +89,9 @@ type member[C any] struct {
 // Submit has a call of so many items run, together with others of its key, all of which have the same bounds.
 // It reports whether the call is still the caller's. If it is not, Discard will get it.
 func (g *Gatherer[K, C]) Submit(ctx context.Context, key K, bounds Bounds, call C, items int) (owned bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return true, err
+	}
 	m := &member[C]{call: call, items: items}
 	l, b := g.join(key, bounds, m)
 	if b == nil {
@@ -92,24 +101,28 @@ func (g *Gatherer[K, C]) Submit(ctx context.Context, key K, bounds Bounds, call 
 		})
 		return true, g.Run(ctx, key, []C{call})
 	}
-	select {
-	case <-b.done:
-		// A thousand callers wake together, so only the last takes the lock.
-		if l.busy.Add(-int64(items)) == 0 {
-			g.update(l, func() {})
-		}
-		return true, b.err
-	case <-callersDone(ctx):
+	if !b.wait(ctx) {
 		return g.withdraw(l, b, m), ctx.Err()
 	}
+	// The callers wake together, so only the last takes the lock.
+	if l.busy.Add(-int64(items)) == 0 {
+		g.update(l, func() {})
+	}
+	return true, b.err
 }
 
-// callersDone is ctx.Done without the cost of joining the engine's life to it. Close ends the batches anyway.
-func callersDone(ctx context.Context) <-chan struct{} {
-	if c, ok := ctx.(*call); ok {
-		return c.Context.Done()
+// wait reports whether the batch was done before the context was.
+func (b *gathering[C]) wait(ctx context.Context) bool {
+	<-b.stirred
+	if b.finished.Load() {
+		return true
 	}
-	return ctx.Done()
+	select {
+	case <-b.done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // join adds a member to the open batch, and returns that. It returns no batch if the call is to start at once, alone.
@@ -130,15 +143,21 @@ func (g *Gatherer[K, C]) join(key K, bounds Bounds, m *member[C]) (*line[K, C], 
 		return l, nil
 	}
 	if l.open == nil {
-		b := &gathering[C]{done: make(chan struct{})}
-		b.timer = time.AfterFunc(bounds.Wait, func() { g.update(l, func() { b.due = true }) })
-		l.open = b
+		l.open = g.newGathering(l)
 	}
 	b := l.open
 	b.members = append(b.members, m)
 	b.items += m.items
 	g.advance(l)
 	return l, b
+}
+
+func (g *Gatherer[K, C]) newGathering(l *line[K, C]) *gathering[C] {
+	b := &gathering[C]{done: make(chan struct{}), stirred: make(chan struct{})}
+	b.timer = time.AfterFunc(l.bounds.Wait, func() { g.update(l, func() { b.due = true }) })
+	b.stir = sync.OnceFunc(func() { close(b.stirred) })
+	time.AfterFunc(watchFrom, b.stir)
+	return b
 }
 
 // mayStart reports whether a batch should. One that has as many items as are
@@ -179,7 +198,9 @@ func (g *Gatherer[K, C]) advance(l *line[K, C]) {
 
 // run is a call of its own, since it may outlast any of its callers.
 func (g *Gatherer[K, C]) run(ctx context.Context, l *line[K, C], b *gathering[C]) {
+	defer b.stir()
 	defer close(b.done)
+	defer b.finished.Store(true)
 	defer b.cancel()
 	calls := make([]C, len(b.members))
 	for i, m := range b.members {

@@ -70,6 +70,7 @@ func (c *crowd) submit(key string, n int) (cancel func()) {
 		synctest.Wait()
 		cancel = func() {
 			stop()
+			time.Sleep(watchFrom)
 			synctest.Wait()
 		}
 	}

@@ -83,8 +83,17 @@ func saltedSum(m *masker, digest, salt []byte) []byte {
 	return m.hash.Sum(m.sum[:0])
 }
 
+// maskers returns one for the mask and one for the salted sum, which are the same if their hashes are.
+func (p pss) maskers() (m, salted *masker) {
+	m = newMasker(p.maskHash)
+	if p.hash == p.maskHash {
+		return m, m
+	}
+	return m, newMasker(p.hash)
+}
+
 func (p pss) encoder() encoder {
-	m, salted := newMasker(p.maskHash), newMasker(p.hash)
+	m, salted := p.maskers()
 	return func(block, digest []byte) error {
 		if err := checkDigest(digest, p.hash); err != nil {
 			return err
@@ -102,7 +111,7 @@ func (p pss) encoder() encoder {
 }
 
 func (p pss) verifier() verifier {
-	m, salted := newMasker(p.maskHash), newMasker(p.hash)
+	m, salted := p.maskers()
 	return func(block, digest []byte) bool {
 		data, sum := p.parts(block)
 		tooLong := len(block) > p.length && block[0] != 0 || data[0]&^p.topBits != 0
