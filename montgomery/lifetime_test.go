@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/cuda"
@@ -102,4 +103,21 @@ func TestAnErrorThatPassesLosesNothing(t *testing.T) {
 	requireSame(t, ints(4, 9), got)
 	require.NoError(t, g.Close())
 	require.False(t, g.freedMark.Load())
+}
+
+func TestAtTheLimitStaleMemoryMakesRoomAndNotThatInSteadyUse(t *testing.T) {
+	config := onCUDA(montgomery.Coarse)
+	config.MemoryLimit = 64 << 10
+	g := newRig(t, config, emulator.Hopper())
+	r := newRing(t, g.Engine, allOnes)
+	use := func(items int) { require.NoError(t, r.public(slices.Repeat(ints(1), items)...).Close()) }
+	use(400)
+	use(1200)
+	use(600)
+	g.setHook(func(call string) error {
+		assert.NotEqual(t, "Alloc", call)
+		return nil
+	})
+	use(1200)
+	g.hook.Store(nil)
 }

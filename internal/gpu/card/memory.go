@@ -27,7 +27,7 @@ func (c *Card) allocate(size int) (cuda.Ptr, error) {
 	p, err := c.allocateAsIs(size)
 	// The last try is for what others have freed meanwhile.
 	for freed := true; freed && outOfMemory(err); {
-		freed = c.freeLargest(spare.idle)
+		freed = c.freeOldest(spare.idle)
 		p, err = c.allocateAsIs(size)
 	}
 	return p, err

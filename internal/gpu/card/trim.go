@@ -54,16 +54,16 @@ func (c *Card) tidy() {
 func (c *Card) freeUnwanted() {
 	c.blocks.awaitAbandoned()
 	for freed := true; freed && c.users.None(); {
-		freed = c.freeLargest(func(s spare) bool { return s.unwanted && s.idle() })
+		freed = c.freeOldest(func(s spare) bool { return s.unwanted && s.idle() })
 	}
 }
 
-// freeLargest gives the largest of some spares back to the driver. It reports false if there is none.
-func (c *Card) freeLargest(among func(spare) bool) bool {
+// freeOldest gives the oldest of some spares back to the driver, so that those in steady use stay. It reports false if there is none.
+func (c *Card) freeOldest(among func(spare) bool) bool {
 	b := &c.blocks
 	b.freeing.Lock()
 	defer b.freeing.Unlock()
-	block, found := b.takeLargest(among)
+	block, found := b.take(among, func(_, _ spare) bool { return false })
 	if !found {
 		return false
 	}
@@ -87,10 +87,6 @@ func (b *blocks) anyUnwanted() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return len(b.spares) > 0 && b.spares[0].unwanted
-}
-
-func (b *blocks) takeLargest(among func(spare) bool) (Block, bool) {
-	return b.take(among, func(s, other spare) bool { return other.before(s) })
 }
 
 func (b *blocks) addUnreported(err error) {
