@@ -159,5 +159,7 @@ const rhoOnOneWord, rhoOnTwoWords = 4, 12
 const (
 	SearchPassTime = 50e3
 	// These are one core's: for a candidate, for dividing a word, and for marking a multiple.
-	CandidateTime, SieveDivisionTime, SieveMarkTime = 400, 6, 1.5
+	CandidateTime     = 400
+	SieveDivisionTime = 6
+	SieveMarkTime     = 1.5
 )
