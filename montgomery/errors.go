@@ -3,6 +3,7 @@ package montgomery
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/device"
@@ -91,4 +92,9 @@ func batchError(failures []batch.Failure) error {
 		items[i] = ItemError(f)
 	}
 	return &BatchError{items}
+}
+
+// ownBatchError is batchError with no copy, for some failures that nothing else keeps.
+func ownBatchError(failures []batch.Failure) error {
+	return &BatchError{unsafe.Slice((*ItemError)(&failures[0]), len(failures))}
 }

@@ -94,7 +94,7 @@ func (e *Engine) intoPacked(ctx context.Context, dst Packed, operands []operand,
 			clear(dst.At(f.Index))
 		}
 	})
-	return batchError(failures)
+	return ownBatchError(failures)
 }
 
 func (p Packed) column() batch.Column { return batch.Column{Data: p.Data, Width: p.Width} }

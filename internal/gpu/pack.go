@@ -68,6 +68,8 @@ func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []in
 		return nil
 	}
 	staging, width := results.Bytes(), results.Width
+	// A packed item with no inverse ends as zero anyway, and one long copy is quicker than many short ones.
+	storeZeros := g.Op == batch.ModInverse && g.Job.Out.Width > 0
 	grain := round.DivUp(packBytes, width)
 	parts := make([][]int, round.DivUp(g.Count, grain))
 	_ = parallel.ForWorkers(context.Background(), g.Count, grain, func() func(lo, hi int) {
@@ -84,10 +86,16 @@ func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []in
 			var own []int
 			next := lo
 			for k := lo; mayDecline && k < hi; k++ {
-				if allOnes(mult.Words(staging[k*width:][:width])) {
+				result := mult.Words(staging[k*width:][:width])
+				if !allOnes(result) {
+					continue
+				}
+				own = append(own, g.Items[k])
+				if storeZeros {
+					clear(result)
+				} else {
 					store(next, k)
 					next = k + 1
-					own = append(own, g.Items[k])
 				}
 			}
 			store(next, hi)

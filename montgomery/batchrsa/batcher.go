@@ -2,10 +2,8 @@ package batchrsa
 
 import (
 	"cmp"
-	"context"
 	"crypto"
 	"crypto/rsa"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -131,14 +129,7 @@ func (b *Batcher) do(s scheme, input []byte) ([]byte, error) {
 	if b.accepted.Add(1) > b.maxQueue {
 		return nil, ErrBusy
 	}
-	results, err := b.key.runWithin(context.Background(), [][]byte{input}, s, b.bounds)
-	if failed, ok := errors.AsType[*montgomery.BatchError](err); ok {
-		return nil, failed.Items[0].Err
-	}
-	if err != nil {
-		return nil, err
-	}
-	return results[0], nil
+	return b.key.runOne(input, s, b.bounds)
 }
 
 // Close finishes the calls that have been accepted. Later ones give [ErrClosed].

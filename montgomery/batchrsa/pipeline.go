@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
@@ -87,11 +89,8 @@ func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][
 	if err := ctx.Err(); err != nil || len(inputs) == 0 {
 		return err
 	}
-	size := len(inputs) * k.Size()
-	space := borrow(2 * size)
+	space, dst, src := k.borrow(len(inputs))
 	defer space.giveBack()
-	src := montgomery.Packed{Data: space.data[:size], Width: k.Size()}
-	dst := montgomery.Packed{Data: space.data[size:], Width: k.Size()}
 
 	err := parallel.ForWorkers(ctx, len(inputs), cmp.Or(s.encodeGrain, hostGrain), func() func(lo, hi int) {
 		encode := s.encoder()
@@ -138,18 +137,20 @@ func detach(results [][]byte) {
 	}
 }
 
-// buffer is pooled working memory. It holds only zeros while it is in the pool.
-type buffer struct{ data []byte }
+// buffer is pooled working memory. Its data is all zero while it is in the pool.
+type buffer struct {
+	data []byte
+	job  batch.Job
+}
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
-func borrow(size int) *buffer {
-	b := buffers.Get().(*buffer)
-	if cap(b.data) < size {
-		b.data = make([]byte, size)
-	}
-	b.data = b.data[:size]
-	return b
+// borrow returns a buffer with two columns of n blocks.
+func (k *PublicKey) borrow(n int) (b *buffer, dst, src montgomery.Packed) {
+	size := n * k.Size()
+	b = buffers.Get().(*buffer)
+	b.data = memory.Resized(b.data, 2*size)
+	return b, montgomery.Packed{Data: b.data[size:], Width: k.Size()}, montgomery.Packed{Data: b.data[:size], Width: k.Size()}
 }
 
 func (b *buffer) giveBack() {

@@ -1,6 +1,7 @@
 package batchrsa
 
 import (
+	"bytes"
 	"context"
 	"crypto"
 	"crypto/rsa"
@@ -85,26 +86,49 @@ func (k *PrivateKey) Raw(ctx context.Context, blocks [][]byte) ([][]byte, error)
 }
 
 func (k *PrivateKey) run(ctx context.Context, inputs [][]byte, s scheme) ([][]byte, error) {
-	return k.runWithin(ctx, inputs, s, engine.DefaultBounds)
-}
-
-// runWithin takes inputs through the checked private operation. Few may be gathered with other calls', within some bounds.
-// An item whose result does not give back its input under the public exponent gets none, and fails with ErrFault.
-func (k *PrivateKey) runWithin(ctx context.Context, inputs [][]byte, s scheme, bounds engine.Bounds) ([][]byte, error) {
 	k.inUse.RLock()
 	defer k.inUse.RUnlock()
 	if k.secret == nil {
 		return nil, ErrClosed
 	}
 	return k.public.run(ctx, inputs, s, func(ctx context.Context, dst, src montgomery.Packed, errs []error) error {
-		core, job := k.public.engine, k.public.job(batch.ModExpSecret, dst, src)
-		if err := job.CheckWidths(core.Limits()); err != nil {
-			return err
-		}
-		wrong, err := core.Roots(ctx, job, k.secret, bounds)
+		wrong, err := k.roots(ctx, k.public.job(batch.ModExpSecret, dst, src), engine.DefaultBounds)
 		for _, i := range wrong {
 			errs[i] = ErrFault
 		}
 		return err
 	})
+}
+
+// runOne is run for one input, which leaves the garbage collector little to do. It may be gathered within some bounds.
+func (k *PrivateKey) runOne(input []byte, s scheme, bounds engine.Bounds) ([]byte, error) {
+	k.inUse.RLock()
+	defer k.inUse.RUnlock()
+	if k.secret == nil {
+		return nil, ErrClosed
+	}
+	space, dst, src := k.public.borrow(1)
+	defer space.giveBack()
+	if err := s.encoder()(src.Data, input); err != nil {
+		return nil, err
+	}
+	k.public.describe(&space.job, batch.ModExpSecret, dst, src)
+	wrong, err := k.roots(context.Background(), &space.job, bounds)
+	if err != nil {
+		return nil, err
+	}
+	if len(wrong) > 0 {
+		return nil, ErrFault
+	}
+	result, err := s.decoder()(0, dst.Data)
+	return bytes.Clone(result), err
+}
+
+// roots is the checked private operation. It returns the items whose
+// results do not give back their inputs under the public exponent, and get none.
+func (k *PrivateKey) roots(ctx context.Context, job *batch.Job, bounds engine.Bounds) (wrong []int, err error) {
+	if err := job.CheckWidths(k.public.engine.Limits()); err != nil {
+		return nil, err
+	}
+	return k.public.engine.Roots(ctx, job, k.secret, bounds)
 }

@@ -180,7 +180,13 @@ func (k *PublicKey) raiseSecret(ctx context.Context, dst, src montgomery.Packed,
 
 // job raises the numbers of src to the public exponent.
 func (k *PublicKey) job(op batch.Op, dst, src montgomery.Packed) *batch.Job {
-	return &batch.Job{Op: op, Public: batch.Public{Exponent: true, Modulus: true}, X: column(src), Y: k.e, M: k.n, Out: column(dst)}
+	job := new(batch.Job)
+	k.describe(job, op, dst, src)
+	return job
+}
+
+func (k *PublicKey) describe(job *batch.Job, op batch.Op, dst, src montgomery.Packed) {
+	*job = batch.Job{Op: op, Public: batch.Public{Exponent: true, Modulus: true}, X: column(src), Y: k.e, M: k.n, Out: column(dst)}
 }
 
 func column(p montgomery.Packed) batch.Column { return batch.Column{Data: p.Data, Width: p.Width} }

@@ -27,7 +27,11 @@ func (c *Card) allocate(size int) (cuda.Ptr, error) {
 	p, err := c.allocateAsIs(size)
 	// The last try is for what others have freed meanwhile.
 	for freed := true; freed && outOfMemory(err); {
-		freed = c.freeOldest(spare.idle)
+		lacking := size
+		if over := c.deviceBytes.Load() + int64(size) - c.limit; over > 0 {
+			lacking = int(over)
+		}
+		freed = c.freeSpare(spare.idle, lacking)
 		p, err = c.allocateAsIs(size)
 	}
 	return p, err

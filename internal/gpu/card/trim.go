@@ -54,16 +54,17 @@ func (c *Card) tidy() {
 func (c *Card) freeUnwanted() {
 	c.blocks.awaitAbandoned()
 	for freed := true; freed && c.users.None(); {
-		freed = c.freeOldest(func(s spare) bool { return s.unwanted && s.idle() })
+		freed = c.freeSpare(func(s spare) bool { return s.unwanted && s.idle() }, 0)
 	}
 }
 
-// freeOldest gives the oldest of some spares back to the driver, so that those in steady use stay. It reports false if there is none.
-func (c *Card) freeOldest(among func(spare) bool) bool {
+// freeSpare gives one of some spares back to the driver: the oldest that has enough bytes, so that
+// those in steady use stay, or else the largest. It reports false if there is none.
+func (c *Card) freeSpare(among func(spare) bool, enough int) bool {
 	b := &c.blocks
 	b.freeing.Lock()
 	defer b.freeing.Unlock()
-	block, found := b.take(among, func(_, _ spare) bool { return false })
+	block, found := b.take(among, func(s, older spare) bool { return older.Bytes < min(enough, s.Bytes) })
 	if !found {
 		return false
 	}
