@@ -26,7 +26,7 @@ func (r *Ring) PaddedProductByGroup(ctx context.Context, x *Value, labels Labels
 	h := histogram{Labels: labels, size: size, x: x.span}
 	h.width = evenShare(x.Len(), max(size.Room/size.bytes(), itemsPerGroup*min(labels.Count, MaxLen/itemsPerGroup)))
 	pieces, entries := newPadding(size, labels.Columns, h.width, labels.Count+1).perLine()
-	h.height = evenShare(labels.Columns, min(size.tileEntries(true)/entries, size.Room/size.bytes()/(pieces+labels.Count)))
+	h.height = evenShare(labels.Columns, min(size.tileEntries(true)/entries, size.Room/tilesRunning/size.bytes()/(pieces+labels.Count)))
 	return r.inTiles(ctx, x.Secret, h)
 }
 
