@@ -7,6 +7,7 @@ import (
 	"context"
 	"math/big"
 	"sync"
+	"sync/atomic"
 
 	"github.com/montgpu/montgpu/internal/num/rns"
 )
@@ -63,7 +64,7 @@ type Job struct {
 	mu   sync.Mutex
 	done int
 	// noInverse has the items that were found to have none as they ran.
-	noInverse [][]int
+	noInverse atomic.Pointer[itemSet]
 }
 
 // Len returns the number of items.

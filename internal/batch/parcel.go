@@ -113,16 +113,14 @@ func (p *Parcel) load(to *Column, k int, number func(dst []big.Word, k int)) {
 func (g *Group) Deliver(p *Parcel) {
 	a := g.Access()
 	words := p.words[:Words(8*p.out.Width)]
-	var noInverse []int
 	for k, item := range g.Items {
 		if slices.Contains(p.noInverse, k) {
-			noInverse = append(noInverse, item)
+			g.Job.NoInverse(item)
 			continue
 		}
 		p.out.Load(words, k)
 		a.Store(k, words)
 	}
-	g.Job.NoInverse(noInverse)
 	g.Job.Advance(g.Count)
 }
 

@@ -82,7 +82,7 @@ func (w *inverseWorker) Run(lo, hi int) bool {
 
 func (w *inverseWorker) store(k int, inverse *big.Int) {
 	if inverse == nil {
-		w.group.Job.NoInverse(w.group.Items[k : k+1])
+		w.group.Job.NoInverse(w.group.Items[k])
 	} else {
 		w.access.Store(k, inverse.Bits())
 	}

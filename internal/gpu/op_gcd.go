@@ -36,8 +36,6 @@ func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
 			loaded, err := readyGCD(ctx, cards[i])
 			return loaded.workOn(cards[i], g), err
 		}})
-		g.Job.NoInverse(outcome.Declined)
-		g.Job.Advance(len(outcome.Declined))
 		return outcome.Left, err
 	}
 	return offer
@@ -146,7 +144,7 @@ func (c *gcdChunk) Enqueue(q *card.Queue) {
 		c.z.Arg(), c.x.Arg(), c.m.Arg(), uint64(n), uint64(w.width/4), card.Flag(c.m.Shared), uint64(w.lanes))
 }
 
-func (c *gcdChunk) Unpack() (withNoInverse []int) {
+func (c *gcdChunk) Unpack() (declined []int) {
 	return unpack(c.group, c.z, c.group.Op == batch.ModInverse)
 }
 

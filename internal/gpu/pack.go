@@ -62,7 +62,7 @@ func (o operand) pack(g *batch.Group, access *batch.Access, lo, hi int) {
 }
 
 // unpack stores a group's results, on all cores. With mayDecline, it returns the items whose
-// result is all ones instead. It cannot be cancelled: a chunk's results are stored all or not at all.
+// result is all ones instead, or for ModInverse tells the job of them. It cannot be cancelled: a chunk's results are stored all or not at all.
 func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []int) {
 	if g.Job.Out.Resident != nil {
 		return nil
@@ -90,7 +90,11 @@ func unpack(g *batch.Group, results mult.Column, mayDecline bool) (declined []in
 				if !allOnes(result) {
 					continue
 				}
-				own = append(own, g.Items[k])
+				if g.Op == batch.ModInverse {
+					g.Job.NoInverse(g.Items[k])
+				} else {
+					own = append(own, g.Items[k])
+				}
 				if storeZeros {
 					clear(result)
 				} else {

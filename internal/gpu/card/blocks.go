@@ -90,9 +90,15 @@ func (c *Card) Alloc(ctx context.Context, size int, secret bool) (Block, error) 
 	return block, err
 }
 
-// spareOrNew returns the smallest spare that wastes under a fifth of itself, or else a new block.
+// spareOrNew returns the smallest spare that wastes under a fifth of itself, or else a new block. One that is small
+// beside the limit may waste half: scratch has many sizes, and spares that are never reused would fill the limit.
 func (c *Card) spareOrNew(ctx context.Context, size int) (Block, error) {
-	block, found := c.blocks.takeSpare(size, size+size/4)
+	const smallShare = 64
+	most := size + size/4
+	if int64(size) <= c.limit/smallShare {
+		most = 2 * size
+	}
+	block, found := c.blocks.takeSpare(size, most)
 	if found {
 		return block, nil
 	}
