@@ -26,7 +26,7 @@ var blocks = map[string]block{
 	"whole-calls": tableOf(wholeCalls, "tensor", "words"),
 	"rsa-times":   tableOf(rsaTimes, "rsa"),
 	"rsa-rates":   tableOf(rsaRates, "rsa"),
-	"signer":      tableOf(signer, "signer"),
+	"serve":       tableOf(serve, "serve"),
 	"paillier":    tableOf(paillier, "paillier"),
 	"vectors":     tableOf(vectors, "vectors"),
 	"gcd":         tableOf(gcds, "shapes"),

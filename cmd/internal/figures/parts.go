@@ -28,8 +28,10 @@ var Parts = []Part{
 	}},
 	{Name: "between", About: "every strategy against the size of a batch", Commands: []Command{
 		montbench("modexp --counts 1,8,64,1024,4096,32768 --strategies auto,coarse,warp,fine,tensor,cpu-coarse,cpu-fine,gmp --runs 3 --limit 1s --settle 1s"),
-		// Here the kernels take over from one another. 16,896 items are a wave of Tensor at 2048 bits.
-		montbench("modexp --counts 256,512,2048,3072,6144,8192,12288,16896,16897,24576 --strategies auto,warp,fine,tensor --runs 3 --limit 1s --settle 300ms"),
+		// At each pair of neighbours a kernel's wave is full, and one more item begins another.
+		montbench("modexp --bits 2048 --counts 132,264,512,1056,1057,1536,2048,2112,2113,3168,4224,4225,6000,8192,8448,8449,12000,16896,16897,25344,25345,50688 " +
+			"--strategies auto,fine,tensor --runs 3 --settle 300ms"),
+		montbench("modexp --bits 1024,4096 --counts 256,512,2048,8192,16897 --strategies auto,fine,tensor --runs 3 --settle 300ms"),
 	}},
 	{Name: "shapes", About: "batches that are not uniform, and GCDs", Commands: []Command{
 		montbench("shapes --settle 1s --runs 5"),
@@ -39,9 +41,8 @@ var Parts = []Part{
 		montbench("rsa --counts 1,256 --callers 0 --strategies fine,cpu-auto --settle 200ms --openssl=false --runs 21"),
 		montbench("rsa --counts 524288 --callers 0 --strategies tensor --runs 3"),
 	}},
-	{Name: "signer", About: "RSA signatures for many callers", Commands: []Command{
-		// The batch has the engine set up Fine before the callers come.
-		montbench("rsa --bits 2048 --counts 256 --strategies auto --openssl=false --runs 21"),
+	{Name: "serve", About: "many callers with one item each", Commands: []Command{
+		montbench("serve --settle 0"),
 	}},
 	{Name: "vectors", About: "vectors, fixed bases and multi-exponentiation", Commands: []Command{
 		montbench("ops --settle 1s --runs 3"),

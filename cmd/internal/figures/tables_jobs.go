@@ -1,7 +1,7 @@
 package figures
 
 import (
-	"strings"
+	"regexp"
 
 	"github.com/montgpu/montgpu/cmd/internal/report"
 )
@@ -26,14 +26,29 @@ var rsaRates = table{corner: "Key", labels: "op=decrypt-oaep count=524288", rows
 	rateOf("`openssl speed`", "series=openssl"),
 }}
 
-var signer = table{
-	corner: "Callers", labels: "op=signer",
-	rows: []row{{"1", "count=1"}, {"100", "count=100"}, {"10,000", "count=10000"}},
-	columns: []column{
-		rateOf("Signatures a second", "series=auto"),
-		{"Latency", func(c *cell) string { return strings.TrimPrefix(c.find("series=auto").note, "latency: ") }},
-		rateOf("`crypto/rsa`, a second", "series=crypto/rsa"),
+var serve = table{
+	corner: "Each call", labels: "serve",
+	rows: []row{
+		{"One secret power", "op=secret"},
+		{"The same with a 256-bit exponent", "op=short"},
+		{"One RSA signature, with one key for all", "op=rsa"},
+		{"The same with 100 keys", "op=keys"},
+		{"A new modulus, and one power on a vector", "op=moduli"},
+		{"The same among 200 callers of secret powers", "op=modulus"},
 	},
+	columns: []column{countOf("Callers", ""), rateOf("Calls a second", ""), percentile("Median latency", 1), percentile("99th percentile", 2)},
+}
+
+var latencies = regexp.MustCompile(`median (.+), 99th percentile (.+),`)
+
+// percentile is the first or the second latency in a row's note.
+func percentile(title string, place int) column {
+	return column{title, func(c *cell) string {
+		if found := latencies.FindStringSubmatch(c.find("").note); found != nil {
+			return found[place]
+		}
+		return ""
+	}}
 }
 
 var vectors = table{
