@@ -1,6 +1,6 @@
 package kernels
 
-import "fmt"
+import "strings"
 
 // Powers has a module of powers.cu for each Tensor kernel of one plain modulus, with that kernel's shape.
 var Powers = powers()
@@ -10,7 +10,8 @@ func powers() map[*Kernel]*Module {
 	for _, k := range All {
 		if k.Family == Tensor && k.Folded && !k.Square {
 			m := k.Module
-			m.Name = fmt.Sprint("powers-", k.Bits)
+			m.Name = strings.NewReplacer("tensor", "powers", "-folded", "").Replace(k.Name)
+			m.Flags, _, _ = strings.Cut(k.Flags, " RING=")
 			m.Source = "tensor/powers.cu"
 			modules[k] = listed(&m)
 		}

@@ -27,12 +27,11 @@ type Kernel struct {
 	Residues int
 	// Square says that it serves only one modulus, which must be a square.
 	Square bool
-	// SecretWindow, unless it is 0, is the one size of a secret exponent's digits.
-	SecretWindow int
-	// Deals says that it deals the entries of secret digits to a ring, and does not scan its table for each.
-	Deals bool
-	// CachedBlocks, unless it is 0, says that the L1 cache can hold the tables of so many blocks, if it is left room.
-	CachedBlocks int
+	// Ring, unless it is 0, is how many secret digits it deals at once, in place of a scan of its table for each.
+	// It is also the most entries that the table then has.
+	Ring int
+	// Slides says that it takes sliding windows of a public exponent that every item shares.
+	Slides bool
 
 	// Local says that a Coarse kernel's numbers are too long for registers.
 	Local bool
@@ -77,23 +76,28 @@ var All = []*Kernel{
 	fine(8192, 4, 4, 9), cluster(8192, 5),
 	fine(12288, 3, 4, 16), fine(16384, 4, 4, 16), fine(24576, 2, 2, 24), fine(32768, 2, 2, 32),
 
-	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6), tensor(512, mma, 8, 6),
-	cached(tensor(1024, folded, 16, 5)), tensor(1024, wgmma, 12, 10), tensor(1024, mma, 8, 10),
-	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8), tensor(1536, mma, 8, 8),
-	cached(tensor(2048, square, 16, 5)), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10), tensor(2048, mma, 8, 6),
-	tensor(3072, square, 12, 8), tensor(3072, folded, 8, 9), tensor(3072, wgmma, 8, 7), tensor(3072, mma, 8, 6),
-	tensor(4096, square, 12, 6), spilling(4096, folded, 8, 9, 9), tensor(4096, wgmma, 8, 6), tensor(4096, mma, 8, 4),
-	tensor(6144, square, 8, 9), spilling(6144, folded, 8, 9, 7),
-	tensor(8192, square, 8, 6), spilling(8192, folded, 8, 7, 5),
+	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6),
+	tensor(512, foldedMMA, 8, 6), tensor(512, mma, 8, 6),
+	tensor(1024, folded, 16, 5), tensor(1024, wgmma, 12, 10),
+	tensor(1024, foldedMMA, 16, 5), tensor(1024, mma, 8, 10),
+	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8),
+	tensor(1536, foldedMMA, 8, 8), tensor(1536, mma, 8, 8),
+	tensor(2048, square, 16, 5), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10),
+	tensor(2048, squareMMA, 16, 5), tensor(2048, foldedMMA, 8, 6), tensor(2048, mma, 8, 6),
+	tensor(3072, square, 12, 8), tensor(3072, folded, 8, 9), tensor(3072, wgmma, 8, 7),
+	tensor(3072, squareMMA, 8, 8), tensor(3072, foldedMMA, 8, 6), tensor(3072, mma, 8, 6),
+	tensor(4096, square, 12, 6), spilling(4096, folded, 8, 9, 9), tensor(4096, wgmma, 8, 6),
+	tensor(4096, squareMMA, 8, 6), tensor(4096, foldedMMA, 8, 4), tensor(4096, mma, 8, 4),
+	tensor(6144, square, 8, 9), spilling(6144, folded, 8, 9, 7), spilling(6144, wgmma, 8, 9, 7),
+	tensor(6144, squareMMA, 8, 4),
+	tensor(8192, square, 8, 6), spilling(8192, folded, 8, 7, 5), spilling(8192, wgmma, 8, 7, 5),
+	tensor(8192, squareMMA, 8, 4),
 }
-
-// RingPlaces is how many secret digits a kernel deals at once. A lane holds an entry, so they have at most DealtWindow bits.
-const RingPlaces, DealtWindow = 32, 5
 
 // Convert is the module of convert.cu, which serves every kernel that has residues.
 var Convert = listed(&Module{
 	Name: "convert", Source: "tensor/convert.cu", Capability: 80, Threads: 128, Shared: convertShared,
-	Flags: fmt.Sprintf("THREADS=128 MAX_GENERAL_K=140 SHARED=%d", convertShared),
+	Flags: fmt.Sprintf("THREADS=128 SHARED=%d", convertShared),
 })
 
 // convertShared is the size of four of convert.cu's Workspaces, which it asserts.

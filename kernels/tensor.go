@@ -5,14 +5,22 @@ import (
 	"fmt"
 )
 
-// A Tensor kernel's variants.
-type variant string
+// variant says which moduli a Tensor kernel serves, and how it reaches the tensor cores.
+type variant struct {
+	name string
+	// folded is for one modulus, and square for one that is a square.
+	folded, square bool
+	// portable has mma.sync in place of Hopper's wgmma, and the least shared memory that any card has.
+	portable bool
+}
 
-const (
-	square variant = "square" // wgmma, for one modulus that is a square
-	folded variant = "folded" // wgmma, for one modulus
-	wgmma  variant = "wgmma"  // wgmma, for any moduli
-	mma    variant = "mma"    // mma.sync, for any moduli, in the least shared memory that any card has
+var (
+	square    = variant{name: "square", folded: true, square: true}
+	folded    = variant{name: "folded", folded: true}
+	wgmma     = variant{name: "wgmma"}
+	squareMMA = variant{name: "square-mma", folded: true, square: true, portable: true}
+	foldedMMA = variant{name: "folded-mma", folded: true, portable: true}
+	mma       = variant{name: "mma", portable: true}
 )
 
 // primesFor gives the primes in a base, by the length of a row's modulus. product.cuh asserts that they are enough.
@@ -21,28 +29,24 @@ var primesFor = map[int]int{512: 20, 1024: 36, 1536: 56, 2048: 72, 3072: 104, 40
 // tensor has blocks of so many warps, and takes its matrices in parts of `chunk` groups.
 func tensor(bits int, v variant, warps, chunk int) *Kernel { return spilling(bits, v, warps, chunk, 0) }
 
-// cached marks a kernel with rows so short that the L1 cache can hold the tables of two small blocks: one for each prime of a key.
-func cached(k *Kernel) *Kernel {
-	k.CachedBlocks = 2
+// spilling also keeps one base in shared memory, and takes a part in slices of so many pairs, unless that is 0.
+func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
+	k := onPrimes(primesFor[bits/(1+flag(v.square))], bits, v, warps, chunk, slice)
+	k.Ring, k.Slides = 16, true
+	k.Flags += fmt.Sprint(" RING=", k.Ring)
 	return k
 }
 
-// spilling also keeps one base in shared memory, and takes a part in slices of so many pairs, unless that is 0.
-func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
-	return onPrimes(primesFor[bits/(1+flag(v == square))], bits, v, warps, chunk, slice)
-}
-
-// onPrimes is spilling with so many primes in a base.
+// onPrimes returns the shape of the multiplier alone, with so many primes in a base.
 func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
-	rows := 1 + flag(v == square)
+	rows := 1 + flag(v.square)
 	k := &Kernel{
-		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v), Source: "tensor/tensor.cu", Capability: hopper, Threads: 32 * warps},
+		Module: Module{Name: fmt.Sprintf("tensor-%d-%s", bits, v.name), Source: "tensor/tensor.cu", Capability: hopper, Threads: 32 * warps},
 		Family: Tensor, Bits: bits, Items: 16 * warps / rows, ItemStep: 64 / rows,
-		Residues: primes, Folded: v == folded || v == square, Square: v == square,
-		SecretWindow: 2, // a scan of the table is bound by memory, so only the smallest pays
+		Residues: primes, Folded: v.folded, Square: v.square,
 	}
 	room := hopperShared
-	if v == mma {
+	if v.portable {
 		k.Capability, room = 80, 99<<10
 	}
 
@@ -54,7 +58,7 @@ func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 	switch matrices := (2*groups + 1) * 512 * pairs; {
 	case k.Shared+matrices <= room:
 		k.Shared += matrices
-	case v == mma:
+	case v.portable:
 		stages = 2
 		k.Copied, k.ItemStep = true, k.Items
 		k.Shared += stages * (chunk + flag(groups%chunk == 0)) * 512 * pairs
@@ -65,6 +69,35 @@ func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 		k.Shared += stages * stage
 	}
 	k.Flags = fmt.Sprintf("BITS=%d PRIMES=%d WARPS=%d CHUNK=%d SLICE=%d STAGES=%d SPILL=%d WGMMA=%d FOLDED=%d SQUARE=%d SHARED=%d",
-		bits, primes, warps, chunk, slice, stages, spill, flag(v != mma), flag(k.Folded), flag(k.Square), k.Shared)
+		bits, primes, warps, chunk, slice, stages, spill, flag(!v.portable), flag(k.Folded), flag(k.Square), k.Shared)
 	return k
+}
+
+// Repairs is how many items of a chunk with secret moduli are done again, in case one of Tensor's primes divides them.
+const Repairs = 4
+
+// Needs returns the modules that the kernel cannot run without, itself among them.
+func (k *Kernel) Needs() []*Module {
+	if k.Family == Tensor && !k.Folded {
+		return []*Module{&k.Module, Moduli[k.Bits]}
+	}
+	return []*Module{&k.Module}
+}
+
+// Moduli has the module of moduli.cu for each size at which Tensor serves a modulus for each item.
+var Moduli = moduli()
+
+func moduli() map[int]*Module {
+	const threads = 128
+	modules := map[int]*Module{}
+	for _, k := range All {
+		if k.Family == Tensor && !k.Folded && modules[k.Bits] == nil {
+			shared := 4 * threads * (k.Bits/1024 + 1)
+			modules[k.Bits] = listed(&Module{
+				Name: fmt.Sprint("moduli-", k.Bits), Source: "tensor/moduli.cu", Capability: 80, Threads: threads, Shared: shared,
+				Flags: fmt.Sprintf("BITS=%d PRIMES=%d THREADS=%d REPAIRS=%d SHARED=%d", k.Bits, k.Residues, threads, Repairs, shared),
+			})
+		}
+	}
+	return modules
 }

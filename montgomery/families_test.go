@@ -49,6 +49,7 @@ var families = []family{
 
 	{module: "tensor-512-wgmma", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-3072-wgmma", strategy: montgomery.Tensor, work: onMultiplier},
+	{module: "tensor-6144-wgmma", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-512-folded", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-3072-folded", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-4096-folded", strategy: montgomery.Tensor, work: onMultiplier},
@@ -56,11 +57,18 @@ var families = []family{
 	{module: "tensor-6144-square", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-512-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
 	{module: "tensor-1536-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
+	{module: "tensor-512-folded-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
+	{module: "tensor-1536-folded-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
+	{module: "tensor-2048-square-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
+	{module: "tensor-3072-square-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
+	{module: "moduli-512", strategy: montgomery.Tensor, work: onSecretModuli},
 	{module: "convert", strategy: montgomery.Tensor, work: calling(modExp, modExpSecret, vectorExpFixed)},
 
 	{module: "resident-256", strategy: montgomery.Warp, work: calling(vectorMul, vectorExpFixed, secretExpFixed, secretVectorExp, vectorMultiExp, multiExp)},
 	{module: "resident-lists", strategy: montgomery.Warp, work: onLists},
 	{module: "powers-512", strategy: montgomery.Tensor, work: onTables},
+	{module: "powers-512-mma", strategy: montgomery.Tensor, work: onTables, disguise: asAmpere},
+	{module: "powers-1536-mma", strategy: montgomery.Tensor, work: onTables, disguise: asAmpere},
 	{module: "powers-3072", strategy: montgomery.Tensor, work: onTables},
 	{module: "powers-4096", strategy: montgomery.Tensor, work: onTables},
 

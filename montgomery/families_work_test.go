@@ -63,16 +63,18 @@ func onMultiplier(t *testing.T, r familyRig) {
 	}
 	o.check(t, r.engine, batch.ModExp, batch.Public{})
 
-	fineOnWords := k.Family == kernels.Fine && k.Residues == 0
-	// On Hopper a folded kernel takes every secret, so only its self-test gives the general one any.
-	generalOnHopper := k.Family == kernels.Tensor && !k.Folded && k.Capability == 90
-	if fineOnWords || generalOnHopper || k.Square {
+	if k.Square || k.Family == kernels.Fine && k.Residues == 0 {
 		return
 	}
-	if k.Family == kernels.Tensor {
-		o.m.Data = o.m.At(0)
+	// Above the sizes that Fine repairs, Tensor hides only one modulus, and a folded kernel takes that.
+	if k.Family != kernels.Tensor || k.Folded || k.Bits <= 4096 {
+		o.check(t, r.engine, batch.ModExpSecret, batch.Public{})
 	}
-	o.check(t, r.engine, batch.ModExpSecret, batch.Public{})
+}
+
+// onSecretModuli has three that Tensor's primes divide.
+func onSecretModuli(t *testing.T, r familyRig) {
+	extremes(3, r.bits(t)/8, 3)[4].check(t, r.engine, batch.ModExpSecret, batch.Public{})
 }
 
 // onTiles fills both tiles of a block with secrets, which no kernel on words may take.

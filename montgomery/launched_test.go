@@ -38,7 +38,7 @@ func checkLaunches(t *testing.T, driver device.Driver, strategy montgomery.Strat
 
 			recorder.Take()
 			require.NoError(t, run(t.Context()))
-			got := slices.DeleteFunc(recorder.TakeFamilies(), func(family string) bool { return family == "convert" })
+			got := slices.DeleteFunc(recorder.TakeFamilies(), func(family string) bool { return family == "convert" || family == "moduli" })
 			require.Equal(t, op.families(strategy), got)
 		})
 	}

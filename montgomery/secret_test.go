@@ -124,6 +124,7 @@ func TestTraceDependsOnWidthsAlone(t *testing.T) {
 		"fine":         {emulator.Hopper(), montgomery.Fine, 32, count},
 		"fine/long":    {emulator.Hopper(), montgomery.Fine, 128, count},
 		"tensor":       {emulator.Hopper(), montgomery.Tensor, 64, 1},
+		"tensor/each":  {emulator.Hopper(), montgomery.Tensor, 64, count},
 		"small/tensor": {emulator.Small(), montgomery.Tensor, 64, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,14 +154,14 @@ func TestTraceDependsOnWidthsAlone(t *testing.T) {
 	}
 }
 
-func TestTensorHidesOneModulus(t *testing.T) {
+// Every modulus is a multiple of Tensor's primes, which is more than it repairs.
+func TestTensorServesAnySecretModuliUpTo4096Bits(t *testing.T) {
 	e := openOn(t, emulator.New(t, emulator.Hopper()), onCUDA(montgomery.Tensor))
-	o := extremes(3, 64, 3)[4]
-	_, err := o.run(t.Context(), e, batch.ModExpSecret, batch.Public{})
+	_, err := extremes(3, 520, 3)[0].run(t.Context(), e, batch.ModExpSecret, batch.Public{})
 	require.ErrorIs(t, err, montgomery.ErrUnsupported)
 	require.ErrorContains(t, err, "only one modulus")
 	if !testing.Short() {
-		o.check(t, e, batch.ModExpSecret, batch.Public{Modulus: true})
+		extremes(7, 64, 7)[4].check(t, e, batch.ModExpSecret, batch.Public{})
 	}
 }
 
@@ -179,7 +180,9 @@ func TestSecretTensorOnGPU(t *testing.T) {
 				batches = append(batches, operands{noise(5, 9, 3*width), noise(5, 1, width), odd(noise(5, 1, width))})
 			}
 			if !testing.Short() && width <= 512 {
-				extremes(count, width, count)[0].check(t, e, batch.ModExpSecret, batch.Public{Modulus: true})
+				for _, o := range extremes(count, width, count) {
+					o.check(t, e, batch.ModExpSecret, batch.Public{})
+				}
 			}
 			for _, o := range batches {
 				o.check(t, e, batch.ModExpSecret, batch.Public{})

@@ -126,7 +126,7 @@ func TestAutoFollowsTheShapeOfABatch(t *testing.T) {
 		want        montgomery.Strategy
 	}{
 		{1, 2048, montgomery.Fine}, {100, 8192, montgomery.Fine}, {50_000_000, 256, montgomery.Coarse},
-		{5_000_000, 2048, montgomery.Tensor}, {1_000_000, 8192, montgomery.Fine}, {4000, 256, montgomery.Warp},
+		{5_000_000, 2048, montgomery.Tensor}, {1_000_000, 8192, montgomery.Tensor}, {4000, 256, montgomery.Warp},
 	} {
 		e := openOn(t, emulator.New(t, h100), onCUDA(montgomery.Auto))
 		// Long exponents outweigh the time to compile a kernel.

@@ -226,7 +226,6 @@ func TestWarpStandsInForTensorsTables(t *testing.T) {
 		card   emulator.Card
 		config montgomery.Config
 	}{
-		"another card":     {emulator.Small(), onCUDA(montgomery.Tensor)},
 		"another strategy": {emulator.Hopper(), onCUDA(montgomery.Coarse)},
 		"little memory":    {emulator.Hopper(), tight},
 		"a short program":  {emulator.Hopper(), onCUDA(montgomery.Auto)},

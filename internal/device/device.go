@@ -40,7 +40,6 @@ type Context interface {
 	Load(ptx []byte) (cuda.Module, error)
 	Unload(cuda.Module) error
 	Function(m cuda.Module, name string, shared int) (cuda.Function, error)
-	PreferShared(f cuda.Function, percent int) error
 	Occupancy(f cuda.Function, threads, shared int) (int, error)
 	Launch(cuda.Stream, cuda.Launch) error
 }

@@ -17,14 +17,16 @@ const cuda122 = 12020
 
 func TestOnlyKernelsThatOthersCanReplaceNeedANewDriver(t *testing.T) {
 	for _, m := range kernels.Modules() {
-		replaceable := slices.ContainsFunc(kernels.All, func(k *kernels.Kernel) bool { return &k.Module == m && k.Family != kernels.Warp })
+		replaceable := slices.ContainsFunc(kernels.All, func(k *kernels.Kernel) bool {
+			return slices.Contains(k.Needs(), m) && k.Family != kernels.Warp
+		})
 		assert.True(t, m.LoadsUnder(cuda122) || replaceable, m.Name)
 	}
 }
 
 func TestAnOlderDriverGetsKernelsThatItCanLoad(t *testing.T) {
-	square := batch.Shape{Count: 1000, ModBits: 2048, ExpBits: 1024, OneModulus: true, Square: true}
-	for version, want := range map[int]string{12040: "tensor-2048-square", cuda122: "tensor-2048-folded"} {
+	square := batch.Shape{Count: 1000, ModBits: 6144, ExpBits: 1024, OneModulus: true, Square: true}
+	for version, want := range map[int]string{12040: "tensor-6144-square", cuda122: "tensor-6144-folded"} {
 		driver := emulator.New(t, emulator.Hopper())
 		driver.CUDAVersion = version
 		k, err := openFirst(t, driver).catalogs[0].Choose(square, batch.Tensor)
@@ -34,22 +36,5 @@ func TestAnOlderDriverGetsKernelsThatItCanLoad(t *testing.T) {
 			_, err = ready(t.Context(), k)
 			require.NoError(t, err)
 		}
-	}
-}
-
-func TestTheDriverIsAskedToKeepTheCacheWhereTablesFitIt(t *testing.T) {
-	for bits, want := range map[int]bool{1024: true, 1536: false} {
-		driver, asked := emulator.New(t, emulator.Hopper()), false
-		driver.Hook = func(call string, _ int) error {
-			if call == "PreferShared" {
-				asked = true
-			}
-			return nil
-		}
-		k, err := openFirst(t, driver).catalogs[0].Choose(batch.Shape{Count: 1, ModBits: bits, ExpBits: bits, OneModulus: true}, batch.Tensor)
-		require.NoError(t, err)
-		_, err = ready(t.Context(), k)
-		require.NoError(t, err)
-		assert.Equal(t, want, asked, k.Name)
 	}
 }

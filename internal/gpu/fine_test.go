@@ -72,9 +72,9 @@ func moduliFor(k *mult.Kernel, count int) int {
 	return count
 }
 
-func fineKernels(wanted func(*kernels.Kernel) bool) (names []string) {
+func kernelsThat(wanted func(*kernels.Kernel) bool) (names []string) {
 	for _, k := range kernels.All {
-		if k.Family == kernels.Fine && wanted(k) {
+		if wanted(k) {
 			names = append(names, k.Name)
 		}
 	}
@@ -82,7 +82,7 @@ func fineKernels(wanted func(*kernels.Kernel) bool) (names []string) {
 }
 
 func tileKernels() []string {
-	return fineKernels(func(k *kernels.Kernel) bool { return k.TileBytes > 0 })
+	return kernelsThat(func(k *kernels.Kernel) bool { return k.TileBytes > 0 })
 }
 
 // namedOnGPU skips the test if the first GPU cannot run a kernel.
@@ -153,7 +153,7 @@ func TestTheTraceOfFineDependsOnWidthsAlone(t *testing.T) {
 			for i, p := range secrets[1:] {
 				assert.Equal(t, want, trace(p), "batch %d", i+1)
 			}
-			if k.Deals {
+			if k.Ring > 0 {
 				public := hardPowers(k, batch.ModExp, count, moduliFor(k, count), 8)
 				assert.NotEqual(t, trace(public[0]), trace(public[1]), "a public exponent's digits")
 			}
@@ -185,6 +185,7 @@ func TestTilesOnGPU(t *testing.T) {
 				// Some blocks have one tile, and some two.
 				count := loaded.Wave()*3/4 + 1
 				randomPowers(k, op, count, 1, 67).check(t, k)
+				sharingExponent(randomPowers(k, op, k.Items+1, 1, 300)).check(t, k)
 				p := randomPowers(k, op, count, moduliFor(k, count), 67)
 				first := min(k.ItemStep, len(p.m))
 				hoarders := primeHoarders(k, 2*first)
@@ -197,7 +198,7 @@ func TestTilesOnGPU(t *testing.T) {
 }
 
 func TestKernelsForOneItemOnGPU(t *testing.T) {
-	for _, name := range fineKernels(func(k *kernels.Kernel) bool { return k.Cluster > 0 }) {
+	for _, name := range kernelsThat(func(k *kernels.Kernel) bool { return k.Cluster > 0 }) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			k := namedOnGPU(t, name)
@@ -214,7 +215,7 @@ func TestClustersOnEmulator(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes too long for -short")
 	}
-	for _, name := range fineKernels(func(k *kernels.Kernel) bool { return k.Cluster > 1 }) {
+	for _, name := range kernelsThat(func(k *kernels.Kernel) bool { return k.Cluster > 1 }) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			k := named(openFirst(t, emulator.New(t, emulator.Hopper())), name)

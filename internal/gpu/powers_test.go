@@ -67,7 +67,7 @@ func (p powers) group(k *mult.Kernel) *batch.Group {
 	if k.Square {
 		job.Root = batch.Pack(k.Width()/2, p.m[0])
 	}
-	shape := batch.Shape{Op: p.op, Count: n, ModBits: k.Bits, ExpBits: p.expBits, OneModulus: len(p.m) == 1, Square: k.Square}
+	shape := batch.Shape{Op: p.op, Count: n, ModBits: k.Bits, ExpBits: p.expBits, OneModulus: len(p.m) == 1, OneExponent: len(p.y) == 1, Square: k.Square}
 	return &batch.Group{Shape: shape, Job: job, Items: batch.Indices(n), MinModBits: 1}
 }
 
@@ -93,7 +93,7 @@ func (p powers) checkResults(t testing.TB, k *mult.Kernel, g *batch.Group) {
 	require.NoError(t, parallel.For(context.Background(), g.Count, 1, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			got := new(big.Int).SetBytes(g.Job.Out.Data[i*k.Width():][:k.Width()])
-			right[i] = got.Cmp(new(big.Int).Exp(p.x[i], p.y[i], moduli[i%len(moduli)])) == 0
+			right[i] = got.Cmp(new(big.Int).Exp(p.x[i], p.y[i%len(p.y)], moduli[i%len(moduli)])) == 0
 		}
 	}))
 	for i := range right {

@@ -26,8 +26,11 @@ func runOn(c *card.Card, work card.Work, items []int, secrecy card.Secrecy) erro
 	return err
 }
 
-// selfTest holds a few exponentiations against math/big, with public exponents and, if the kernel
-// takes them, with secret ones. A random modulus shows most faults, and one of all ones those in long carries.
+// firstTensorPrime is the first of Tensor's base A.
+const firstTensorPrime = 1<<30 - 35
+
+// selfTest holds a few exponentiations against math/big, in each way that the kernel takes exponents.
+// A random modulus shows most faults, and one of all ones those in long carries.
 func selfTest(k *mult.Loaded) (passed bool, err error) {
 	one := big.NewInt(1)
 	ones := new(big.Int).Sub(new(big.Int).Lsh(one, uint(k.Bits)), one)
@@ -36,25 +39,42 @@ func selfTest(k *mult.Loaded) (passed bool, err error) {
 		root := seededModulus(k.Bits / 2)
 		dense.Mul(root, root)
 	}
-	moduli := []*big.Int{dense, ones}
-	if k.Refusal(batch.Shape{}) != nil {
-		moduli = moduli[:1]
+	needsRepair := new(big.Int).Mul(seededModulus(k.Bits-64), big.NewInt(firstTensorPrime<<32+firstTensorPrime))
+	// The exponents have every digit of two bits between them.
+	exponents := []*big.Int{big.NewInt(0b101101), big.NewInt(0b10011)}
+
+	tests := []selfTestCase{{batch.ModExp, exponents, []*big.Int{dense, ones}}, {batch.ModExpSecret, exponents, []*big.Int{dense, needsRepair}}}
+	if k.Slides {
+		tests = append(tests, selfTestCase{batch.ModExp, exponents[:1], []*big.Int{dense}})
 	}
-	passed, err = passes(k, batch.ModExp, moduli)
-	if err != nil || !passed || k.Refusal(batch.Shape{Op: batch.ModExpSecret, OneModulus: true, Square: k.Square}) != nil {
-		return passed, err
+	for _, test := range tests {
+		shape := batch.Shape{Op: test.op, Square: k.Square}
+		if k.Refusal(shape) != nil || k.Square {
+			shape.OneModulus, test.moduli = true, test.moduli[:1]
+		}
+		if k.Refusal(shape) != nil {
+			continue
+		}
+		if passed, err := test.passes(k); err != nil || !passed {
+			return false, err
+		}
 	}
-	return passes(k, batch.ModExpSecret, moduli[:1])
+	return true, nil
 }
 
-// passes reports whether a kernel finds two powers. The exponents have every digit of two bits between them.
-func passes(k *mult.Loaded, op batch.Op, moduli []*big.Int) (bool, error) {
+// selfTestCase is two powers, which may share their exponent or their modulus.
+type selfTestCase struct {
+	op                batch.Op
+	exponents, moduli []*big.Int
+}
+
+func (c selfTestCase) passes(k *mult.Loaded) (bool, error) {
 	nearlyOnes := new(big.Int).Sub(new(big.Int).Lsh(big.NewInt(1), uint(k.Bits)), big.NewInt(2))
 	x := []*big.Int{seededNumber(k.Bits, 1), nearlyOnes}
-	y := []*big.Int{big.NewInt(0b101101), big.NewInt(0b10011)}
+	y, moduli := c.exponents, c.moduli
 	job := &batch.Job{
-		Op:     op,
-		Public: batch.Public{Modulus: true},
+		Op:     c.op,
+		Public: batch.Public{Modulus: len(moduli) == 1},
 		X:      batch.Pack(k.Width(), x...),
 		Y:      batch.Pack(1, y...),
 		M:      batch.Pack(k.Width(), moduli...),
@@ -69,7 +89,7 @@ func passes(k *mult.Loaded, op batch.Op, moduli []*big.Int) (bool, error) {
 		return false, err
 	}
 	for i, got := range job.Out.Ints {
-		if want := new(big.Int).Exp(x[i], y[i], moduli[i%len(moduli)]); got == nil || got.Cmp(want) != 0 {
+		if want := new(big.Int).Exp(x[i], y[i%len(y)], moduli[i%len(moduli)]); got == nil || got.Cmp(want) != 0 {
 			return false, nil
 		}
 	}

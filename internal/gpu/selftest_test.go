@@ -60,11 +60,12 @@ func TestLargeKernelsPassTheirSelfTestsOnEmulator(t *testing.T) {
 	}
 }
 
-// The fault is in the scan of a table, which only secret exponents reach.
+// Each fault is in code that only secrets reach.
 func TestTheSelfTestRunsTheSecretPath(t *testing.T) {
 	for name, c := range map[string]struct{ sound, broken string }{
 		"warp-256":          {"copyIf(i == wanted,", "copyIf(i == 0,"},
-		"tensor-512-folded": {"digit == i + 1", "digit == i"},
+		"tensor-512-folded": {"2 * digit + half", "half"},
+		"tensor-512-wgmma":  {"equal((*picked)[i], item), repaired", "0, repaired"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "warp-256" {

@@ -10,8 +10,11 @@
 //   a step a digit         w squarings and the digit's entry; the top digit is only loaded
 //   the last step          times 1, which leaves Montgomery form
 //
+// Where a public exponent serves every item, a multiplier that SLIDES gets a list in its place. For each digit
+// that has the squarings before it and its entry. The table then has R, x, x^2, and the odd powers from x^3 on.
+//
 // A launch does a range of steps, and parks the accumulator after the table for
-// the next. No branch here depends on an item's numbers. package kernels counts
+// the next. No branch here depends on an item's numbers. package mult counts
 // the steps in the same way.
 #pragma once
 
@@ -33,6 +36,14 @@ struct Batch {
   DEVICE int entries() const { return max(2, 1 << window); }
   DEVICE int parked() const { return entries(); }
   DEVICE int steps() const { return window ? entries() - 1 + digits : 2; }
+
+  struct Listed {
+    uint8_t squarings, entry;
+  };
+
+  // These are for a multiplier that SLIDES.
+  DEVICE bool isListed() const { return window && !secret && yStride == 0; }
+  DEVICE Listed listed(int digit) const { return reinterpret_cast<const Listed*>(y)[digit]; }
 };
 
 // Defines the kernel `run`, in which a Multiplier follows the schedule. The
@@ -70,6 +81,9 @@ struct Item {
     const uint32_t* word = input(batch.y, batch.yStride) + bit / 32;
     return __funnelshift_r(word[0], word[1], bit) & ((1 << batch.window) - 1);
   }
+
+  // Returns the entry that a public digit names, for a multiplier that SLIDES.
+  DEVICE int publicEntry(int i) const { return batch.isListed() ? batch.listed(i).entry : digit(i); }
 
   // Not for ONE. For a DIGIT the address gives the digit away.
   DEVICE const uint32_t* find(Factor f) const {
@@ -115,6 +129,16 @@ struct DoublingSeed {
   }
 };
 
+template <class Multiplier>
+constexpr bool SLIDES = false;
+
+// Returns how many squarings come before a digit.
+template <class Multiplier>
+DEVICE int squaringsBefore(const Batch& batch, int digit) {
+  if constexpr (SLIDES<Multiplier>) return batch.isListed() ? batch.listed(digit).squarings : batch.window;
+  else return batch.window;
+}
+
 // A Multiplier has these members:
 //   idle(batch)           whether this thread has nothing to do, even for others
 //   Seed::load(m, batch)  sets entry 0 to R, and the accumulator to what Seed::SQUARINGS squarings make R^2
@@ -137,7 +161,9 @@ DEVICE void followSchedule(const Batch& batch) {
     if constexpr (Multiplier::SHORT) {
       int end = ptx::opaque(step > max(topDigitStep, batch.first) ? min(batch.last - 1, lastStep) : 0);
 #pragma unroll 1
-      for (; step < end; step++) multiplier.step(batch.window, {Factor::DIGIT, lastStep - 1 - step});
+      for (; step < end; step++) {
+        multiplier.step(squaringsBefore<Multiplier>(batch, lastStep - 1 - step), {Factor::DIGIT, lastStep - 1 - step});
+      }
     }
     bool top = batch.window && step == topDigitStep;
     if (top || (step == batch.first && step > 0)) {
@@ -147,7 +173,8 @@ DEVICE void followSchedule(const Batch& batch) {
     Factor factor = {Factor::DIGIT, lastStep - 1 - step};
     if (step == 0) squarings = Seed::SQUARINGS, factor.kind = Factor::X;
     else if (step == lastStep) squarings = 0, factor.kind = batch.window ? Factor::ONE : Factor::Y;
-    else if (step < topDigitStep) squarings = 0, factor = {Factor::ENTRY, 1};
+    else if (step < topDigitStep) squarings = 0, factor = {Factor::ENTRY, SLIDES<Multiplier> && batch.isListed() && step > 2 ? 2 : 1};
+    else if constexpr (SLIDES<Multiplier>) squarings = squaringsBefore<Multiplier>(batch, factor.index);
     multiplier.step(squarings, factor);
     if (batch.window && step < topDigitStep) multiplier.save(step + 1);
   }

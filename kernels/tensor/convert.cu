@@ -1,11 +1,10 @@
 // Conversion between numbers and the residues of accumulator.cuh, for every size.
 // Numbers have `w` words, a base has `k` primes, and MA has at most k words. Both are multiples of 4.
 // An item's table has `slots` entries, of which the last is the parked one. An entry has `rows` values: two for a square modulus.
-// Only `prepare` has a branch or an address that depends on a number or a prime.
+// No branch or address depends on a number or a prime.
 //
-// Build flags: THREADS, SHARED, and MAX_GENERAL_K: the most primes in a base that serves any modulus.
+// Build flags: THREADS and SHARED.
 #include "columns.cuh"
-#include "remainder.cuh"
 #include "rns.cuh"
 
 // What package rns puts after the matrices and the residues of 1.
@@ -13,31 +12,11 @@ struct Radix {
   const uint32_t* words;
   int k;
 
-  DEVICE const uint32_t* product() const { return words; }                     // MA
-  DEVICE const uint32_t* square() const { return words + k; }                  // MA^2, in 2k words
-  DEVICE const uint32_t* inverses() const { return words + 3 * k; }            // -2^32 MB p/MA mod p
-  DEVICE const uint32_t* cofactors(int i) const { return words + (4 + i) * k; }  // MA/p for prime i, and -MA for i = k
+  DEVICE const uint32_t* inverses() const { return words; }                      // -2^32 MB p/MA mod p
+  DEVICE const uint32_t* cofactors(int i) const { return words + (1 + i) * k; }  // MA/p for prime i, and -MA for i = k
 };
 
 static DEVICE int thread() { return blockIdx.x * THREADS + threadIdx.x; }
-
-// A thread for each modulus writes MA mod N and MA^2 mod N, one after the other.
-// It takes variable time. For a batch's one modulus the host brings these.
-extern "C" __global__ void __launch_bounds__(THREADS)
-    prepare(uint32_t* powers, const uint32_t* m, const uint32_t* radixWords, int moduli, int w, int k) {
-  size_t index = thread();
-  if (thread() >= moduli) return;
-  Radix radix{radixWords, k};
-  Divisor<MAX_GENERAL_K> n(m + index * w, w);
-  uint32_t u[2 * MAX_GENERAL_K + 2];
-#pragma unroll 1
-  for (int power = 1; power <= 2; power++) {
-    const uint32_t* from = power == 1 ? radix.product() : radix.square();
-    for (int i = 0; i < power * k; i++) u[i] = from[i];
-    n.reduce(u, power * k);
-    for (int i = 0; i < w; i++) powers[(2 * index + power - 1) * w + i] = u[i];
-  }
-}
 
 // Returns x/2^(32w) mod p, below p + 2.
 static DEVICE uint32_t fold(const Prime& prime, const uint32_t* x, int w) {

@@ -127,15 +127,6 @@ func (l *Loader) Kernel(m Module, name string) (k Kernel) {
 	return k
 }
 
-// KeepCache asks for shared memory for only so many of a kernel's blocks on a multiprocessor, so that the
-// rest is L1 cache. By itself the driver makes room for as many small blocks as the registers would hold.
-func (l *Loader) KeepCache(k Kernel, blocks int) {
-	const reserved = 1 << 10 // by the driver, for each block
-	if l.err == nil {
-		l.err = l.card.context.PreferShared(k.function, min(100*blocks*(k.shared+reserved)/(l.card.SharedPerBlock+reserved), 100))
-	}
-}
-
 func (c *Card) kernel(m Module, name string) (k Kernel, err error) {
 	c.loading.Lock()
 	defer c.loading.Unlock()

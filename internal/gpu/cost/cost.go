@@ -72,23 +72,21 @@ var (
 	TileSetUp = Curve{62, 1.1}
 )
 
-// TileSecret is how many times as long as public exponents secret ones take.
-const TileSecret = 1.05
+// TileDealing is how many times as long multiplications take while secret digits are dealt.
+const TileDealing = 1.05
 
 // Tensor's share for folded matrices, by the primes in a base, and by where the matrices lie.
 var (
 	TensorResident = Curve{0, 0.45, 0.0067}
 	TensorRing     = Curve{0, 0, 0.0133}
 	TensorCopied   = Curve{0, 0, 0.0155}
-	// TensorScan is how many times as long as public exponents secret ones take, up to TensorSlowestScan.
-	TensorScan = Curve{1.2, 0.0045}
 )
 
 // Factors of Tensor's share.
 const (
-	TensorSquare      = 2.25
-	TensorGeneral     = 1.3
-	TensorSlowestScan = 1.55
+	TensorSquare  = 2.25
+	TensorGeneral = 1.3
+	TensorDealing = 1.05
 	// TensorAlone is how many times its share the smallest block takes with a multiprocessor to itself.
 	TensorAlone = 1.375
 	// TensorCoreShare is how much of a multiplication on residues is the tensor cores' on Hopper. The rest is the integer pipe's.
@@ -105,8 +103,8 @@ var (
 	ConvertChunk = Curve{17500, 200}
 	ConvertItem  = Curve{100, 5, 0.16}
 	// What moduli that differ add.
-	PrepareChunk = Curve{0, 0, 60}
-	PrepareItem  = Curve{0, 0, 0.95}
+	PrepareChunk = Curve{9000, 300}
+	PrepareItem  = Curve{0, 35, 0.3}
 	// FitSystem is what the host takes to fit the matrices to a new modulus.
 	FitSystem = Curve{0, 0, 400}
 )

@@ -43,7 +43,7 @@ func (blockResidues) overhead(k *Kernel, _ batch.Shape) (multiplications int, fi
 	return int(cost.FineSetUp.At(k.Residues)), 0, 0
 }
 
-func (blockResidues) load(*card.Loader) func(schedule) Multiplier {
+func (blockResidues) load(*card.Loader, *Kernel) func(schedule) Multiplier {
 	return func(s schedule) Multiplier { return inBlocks{s.kernel, s.Shape} }
 }
 

@@ -23,9 +23,9 @@ func fineOnTiles(d cuda.Device, k *kernels.Kernel) traits {
 			Latency: onTensorCores(d, cost.TileLatency).At(k.Residues),
 			Share:   onTensorCores(d, cost.TileShare).At(k.Residues) / float64(k.ItemStep),
 		},
-		blockStep:      k.ItemStep,
-		secretSlowdown: cost.TileSecret,
-		selfContained:  !k.Square,
+		blockStep:     k.ItemStep,
+		dealSlowdown:  cost.TileDealing,
+		selfContained: !k.Square,
 		refuses: func(s batch.Shape) error {
 			if s.Op == batch.ModMul {
 				return errTileProduct
@@ -42,7 +42,7 @@ func (tiles) overhead(k *Kernel, _ batch.Shape) (multiplications int, fixed, bus
 	return int(cost.TileSetUp.At(k.Residues)), 0, 0
 }
 
-func (tiles) load(*card.Loader) func(schedule) Multiplier {
+func (tiles) load(*card.Loader, *Kernel) func(schedule) Multiplier {
 	return func(s schedule) Multiplier { return onTiles{s} }
 }
 
@@ -54,6 +54,7 @@ func (m onTiles) Place(l *card.Layout, o Operands, widest int) Ladder {
 	k := m.kernel
 	ladder := &tileLadder{schedule: m.within(widest), operands: o, tiles: round.DivUp(o.Count, k.ItemStep)}
 	ladder.table = l.Scratch(ladder.tiles * ladder.slots() * k.TileBytes)
+	ladder.placeList(l, o.Y)
 	if k.Square {
 		ladder.root = Input(l, 1, k.Width(), true)
 	}
@@ -70,6 +71,7 @@ type tileLadder struct {
 }
 
 func (l *tileLadder) Prepare() {
+	l.prepareList(l.operands.Y)
 	if l.kernel.Square {
 		l.Root.Load(l.root.Number(0), 0)
 	}

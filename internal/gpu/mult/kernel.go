@@ -2,6 +2,7 @@ package mult
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
@@ -27,8 +28,8 @@ type traits struct {
 	blockStep int
 	// busyStep, if not 0, replaces that as the number of items by which a multiprocessor's time rises.
 	busyStep int
-	// secretSlowdown, if not 0, is how many times as long as public exponents secret ones take.
-	secretSlowdown float64
+	// dealSlowdown is how many times as long its multiplications take while it deals secret digits.
+	dealSlowdown float64
 	// selfContained says that the kernel needs nothing for a modulus but the number itself, even a secret one.
 	selfContained bool
 	// skipsZeros says that zero digits and leading ones cost nothing, so two blocks can share an item.
@@ -45,7 +46,7 @@ type form interface {
 	// time of any conversions: that which a chunk waits for, and that which fills the card.
 	overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, busy time.Duration)
 	// load finds any other kernels that the form needs, and returns what makes its multipliers.
-	load(l *card.Loader) func(schedule) Multiplier
+	load(l *card.Loader, k *Kernel) func(schedule) Multiplier
 }
 
 // NewKernel returns a kernel on a card. `systems` keeps the tables of residues, and may be nil for words.
@@ -59,7 +60,7 @@ func NewKernel(c *card.Card, k *kernels.Kernel, systems *rns.Cache) *Kernel {
 	case kernels.Fine:
 		own.traits = fine(c.Device, k)
 	case kernels.Tensor:
-		own.traits = tensor(c.Device, k, systems)
+		own.traits = tensor(c, k, systems)
 	}
 	return own
 }
@@ -110,10 +111,7 @@ type Loaded struct {
 // Load finds the kernel's functions, for [card.SetUp].
 func (k *Kernel) Load(l *card.Loader) *Loaded {
 	run := l.Kernel(&k.Module, "run")
-	if k.CachedBlocks > 0 {
-		l.KeepCache(run, k.CachedBlocks)
-	}
-	return &Loaded{Kernel: k, run: run, newMultiplier: k.form.load(l)}
+	return &Loaded{Kernel: k, run: run, newMultiplier: k.form.load(l, k)}
 }
 
 // Wave returns how many items the card runs at once.
@@ -139,8 +137,9 @@ type Catalog struct {
 // NewCatalog returns a card's catalog, under a driver that supports some version of CUDA.
 func NewCatalog(c *card.Card, cudaVersion int, systems *rns.Cache) *Catalog {
 	catalog := &Catalog{Card: c}
+	tooNew := func(m *kernels.Module) bool { return !m.LoadsUnder(cudaVersion) }
 	for _, k := range kernels.All {
-		if k.RunsOn(c.Capability(), c.SharedPerBlock) && k.LoadsUnder(cudaVersion) {
+		if k.RunsOn(c.Capability(), c.SharedPerBlock) && !slices.ContainsFunc(k.Needs(), tooNew) {
 			catalog.Kernels = append(catalog.Kernels, NewKernel(c, k, systems))
 		}
 	}
@@ -154,7 +153,7 @@ func (c *Catalog) Choose(s batch.Shape, strategy batch.Strategy) (*Kernel, error
 	var refusal error
 	largest := 0
 	for _, k := range c.Kernels {
-		if k.strategy != strategy {
+		if k.strategy != strategy || k.Square && !s.Square {
 			continue
 		}
 		largest = max(largest, k.Bits)

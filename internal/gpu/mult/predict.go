@@ -2,12 +2,12 @@ package mult
 
 import (
 	"cmp"
+	"math/bits"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/round"
-	"github.com/montgpu/montgpu/kernels"
 )
 
 // WidestWindow is the most bits that a digit of an exponent has.
@@ -81,16 +81,19 @@ func (k *Kernel) LadderMultiplications(s batch.Shape) int {
 	if k.rightToLeft {
 		return s.ExpBits
 	}
-	if k.secretSlowdown > 0 && s.SecretExponent() {
-		s.Op = batch.ModExp
-		s.ExpBits = int(k.secretSlowdown * float64(s.ExpBits))
-	}
 	window := k.window(s)
-	return 1<<window + (round.DivUp(s.ExpBits, window)-1)*(window+1)
+	multiplications := 1<<window + (round.DivUp(s.ExpBits, window)-1)*(window+1)
+	switch {
+	case k.slides(s):
+		return s.ExpBits + slidingMultiplications(s.ExpBits, window)
+	case k.deals(s):
+		return int(k.dealSlowdown * float64(multiplications))
+	}
+	return multiplications
 }
 
-// fixedWindow reports whether the kernel has only one window for a shape's exponents.
-func (k *Kernel) fixedWindow(s batch.Shape) bool { return k.SecretWindow > 0 && s.SecretExponent() }
+func (k *Kernel) deals(s batch.Shape) bool  { return k.Ring > 0 && s.SecretExponent() }
+func (k *Kernel) slides(s batch.Shape) bool { return k.Slides && s.OneExponent && !s.SecretExponent() }
 
 // window returns the size of a digit that needs the least work, or 0 for ModMul.
 func (k *Kernel) window(s batch.Shape) int {
@@ -100,14 +103,15 @@ func (k *Kernel) window(s batch.Shape) int {
 	switch {
 	case s.Op == batch.ModMul:
 		return 0
-	case k.fixedWindow(s):
-		return k.SecretWindow
-	case k.Deals && s.SecretExponent():
-		widest = kernels.DealtWindow
+	case k.deals(s):
+		widest = bits.Len(uint(k.Ring)) - 1
 	case s.SecretExponent():
 		read = cost.TableReadBits / float64(k.Bits)
 	}
 	work := func(window int) float64 {
+		if k.slides(s) {
+			return float64(slidingMultiplications(s.ExpBits, window))
+		}
 		entries := float64(int(1) << window)
 		return entries + float64(round.DivUp(s.ExpBits, window)-1)*(float64(window)+1+read*entries)
 	}

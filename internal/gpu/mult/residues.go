@@ -16,10 +16,14 @@ import (
 const constantsRun = 16
 
 // residues is the form of Tensor's kernels, which multiply in a residue number system that package rns builds.
-type residues struct{ systems *rns.Cache }
+type residues struct {
+	systems *rns.Cache
+	// repairer, if not nil, lets the kernel serve a secret modulus for each item.
+	repairer *Kernel
+}
 
-// overhead has conversions whose time grows with the square of the size. Single threads prepare moduli that differ.
-func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, busy time.Duration) {
+// overhead has conversions whose time grows with the square of the size.
+func (r residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, busy time.Duration) {
 	multiplications = 2
 	fixed = time.Duration(cost.ConvertChunk.At(k.Residues))
 	perItem := cost.ConvertItem.At(k.Residues)
@@ -27,7 +31,12 @@ func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, 
 		multiplications += 3
 		perItem *= cost.ConvertSquare
 	}
-	if s.SecretModulus() && s.PerItem == 0 { // only a key keeps its matrices
+	if s.SecretModulus() && !s.OneModulus && r.repairer != nil {
+		few := s
+		few.Count = kernels.Repairs
+		fixed += r.repairer.Predict(few)
+	}
+	if s.SecretModulus() && s.OneModulus && s.PerItem == 0 { // only a key keeps its matrices
 		fixed += time.Duration(cost.FitSystem.At(k.Residues))
 	}
 	if !s.OneModulus {
@@ -38,18 +47,20 @@ func (residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed, 
 }
 
 // converters are the kernels of kernels/tensor/convert.cu.
-type converters struct{ prepare, encode, decode card.Kernel }
+type converters struct{ encode, decode card.Kernel }
 
-func (r residues) load(l *card.Loader) func(schedule) Multiplier {
+func (r residues) load(l *card.Loader, k *Kernel) func(schedule) Multiplier {
 	convert := converters{
-		prepare: l.Kernel(kernels.Convert, "prepare").WithoutShared(),
-		encode:  l.Kernel(kernels.Convert, "encode").WithoutShared(),
-		decode:  l.Kernel(kernels.Convert, "decode"),
+		encode: l.Kernel(kernels.Convert, "encode").WithoutShared(),
+		decode: l.Kernel(kernels.Convert, "decode"),
+	}
+	var moduli moduliKernels
+	if !k.Folded {
+		moduli = loadModuli(l, k, r.repairer)
 	}
 	return func(s schedule) Multiplier {
-		k := s.kernel
 		size := rns.Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Chunk: k.Chunk}
-		m := onResidues{schedule: s, converters: convert, size: size}
+		m := onResidues{schedule: s, converters: convert, moduli: moduli, size: size}
 		m.chooseSystem(r.systems)
 		return m
 	}
@@ -58,7 +69,8 @@ func (r residues) load(l *card.Loader) func(schedule) Multiplier {
 type onResidues struct {
 	schedule
 	converters
-	size rns.Size
+	moduli moduliKernels
+	size   rns.Size
 	// fitted says that the primes are chosen for the one modulus.
 	fitted bool
 	// system has the tables, unless they are made for each chunk.
@@ -108,6 +120,10 @@ func (m onResidues) Place(l *card.Layout, o Operands, widest int) Ladder {
 		ladder.constants = l.Scratch(slot * constantsRun * round.DivUp(padded, constantsRun))
 	}
 	ladder.table = l.Scratch(slot * padded * m.slots())
+	ladder.placeList(l, o.Y)
+	if m.SecretModulus() && !m.OneModulus {
+		ladder.repair = m.moduli.placeRepair(l, m.Problem, o)
+	}
 	return ladder
 }
 
@@ -117,9 +133,11 @@ type residueLadder struct {
 	// tables is the system's. powers has R and R² for each modulus, and constants each item's
 	// -1/N and N, unless the matrices hold those. table has the items' slots.
 	tables, powers, constants, table card.Region
+	repair                           *repair
 }
 
 func (l *residueLadder) Prepare() {
+	l.prepareList(l.operands.Y)
 	tables := l.tables.Bytes()
 	if l.system != nil {
 		copy(tables, l.system.Tables)
@@ -140,7 +158,8 @@ func (l *residueLadder) Prepare() {
 func (l *residueLadder) Enter(q *card.Queue) {
 	o := l.operands
 	if !l.OneModulus {
-		l.convert(q, l.prepare, o.Count, l.powers.Arg(), o.M.Arg(), l.radix(), uint64(o.Count))
+		prepare := l.moduli.prepare
+		q.Launch(prepare, prepare.Covering(warpThreads*o.Count), 0, l.powers.Arg(), o.M.Arg(), l.tables.Arg(), uint64(o.Count))
 	}
 	var factors card.Region
 	if l.Op == batch.ModMul {
@@ -151,6 +170,9 @@ func (l *residueLadder) Enter(q *card.Queue) {
 	l.convert(q, l.encode, 2*l.size.K*round.DivUp(o.Count, run),
 		l.table.Arg(), l.constants.Arg(), o.X.Arg(), factors.Arg(), o.M.Arg(), l.powers.Arg(), l.tables.Arg(),
 		uint64(o.Count), o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.slots()), uint64(l.size.Rows()), uint64(run))
+	if l.repair != nil {
+		l.repair.compute(q, l.constants)
+	}
 }
 
 // Follow gives the kernel the constants in place of the moduli, which it does not need.
@@ -166,10 +188,12 @@ func (l *residueLadder) Leave(q *card.Queue) {
 	if l.size.Square {
 		root = l.tables.From(l.size.Layout().Root)
 	}
-	const warp = 32
-	l.convert(q, l.decode, warp*o.Count,
+	l.convert(q, l.decode, warpThreads*o.Count,
 		o.Z.Arg(), l.table.Arg(), l.constants.Arg(), o.M.Arg(), root.Arg(), l.tables.Arg(), l.radix(),
 		uint64(o.Count), o.M.stride(), uint64(l.slots()), uint64(l.size.Rows()))
+	if l.repair != nil {
+		l.repair.apply(q)
+	}
 }
 
 func (l *residueLadder) radix() uint64 { return l.tables.From(l.size.Layout().Radix).Arg() }

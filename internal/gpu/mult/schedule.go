@@ -5,7 +5,6 @@ import (
 
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/round"
-	"github.com/montgpu/montgpu/kernels"
 )
 
 // schedule is a problem on a kernel that follows kernels/common/schedule.cuh, and counts its steps as that file does.
@@ -14,24 +13,25 @@ type schedule struct {
 	Problem
 	// window is the size of the exponent's digits, or 0 for ModMul.
 	window int
+	// list, if it has been placed, has the digits of a shared exponent. `listed` counts them once it is prepared.
+	list   Column
+	listed int
 }
 
 func (s schedule) Kernel() *Loaded { return s.kernel }
 
 func (s schedule) Cost(n int) time.Duration { return time.Duration(s.steps()) * s.stepTime(n) }
 
-// within returns the schedule with a window of at most so many bits, if it has the choice.
+// within returns the schedule with a window of at most so many bits.
 func (s schedule) within(widest int) schedule {
-	if !s.kernel.fixedWindow(s.Shape) {
-		s.window = min(s.window, widest)
-	}
+	s.window = min(s.window, widest)
 	return s
 }
 
 // slots returns how many values an item keeps: its table's entries, its accumulator between launches, and any ring.
 func (s schedule) slots() int {
-	if s.kernel.Deals && s.SecretExponent() {
-		return s.entries() + 1 + kernels.RingPlaces
+	if s.kernel.deals(s.Shape) {
+		return s.entries() + 1 + s.kernel.Ring
 	}
 	return s.entries() + 1
 }
@@ -39,8 +39,8 @@ func (s schedule) slots() int {
 func (s schedule) entries() int { return max(2, 1<<s.window) }
 
 func (s schedule) digits() int {
-	if s.window == 0 {
-		return 0
+	if s.window == 0 || s.listed > 0 {
+		return s.listed
 	}
 	return max(1, round.DivUp(s.ExpBits, s.window))
 }
@@ -48,7 +48,11 @@ func (s schedule) digits() int {
 func (s schedule) steps() int { return max(2, s.entries()-1+s.digits()) }
 
 func (s schedule) stepTime(n int) time.Duration {
-	return time.Duration(s.window+1) * s.kernel.Multiplication(n)
+	squarings := s.window
+	if s.listed > 0 {
+		squarings = min(round.DivUp(s.ExpBits, s.listed), longestRun)
+	}
+	return time.Duration(squarings+1) * s.kernel.Multiplication(n)
 }
 
 // padded returns n items with as many more as fill out the last block, whatever its size.
@@ -66,6 +70,9 @@ func (k *Kernel) spread(n int) card.Grid {
 // follow launches all the steps. `table` has the items' slots, and `constants` what the kernel's form needs.
 func (s schedule) follow(q *card.Queue, grid card.Grid, o Operands, table, constants card.Region) {
 	k, stepTime := s.kernel, s.stepTime(o.Count)
+	if s.listed > 0 {
+		o.Y = s.list
+	}
 	q.Cut(s.steps(), stepTime, func(first, end int) {
 		q.Launch(k.run, grid, time.Duration(end-first)*stepTime,
 			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), table.Arg(), constants.Arg(),

@@ -6,15 +6,15 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/num/rns"
 	"github.com/montgpu/montgpu/kernels"
 )
 
 var (
-	// The primes must suit every modulus, and to try others would tell of a factor.
-	errSecretModuli = fmt.Errorf("%w: the %s strategy can hide only one modulus in a batch", batch.ErrUnsupported, batch.Tensor)
-	errFoldedModuli = fmt.Errorf("%w: the %s strategy serves a modulus for each item only up to 4096 bits", batch.ErrUnsupported, batch.Tensor)
+	errSecretModuli = fmt.Errorf("%w: above 4096 bits the %s strategy can hide only one modulus in a batch", batch.ErrUnsupported, batch.Tensor)
+	errFoldedModuli = fmt.Errorf("%w: at this size the %s strategy serves only one modulus in a batch", batch.ErrUnsupported, batch.Tensor)
 )
 
 // tensorSlowdown returns how many times as long as on Hopper a multiplication on the tensor cores takes.
@@ -29,14 +29,15 @@ func onTensorCores(d cuda.Device, c cost.Curve) cost.Curve {
 	return c
 }
 
-func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
+func tensor(c *card.Card, k *kernels.Kernel, systems *rns.Cache) traits {
+	form := residues{systems, repairerOf(c, k)}
 	curve := cost.TensorResident
 	if k.Chunk > 0 {
 		curve = cost.TensorRing
 	} else if k.Copied {
 		curve = cost.TensorCopied
 	}
-	share := curve.At(k.Residues) * tensorSlowdown(d)
+	share := curve.At(k.Residues) * tensorSlowdown(c.Device)
 	if k.Square {
 		share *= cost.TensorSquare
 	}
@@ -44,20 +45,20 @@ func tensor(d cuda.Device, k *kernels.Kernel, systems *rns.Cache) traits {
 		share *= cost.TensorGeneral
 	}
 	t := traits{
-		strategy:       batch.Tensor,
-		form:           residues{systems},
-		speed:          Speed{Latency: share * min(cost.TensorAlone*float64(k.ItemStep), float64(k.Items)), Share: share},
-		blockStep:      k.ItemStep,
-		secretSlowdown: min(cost.TensorScan.At(k.Residues), cost.TensorSlowestScan),
+		strategy:     batch.Tensor,
+		form:         form,
+		speed:        Speed{Latency: share * min(cost.TensorAlone*float64(k.ItemStep), float64(k.Items)), Share: share},
+		blockStep:    k.ItemStep,
+		dealSlowdown: cost.TensorDealing,
 	}
 	t.refuses = func(s batch.Shape) error {
 		switch {
 		case s.OneModulus:
 			return nil
-		case s.SecretModulus():
-			return errSecretModuli
 		case k.Folded:
 			return errFoldedModuli
+		case s.SecretModulus() && form.repairer == nil:
+			return errSecretModuli
 		}
 		return nil
 	}

@@ -16,7 +16,7 @@ func (words) overhead(k *Kernel, _ batch.Shape) (multiplications int, fixed, bus
 	return bits.TrailingZeros(uint(k.Bits)) + 3, 0, 0
 }
 
-func (words) load(*card.Loader) func(schedule) Multiplier {
+func (words) load(*card.Loader, *Kernel) func(schedule) Multiplier {
 	return func(s schedule) Multiplier { return onWords{s} }
 }
 

@@ -200,27 +200,22 @@ func TestDecodingAtItsExtremes(t *testing.T) {
 	}
 }
 
-// A quotient's estimate falls short only where a remainder is nearly 0, and fills its word only where the last was nearly n.
-func TestDivisionAtItsExtremes(t *testing.T) {
-	const w, k, powersAt, modulusAt, radixAt = 16, 20, 0, 1 << 10, 2 << 10
-	b, one := newBench(t, 4<<10), big.NewInt(1)
-	prepare := b.load(kernels.Convert.Recipe(), "prepare", 1, 0)
-	nearPower := func(bits uint, offset int64) *big.Int {
-		return new(big.Int).Add(new(big.Int).Lsh(one, bits), big.NewInt(offset))
-	}
-	var moduli []*big.Int
-	for _, bits := range []uint{1, 31, 32, 33, 63, 64, 65, 96, 32*w - 1} {
-		moduli = append(moduli, nearPower(bits, -1), nearPower(bits, 1), nearPower(bits+1, -1))
-	}
-	for _, n := range moduli {
-		room := uint(64*k - n.BitLen() - 1)
-		for _, q := range []*big.Int{new(big.Int), one, nearPower(32, -1), nearPower(32, 0), nearPower(room, -1), nearPower(room, 0)} {
-			for _, r := range []*big.Int{new(big.Int), new(big.Int).Rsh(n, 1), new(big.Int).Sub(n, one)} {
-				clear(b.host)
-				putNumber(b.host[modulusAt:], n.Bits())
-				putNumber(b.host[radixAt+4*k:], new(big.Int).Add(new(big.Int).Mul(q, n), r).Bits())
-				prepare(b.at(powersAt), b.at(modulusAt), b.at(radixAt), 1, w, k)
-				require.Zero(t, r.Cmp(b.number(powersAt+4*w, 4*w)), "%x times %x, plus %x", q, n, r)
+// A quotient's estimate is worst for a modulus just above a power of two, or just below one.
+func TestThePowersOfAModulusAtTheirExtremes(t *testing.T) {
+	const bits, k, powersAt, modulusAt, tablesAt = 512, 20, 0, 1 << 10, 2 << 10
+	system, module := General(Size{K: k, Bits: bits}, big.NewInt(1)), kernels.Moduli[bits]
+	b := newBench(t, tablesAt+len(system.Tables))
+	copy(b.host[tablesAt:], system.Tables)
+	prepare := b.load(module.Recipe(), "prepare", 32, module.Shared)
+	for _, length := range []uint{1, 30, 31, 32, 33, 63, 64, 65, 96, bits - 1, bits} {
+		power := new(big.Int).Lsh(big.NewInt(1), length)
+		for _, n := range []*big.Int{new(big.Int).Sub(power, big.NewInt(1)), new(big.Int).SetBit(new(big.Int).Rsh(power, 1), 0, 1)} {
+			clear(b.host[:tablesAt])
+			putNumber(b.host[modulusAt:], n.Bits())
+			prepare(b.at(powersAt), b.at(modulusAt), b.at(tablesAt), 1)
+			for i := range 2 {
+				want := new(big.Int).Exp(system.radix, big.NewInt(int64(i+1)), n)
+				require.Zero(t, want.Cmp(b.number(powersAt+i*bits/8, bits/8)), "power %d modulo %x", i+1, n)
 			}
 		}
 	}

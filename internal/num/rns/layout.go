@@ -52,7 +52,7 @@ func (s Size) Layout() (l Layout) {
 	l.matrices = 2 * s.K * primeBytes
 	l.one = l.matrices + groups*2*s.pairs()*blockBytes
 	l.Radix = l.one + 2*s.ValueBytes() // the residues of 0 follow those of 1
-	l.Powers = l.Radix + 4*(5+s.K)*s.K
+	l.Powers = l.Radix + 4*(2+s.K)*s.K
 	l.Root = l.Powers + 2*s.Bits/8
 	l.End = l.Root
 	if s.Square {

@@ -164,22 +164,15 @@ func (m *matrix) countWraps(from base, digits []uint64) {
 
 // writeRadix writes convert.cu's Radix. `unscale` gives what turns a residue into the value's own.
 func writeRadix(to []byte, a base, unscale func(prime) uint64) {
-	k, squared := len(a.primes), make([]big.Word, 2*len(a.product))
-	defer clear(squared)
-	copy(squared, a.product)
-	for _, p := range a.primes {
-		p.multiply(squared)
-	}
-	putNumber(to, a.product)
-	putNumber(to[4*k:], squared)
+	k := len(a.primes)
 	for i, p := range a.primes {
-		put(to[4*(3*k+i):], p.mul(p.mul(a.inverses[i], unscale(p)), p.word()))
-		putNumber(to[4*(4+i)*k:], a.cofactors[i])
+		put(to[4*i:], p.mul(p.mul(a.inverses[i], unscale(p)), p.word()))
+		putNumber(to[4*(1+i)*k:], a.cofactors[i])
 	}
 	negated := make([]big.Word, len(a.product))
 	defer clear(negated)
 	nat.SubMasked(negated, negated, a.product, ^big.Word(0))
-	putNumber(to[4*(4+k)*k:], negated)
+	putNumber(to[4*(1+k)*k:], negated)
 }
 
 // writePowers writes numbers as wide as n that are congruent to MA^e and to its square.

@@ -89,15 +89,6 @@ func (c *context) Function(m cuda.Module, name string, shared int) (f cuda.Funct
 	return f, err
 }
 
-func (c *context) PreferShared(f cuda.Function, percent int) error {
-	return c.call("PreferShared", func() error {
-		if _, ok := c.functions[f]; !ok || percent < 0 || percent > 100 {
-			return c.driver.complain(fmt.Sprintf("function %d cannot have %d%% of the shared memory", f, percent))
-		}
-		return nil
-	})
-}
-
 func (c *context) Occupancy(cuda.Function, int, int) (int, error) {
 	return 1, c.call("Occupancy", func() error { return nil })
 }

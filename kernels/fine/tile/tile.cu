@@ -125,7 +125,7 @@ class Tiles {
     inBothTiles([&](int tile) {
       int place = factor.kind == Factor::X ? 0 : factor.index;
       if (hidden) place = block.ring() + position % RING;
-      else if (digit) place = block.itemOfValue(tile, Seat::lane() / 4).digit(factor.index);
+      else if (digit) place = block.itemOfValue(tile, Seat::lane() / 4).publicEntry(factor.index);
       block.tables.fetch(block.shared.factors[tile], tile, place);
     });
   }
@@ -162,5 +162,8 @@ class Tiles {
     }
   }
 };
+
+template <>
+constexpr bool SLIDES<Tiles> = true;
 
 SCHEDULE_KERNEL(Tiles, THREADS, BLOCKS)

@@ -51,6 +51,7 @@ inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selectors) {
 // Fibers take turns only where they wait, so plain accesses are atomic.
 template <class T> T atomicAdd(T* p, T v) { T old = *p; return *p += v, old; }
 template <class T> T atomicInc(T* p, T last) { T old = *p; return *p = old < last ? old + 1 : 0, old; }
+template <class T> T atomicMax(T* p, T v) { T old = *p; return *p = max(old, v), old; }
 template <class T> T atomicXor(T* p, T v) { T old = *p; return *p ^= v, old; }
 template <class T> T atomicOr(T* p, T v) { T old = *p; return *p |= v, old; }
 
