@@ -123,7 +123,7 @@ func (g *grid) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return withLineup(g.strategies, func(all, chosen lineup) error {
+	return withLineup(s.cards, g.strategies, func(all, chosen lineup) error {
 		s.expect(len(g.bits) * len(g.exponentBits) * len(g.moduli) * len(counts) * len(g.forms) * len(chosen))
 		for _, bits := range g.bits {
 			for _, exponentBits := range g.exponentBits {

@@ -10,7 +10,7 @@ import (
 )
 
 func cpuContender(t *testing.T) *contender {
-	all := openLineup()
+	all := openLineup(capability{})
 	t.Cleanup(func() { require.NoError(t, all.close()) })
 	return all.named("cpu-auto")
 }

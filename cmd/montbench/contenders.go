@@ -60,7 +60,7 @@ func strategiesHelp() string {
 }
 
 // openLineup opens every contender, which starts no GPU. The caller closes them.
-func openLineup() lineup {
+func openLineup(cards capability) lineup {
 	all := allContenders()
 	for _, c := range all {
 		switch c.name {
@@ -69,7 +69,7 @@ func openLineup() lineup {
 		case "gmp":
 			c.library, c.absent = bigref.GMP()
 		default:
-			c.engine, c.absent = montgomery.Open(c.config)
+			c.engine, c.absent = cards.open(c.config)
 			if c.absent == nil {
 				// A strategy that cannot serve this is one that the machine lacks.
 				_, c.absent = c.engine.Plan(montgomery.Shape{Count: 2, ModulusBits: 1024, ExponentBits: 17, OneModulus: true})
@@ -131,8 +131,8 @@ func (l lineup) choose(names []string) (lineup, error) {
 }
 
 // withLineup opens every contender, and calls run with all of them and with those named.
-func withLineup(names []string, run func(all, chosen lineup) error) error {
-	all := openLineup()
+func withLineup(cards capability, names []string, run func(all, chosen lineup) error) error {
+	all := openLineup(cards)
 	chosen, err := all.choose(names)
 	if err == nil {
 		err = run(all, chosen)

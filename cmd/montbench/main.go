@@ -28,6 +28,7 @@ func newRoot() *cobra.Command {
 		newPaillierCommand(), newRSACommand(), newServeCommand(), newPrimeCommand(), newAESCommand(), newSchedCommand(),
 		newVerifyCommand(), newRenderCommand(),
 	)
+	addCapability(root)
 	root.Version = version.String()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true

@@ -88,7 +88,7 @@ func (o *operationSuite) command(budget measure.Budget, settle time.Duration, op
 			return err
 		}
 		chosen := slices.DeleteFunc(operations(), func(op operation) bool { return !slices.Contains(*names, op.name) })
-		return withLineup(o.strategies, func(all, named lineup) error { return o.run(ctx, bench{s, all, o.settle}, chosen, named) })
+		return withLineup(s.cards, o.strategies, func(all, named lineup) error { return o.run(ctx, bench{s, all, o.settle}, chosen, named) })
 	})
 }
 

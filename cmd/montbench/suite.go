@@ -26,6 +26,7 @@ import (
 // add for each of its rows.
 type session struct {
 	budget measure.Budget
+	cards  capability
 	report report.Report
 	bar    *progressbar.ProgressBar
 	// sofar is a copy of the report, which may be read while the suite runs.
@@ -51,9 +52,10 @@ func newSuite(cmd *cobra.Command, budget measure.Budget, run func(context.Contex
 		if err := out.check(); err != nil {
 			return err
 		}
+		s.cards = capabilityOf(cmd)
 		s.report = report.Report{
 			Command: strings.Join(append([]string{"montbench"}, os.Args[1:]...), " "),
-			Date:    time.Now().UTC().Truncate(time.Second), Machine: describeMachine(),
+			Date:    time.Now().UTC().Truncate(time.Second), Machine: describeMachine(s.cards),
 		}
 		s.bar = newProgressBar()
 		s.sofar.Store(&report.Report{})
@@ -112,7 +114,7 @@ func newProgressBar() *progressbar.ProgressBar {
 		progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
 }
 
-func describeMachine() []string {
+func describeMachine(cards capability) []string {
 	lines := []string{fmt.Sprintf("CPU: %s, %d threads, %s", processorName(), cores(), runtime.Version())}
 	devices, err := montgomery.Devices()
 	if err != nil {
@@ -124,6 +126,9 @@ func describeMachine() []string {
 		} else {
 			lines = append(lines, fmt.Sprintf("GPU %d: %s, %d multiprocessors", d.Index, d.Name, d.Multiprocessors))
 		}
+	}
+	if cards.isSet() {
+		lines = append(lines, fmt.Sprintf("The engines have only the kernels of capability %v.", cards))
 	}
 	if _, err := bigref.GMP(); err != nil {
 		lines = append(lines, err.Error())

@@ -52,9 +52,10 @@ func newVerifyCommand() *cobra.Command {
 		if err := within("--goroutines", []int{config.Goroutines}, 1, 1<<16); err != nil {
 			return err
 		}
+		cards := capabilityOf(cmd)
 		verify := func(all, chosen lineup) error {
 			if !*soaking {
-				return failed(verifyFiles(cmd.Context(), paths, chosen))
+				return failed(verifyFiles(cmd.Context(), cards, paths, chosen))
 			}
 			// Beside a GPU, engines forced onto the CPU would only take cores from the checks.
 			spareCPU := len(*strategies) == 0 && all.named("gpu-auto").absent == nil
@@ -62,9 +63,9 @@ func newVerifyCommand() *cobra.Command {
 			if len(engines) == 0 {
 				return errors.New("--strategies names no engine to soak")
 			}
-			return failed(runSoak(cmd.Context(), config, engines))
+			return failed(runSoak(cmd.Context(), cards, config, engines))
 		}
-		ended, err := unlessStuck(cmd.Context(), func() error { return withLineup(*strategies, verify) })
+		ended, err := unlessStuck(cmd.Context(), func() error { return withLineup(cards, *strategies, verify) })
 		if !ended {
 			return failed(context.Cause(cmd.Context()))
 		}
@@ -74,7 +75,7 @@ func newVerifyCommand() *cobra.Command {
 }
 
 // runSoak gives each engine an AES engine of its back end.
-func runSoak(ctx context.Context, config soak.Config, engines lineup) (err error) {
+func runSoak(ctx context.Context, cards capability, config soak.Config, engines lineup) (err error) {
 	backends := map[montgomery.Backend]gpuaes.Backend{montgomery.AnyBackend: gpuaes.Auto, montgomery.CUDA: gpuaes.CUDA, montgomery.CPU: gpuaes.CPU}
 	for _, c := range engines {
 		aes, openErr := gpuaes.Open(gpuaes.Config{Backend: backends[c.config.Backend]})
@@ -84,11 +85,11 @@ func runSoak(ctx context.Context, config soak.Config, engines lineup) (err error
 		defer func() { err = errors.Join(err, aes.Close()) }()
 		config.Engines = append(config.Engines, soak.Engine{Name: c.name, Arithmetic: c.engine, AES: aes, Forced: c.role == report.Forced})
 	}
-	printMachine()
+	printMachine(cards)
 	return soak.Run(ctx, config)
 }
 
-func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
+func verifyFiles(ctx context.Context, cards capability, paths []string, chosen lineup) error {
 	files := make([][]answers.Case, len(paths))
 	for i, path := range paths {
 		err := checkSize(path)
@@ -126,7 +127,7 @@ func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
 	if right+wrong == 0 {
 		return errors.New("there was no case to check")
 	}
-	printMachine()
+	printMachine(cards)
 	fmt.Printf("%s\n%d right, %d wrong\n", t.Render(), right, wrong)
 	if wrong > 0 {
 		return fmt.Errorf("%d results differ from the known answers", wrong)
@@ -134,8 +135,8 @@ func verifyFiles(ctx context.Context, paths []string, chosen lineup) error {
 	return nil
 }
 
-func printMachine() {
-	for _, line := range append(describeMachine(), "") {
+func printMachine(cards capability) {
+	for _, line := range append(describeMachine(cards), "") {
 		fmt.Println(line)
 	}
 }
