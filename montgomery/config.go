@@ -56,7 +56,7 @@ const (
 	// On a GPU it hides secrets of up to 4096 bits, or 8192 on Hopper.
 	Fine = Strategy(batch.Fine)
 	// Tensor multiplies in a residue number system on the tensor cores: for the
-	// highest throughput, with moduli of up to 4096 bits, or on Hopper with one of up to 8192.
+	// highest throughput, with moduli of up to 4096 bits, or up to 8192 on Hopper or for a square.
 	Tensor = Strategy(batch.Tensor)
 )
 

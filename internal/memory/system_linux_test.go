@@ -3,6 +3,8 @@ package memory
 import (
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,6 +35,10 @@ func TestWhatIsInUseCountsAgainstAContainersLimit(t *testing.T) {
 
 // The limit would stay with the process, so this runs in one of its own.
 func TestUnderACapOnAddressSpace(t *testing.T) {
+	build, _ := debug.ReadBuildInfo()
+	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector maps memory of its own")
+	}
 	if os.Getenv("CAPPED") == "" {
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), "CAPPED=1", "MALLOC_ARENA_MAX=1")
