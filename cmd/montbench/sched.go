@@ -137,7 +137,7 @@ func (s *schedSuite) cell(ctx context.Context, k *kernels.TaskKernel, d distribu
 	}
 }
 
-func (s *schedSuite) timed(ctx context.Context, row report.Row, tasks *gpu.Squarings, plan sched.Plan) report.Row {
+func (s *schedSuite) timed(ctx context.Context, row report.Row, tasks *gpu.Squarings, plan sched.Settings) report.Row {
 	var total time.Duration
 	row.Device, row.Kernel, row.Estimate = "GPU", settingsOf(plan), plan.Time
 	s.announce(row)
@@ -164,7 +164,7 @@ func (s *schedSuite) timed(ctx context.Context, row report.Row, tasks *gpu.Squar
 	return row
 }
 
-func settingsOf(p sched.Plan) string {
+func settingsOf(p sched.Settings) string {
 	switch p.Schedule {
 	case sched.Strided:
 		return fmt.Sprintf("%d workers", p.Workers)

@@ -63,7 +63,7 @@ func (s *Squarings) Wrong(task int) bool {
 // RunSquarings runs the tasks on the first GPU by a plan, as one chunk if they have up to
 // 256 MiB. It returns the time from the first launch to the end of the last, by the GPU's clock.
 // Nothing else may run on the back end meanwhile.
-func (b *Backend) RunSquarings(ctx context.Context, s *Squarings, plan sched.Plan) (time.Duration, error) {
+func (b *Backend) RunSquarings(ctx context.Context, s *Squarings, plan sched.Settings) (time.Duration, error) {
 	t := tasks{family: squaringsFamily, kernel: s.Kernel, set: s, chunkBytes: 256 << 20, plan: &plan}
 	first := b.catalogs[0].Card
 	if _, err := t.ready(ctx, first); err != nil {

@@ -93,7 +93,7 @@ func (c *taskChunk) Enqueue(q *card.Queue) {
 	})
 }
 
-func (c *taskChunk) launchPass(q *card.Queue, plan sched.Plan, pass, pending int) {
+func (c *taskChunk) launchPass(q *card.Queue, plan sched.Settings, pass, pending int) {
 	if pass > 0 {
 		q.Zero(c.counters.Ptr(), countersBytes)
 	}

@@ -54,7 +54,7 @@ type tasks struct {
 	// chunkBytes bounds the records of a chunk.
 	chunkBytes int
 	// plan, if not nil, takes the place of the model's pick.
-	plan *sched.Plan
+	plan *sched.Settings
 	// unfinished is how many tasks of a chunk may be unpacked before they are done.
 	unfinished int
 }

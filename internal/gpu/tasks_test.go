@@ -56,7 +56,7 @@ func underEverySchedule(t *testing.T, b *Backend, f *taskFamily, k *kernels.Task
 	for _, clock := range []int{first.ClockKHz, max(1, slow)} {
 		first.ClockKHz = clock
 		width, block := 32/k.Lanes, k.Threads/k.Lanes
-		for _, plan := range []sched.Plan{
+		for _, plan := range []sched.Settings{
 			{Schedule: sched.Static, Refill: width, Round: math.MaxInt32, Slice: block + 1},
 			{Schedule: sched.Strided, Refill: 1, Workers: block},
 			{Schedule: sched.Queue, Refill: max(1, width/8), Workers: block},

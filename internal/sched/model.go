@@ -58,11 +58,11 @@ func (m Model) meanSteps(end float64, points int, busy func(t float64) float64) 
 }
 
 // rounds plans Rounds, and Static, whose rounds are as long as a launch may be.
-func (m Model) rounds(s Schedule, l Lengths, n, round int) Plan {
+func (m Model) rounds(s Schedule, l Lengths, n, round int) Settings {
 	full := m.resident()
 	steps := float64(m.stepsInLaunch(full))
 	waves := max(1, math.Floor(steps/max(1, m.meanSteps(min(float64(round), steps, l.longest), finePoints, l.above))))
-	plan := Plan{Schedule: s, Refill: m.Width, Round: round, Slice: int(min(waves*full*float64(m.Width), math.MaxInt32))}
+	plan := Settings{Schedule: s, Refill: m.Width, Round: round, Slice: int(min(waves*full*float64(m.Width), math.MaxInt32))}
 
 	total := firstLaunch - nextLaunch
 	for at := 0.0; at == 0 || float64(n)*l.above(at) >= 0.5; {
@@ -83,7 +83,7 @@ func (m Model) rounds(s Schedule, l Lengths, n, round int) Plan {
 }
 
 // strided plans Strided. A worker runs for the sum of the lengths of its tasks.
-func (m Model) strided(l Lengths, n, workers int) Plan {
+func (m Model) strided(l Lengths, n, workers int) Settings {
 	warps := m.warpsOf(float64(workers))
 	each, longer := math.Modf(float64(n) / float64(workers))
 	most := each + math.Ceil(longer)
@@ -95,12 +95,12 @@ func (m Model) strided(l Lengths, n, workers int) Plan {
 	// Otherwise it pays for a switch whenever one task ends.
 	switches := 1 + (float64(n)/float64(workers)-1)*max(1, l.spread()*min(float64(m.Width), l.mean))
 	total := firstLaunch + steps*m.mixed(l, n, workers) + switches*m.Switch*m.step(warps)
-	return Plan{Schedule: Strided, Workers: workers, Refill: 1, Time: duration(total)}
+	return Settings{Schedule: Strided, Workers: workers, Refill: 1, Time: duration(total)}
 }
 
 // queue plans Queue. Until the tasks run out, every worker is busy or waiting for a refill.
-func (m Model) queue(l Lengths, n, workers int) Plan {
-	plan := Plan{Schedule: Queue, Workers: workers}
+func (m Model) queue(l Lengths, n, workers int) Settings {
+	plan := Settings{Schedule: Queue, Workers: workers}
 	warps := m.warpsOf(float64(workers))
 	width := float64(m.Width)
 	cost := math.Inf(1) // of a task, in steps of a warp

@@ -45,8 +45,8 @@ type Model struct {
 	StepsPerLaunch func(step time.Duration) int
 }
 
-// Plan is a schedule with its settings.
-type Plan struct {
+// Settings is a schedule, with how it is to be run.
+type Settings struct {
 	Schedule Schedule
 	// Workers is how many workers Strided and Queue use.
 	Workers int
@@ -59,8 +59,8 @@ type Plan struct {
 }
 
 // Pick returns the plan that is predicted to be quickest for n tasks.
-func (m Model) Pick(lengths Lengths, n int) Plan {
-	var plans []Plan
+func (m Model) Pick(lengths Lengths, n int) Settings {
+	var plans []Settings
 	for _, s := range All {
 		// With a worker for each task, Strided and Queue are Static.
 		if plan := m.Plan(s, lengths, n); plan.Workers != n {
@@ -71,8 +71,8 @@ func (m Model) Pick(lengths Lengths, n int) Plan {
 }
 
 // Plan returns the best settings of one schedule for n tasks.
-func (m Model) Plan(s Schedule, lengths Lengths, n int) Plan {
-	var plans []Plan
+func (m Model) Plan(s Schedule, lengths Lengths, n int) Settings {
+	var plans []Settings
 	switch s {
 	case Static:
 		plans = append(plans, m.rounds(Static, lengths, n, math.MaxInt32))
@@ -95,8 +95,8 @@ func (m Model) Plan(s Schedule, lengths Lengths, n int) Plan {
 }
 
 // quickest returns the plan with the least time, and the first of them in a tie.
-func quickest(plans []Plan) Plan {
-	return slices.MinFunc(plans, func(a, b Plan) int { return cmp.Compare(a.Time, b.Time) })
+func quickest(plans []Settings) Settings {
+	return slices.MinFunc(plans, func(a, b Settings) int { return cmp.Compare(a.Time, b.Time) })
 }
 
 // Launch is the shape of one run of the kernel.
@@ -106,7 +106,7 @@ type Launch struct {
 }
 
 // Launch returns the next launch of a pass over `pending` tasks, of which `left` have not been launched in this pass.
-func (m Model) Launch(p Plan, pending, left int) Launch {
+func (m Model) Launch(p Settings, pending, left int) Launch {
 	if p.Schedule == Strided || p.Schedule == Queue {
 		workers := min(p.Workers, left)
 		return Launch{left, workers, m.stepsInLaunch(m.warpsOf(float64(workers)))}
