@@ -3,8 +3,6 @@ package memory
 import (
 	"os"
 	"os/exec"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 func TestWhatIsInUseCountsAgainstAContainersLimit(t *testing.T) {
@@ -35,10 +34,7 @@ func TestWhatIsInUseCountsAgainstAContainersLimit(t *testing.T) {
 
 // The limit would stay with the process, so this runs in one of its own.
 func TestUnderACapOnAddressSpace(t *testing.T) {
-	build, _ := debug.ReadBuildInfo()
-	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector maps memory of its own")
-	}
+	need.NoRaceDetector(t)
 	if os.Getenv("CAPPED") == "" {
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), "CAPPED=1", "MALLOC_ARENA_MAX=1")

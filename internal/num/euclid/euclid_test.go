@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/internal/num/nat/nattest"
+	"github.com/montgpu/montgpu/internal/testkit/need"
 )
 
 func requireAgreement(t *testing.T, s *Solver, x, m *big.Int) {
@@ -72,6 +73,7 @@ func TestQuotientsOfEveryLength(t *testing.T) {
 }
 
 func TestASolverKeepsItsMemory(t *testing.T) {
+	need.NoRaceDetector(t)
 	var s Solver
 	var z big.Int
 	x, m := new(big.Int).Exp(big.NewInt(3), big.NewInt(1200), nil), new(big.Int).Exp(big.NewInt(5), big.NewInt(880), nil)

@@ -3,6 +3,7 @@ package need
 
 import (
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,4 +20,13 @@ func Or(t testing.TB, feature string, missing error) {
 		t.Fatalf("MONTGPU_REQUIRE asks for %s: %v", feature, missing)
 	}
 	t.Skipf("needs %s: %v", feature, missing)
+}
+
+// NoRaceDetector skips a test of memory under the race detector, which allocates and maps some of its own.
+func NoRaceDetector(t testing.TB) {
+	t.Helper()
+	build, _ := debug.ReadBuildInfo()
+	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector uses memory of its own")
+	}
 }
