@@ -1,13 +1,17 @@
 package kernels
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/montgpu/montgpu/internal/round"
+)
 
 // fine works on words, and shares each `group` tiles of a product among `splits` of its warps.
 func fine(bits, group, splits, warps int) *Kernel {
 	// The size of fine/on_words.cu's Workspace, which asserts it.
 	const padding = 80
 	words := bits / 32
-	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*ceilDiv(2*words, 64)+36))
+	shared := 4 * (11*words + 12*padding + 2 + 2*splits*(64*round.DivUp(2*words, 64)+36))
 	return &Kernel{Family: Fine, Bits: bits, Items: 1, Alone: warps > 8 || bits > 4096, Module: Module{
 		Name: fmt.Sprintf("fine-%d", bits), Source: "fine/on_words.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
 		Flags: fmt.Sprintf("BITS=%d GROUP=%d SPLITS=%d WARPS=%d HELD=%d SHARED=%d", bits, group, splits, warps, flag(bits <= 8192), shared),
@@ -33,15 +37,15 @@ func cluster(bits, blocks int) *Kernel {
 
 func onResidues(name string, bits, cluster int, split bool, blocks, parked int) *Kernel {
 	primes := finePrimes(bits)
-	warps := ceilDiv(primes, 15*cluster) * (1 + flag(split))
+	warps := round.DivUp(primes, 15*cluster) * (1 + flag(split))
 
 	// The size of fine/item/item.cu's Workspace, which asserts that it is enough.
-	chunks, mail := ceilDiv(primes, 16), 0
+	chunks, mail := round.DivUp(primes, 16), 0
 	if cluster > 1 {
 		chunks, mail = cluster*warps/2, 32*warps+4
 	}
 	words := 64*(chunks|1) + 24 + mail + 16*warps*(16*chunks+1) + 4*primes + 3*(bits/32+1) + 32*(bits/1024+1)
-	shared := 16 * ceilDiv(words, 4)
+	shared := 16 * round.DivUp(words, 4)
 	return &Kernel{Family: Fine, Bits: bits, Items: 1, Residues: primes, Cluster: cluster, Split: split, Module: Module{
 		Name: fmt.Sprintf("fine-%d-%s", bits, name), Source: "fine/item/item.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
 		Flags: fmt.Sprintf("BITS=%d PRIMES=%d CLUSTER=%d SPLIT=%d BLOCKS=%d PARKED=%d SHARED=%d", bits, primes, cluster, flag(split), blocks, parked, shared),
@@ -49,7 +53,7 @@ func onResidues(name string, bits, cluster int, split bool, blocks, parked int) 
 }
 
 // finePrimes returns the primes in a base, by the length of a value's modulus. The kernels assert that they are enough.
-func finePrimes(bits int) int { return ceilDiv(bits+13, 30) }
+func finePrimes(bits int) int { return round.DivUp(bits+13, 30) }
 
 // tile has so many warps for each base, with so many slots each, and registers for at least so many blocks on a multiprocessor.
 func tile(bits, warps, slots, blocks int) *Kernel {
@@ -69,11 +73,11 @@ func tileOf(values int, name string, bits, warps, slots, blocks int) *Kernel {
 	if square {
 		moduli = 1
 	}
-	tileBytes := 8 * ceilDiv(slots, 8) * threads
+	tileBytes := 8 * round.DivUp(slots, 8) * threads
 
 	// The size of fine/tile/block.cuh's Workspace, which asserts it.
-	aligned := func(bytes int) int { return 16 * ceilDiv(bytes, 16) }
-	digits := 4 * (tileValues*4*(ceilDiv(primes, 4)|1) + 12)
+	aligned := func(bytes int) int { return 16 * round.DivUp(bytes, 16) }
+	digits := 4 * (tileValues*4*(round.DivUp(primes, 4)|1) + 12)
 	numbers := 4 * (2*items*(bits/32+1) + (moduli+1)*primes + threads*(bits/1024+1))
 	cofactors := 8 * primes * (primes | 1)
 	shared := aligned(72*primes) + tiles*tileBytes + aligned(max(cofactors, tiles*(2*digits+tileBytes)+numbers))

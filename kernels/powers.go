@@ -8,7 +8,7 @@ var Powers = powers()
 func powers() map[*Kernel]*Module {
 	modules := map[*Kernel]*Module{}
 	for _, k := range All {
-		if k.Family == Tensor && k.Folded && !k.Square {
+		if k.Family == Tensor && k.Folded && !k.Square && !k.Narrow {
 			m := k.Module
 			m.Name = strings.NewReplacer("tensor", "powers", "-folded", "").Replace(k.Name)
 			m.Flags, _, _ = strings.Cut(k.Flags, " RING=")

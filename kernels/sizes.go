@@ -46,6 +46,8 @@ type Kernel struct {
 
 	// Folded says that a Tensor kernel's matrices are made for one modulus.
 	Folded bool
+	// Narrow says that its residues have three bytes, and not four.
+	Narrow bool
 	// Chunk, unless it is 0, says that they pass through a ring in shared memory, in parts of so many groups.
 	// Copied says that the whole block copies each part instead. With neither they stay there.
 	Chunk  int
@@ -53,7 +55,7 @@ type Kernel struct {
 }
 
 // All lists the kernels. Within a family they are in order of size. Among those of one size the
-// first that can serve is the best, except that the cost model picks among Fine's.
+// first that can serve is the best, except that the cost model picks among Fine's, and between narrow residues and wide ones.
 var All = []*Kernel{
 	lanes(256, 1, 8), lanes(512, 1, 8), lanes(768, 1, 6), lanes(1024, 1, 4),
 	coarse(1536), coarse(2048), coarse(2560), coarse(3072), coarse(3584), coarse(4096), coarse(6144), coarse(8192),
@@ -82,10 +84,12 @@ var All = []*Kernel{
 	tensor(1024, foldedMMA, 16, 5), tensor(1024, mma, 8, 10),
 	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8),
 	tensor(1536, foldedMMA, 8, 8), tensor(1536, mma, 8, 8),
-	tensor(2048, square, 16, 5), tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10),
+	tensor(2048, square, 16, 5), narrow(tensor(2048, folded, 12, 6), false),
+	tensor(2048, folded, 12, 6), tensor(2048, wgmma, 8, 10),
 	tensor(2048, squareMMA, 16, 5), tensor(2048, foldedMMA, 8, 6), tensor(2048, mma, 8, 6),
 	tensor(3072, square, 12, 8), tensor(3072, folded, 8, 9), tensor(3072, wgmma, 8, 7),
 	tensor(3072, squareMMA, 8, 8), tensor(3072, foldedMMA, 8, 6), tensor(3072, mma, 8, 6),
+	narrow(tensor(4096, square, 12, 6), true),
 	tensor(4096, square, 12, 6), spilling(4096, folded, 8, 9, 9), tensor(4096, wgmma, 8, 6),
 	tensor(4096, squareMMA, 8, 6), tensor(4096, foldedMMA, 8, 4), tensor(4096, mma, 8, 4),
 	tensor(6144, square, 8, 9), spilling(6144, folded, 8, 9, 7), spilling(6144, wgmma, 8, 9, 7),
@@ -94,11 +98,15 @@ var All = []*Kernel{
 	tensor(8192, squareMMA, 8, 4),
 }
 
-// Convert is the module of convert.cu, which serves every kernel that has residues.
-var Convert = listed(&Module{
-	Name: "convert", Source: "tensor/convert.cu", Capability: 80, Threads: 128, Shared: convertShared,
-	Flags: fmt.Sprintf("THREADS=128 SHARED=%d", convertShared),
-})
+// Convert is the module of convert.cu that serves Tensor's kernels on residues of four bytes, and convertNarrow that for three.
+var Convert, convertNarrow = convert("convert", 4), convert("convert-narrow", 3)
+
+func convert(name string, residueBytes int) *Module {
+	return listed(&Module{
+		Name: name, Source: "tensor/convert.cu", Capability: 80, Threads: 128, Shared: convertShared,
+		Flags: fmt.Sprintf("THREADS=128 SHARED=%d RESIDUE_BYTES=%d", convertShared, residueBytes),
+	})
+}
 
 // convertShared is the size of four of convert.cu's Workspaces, which it asserts.
 const convertShared = 4 * 3520
@@ -122,8 +130,6 @@ func coarse(bits int) *Kernel {
 		Flags: fmt.Sprintf("BITS=%d THREADS=%d BLOCKS=%d", bits, threads, blocks),
 	}}
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func flag(b bool) int {
 	if b {

@@ -3,6 +3,8 @@ package kernels
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/montgpu/montgpu/internal/round"
 )
 
 // variant says which moduli a Tensor kernel serves, and how it reaches the tensor cores.
@@ -29,6 +31,15 @@ var primesFor = map[int]int{512: 20, 1024: 36, 1536: 56, 2048: 72, 3072: 104, 40
 // tensor has blocks of so many warps, and takes its matrices in parts of `chunk` groups.
 func tensor(bits int, v variant, warps, chunk int) *Kernel { return spilling(bits, v, warps, chunk, 0) }
 
+// narrow gives a kernel four primes of three bytes for every three of four bytes. Its warpgroups may take turns on the tensor cores.
+func narrow(k *Kernel, turns bool) *Kernel {
+	k.Name += "-narrow"
+	k.Narrow, k.Residues = true, k.Residues/3*4
+	k.Flags += fmt.Sprint(" NARROW=1 TURNS=", flag(turns))
+	k.Shared += 2 * 12 * k.Residues
+	return k
+}
+
 // spilling also keeps one base in shared memory, and takes a part in slices of so many pairs, unless that is 0.
 func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 	k := onPrimes(primesFor[bits/(1+flag(v.square))], bits, v, warps, chunk, slice)
@@ -51,7 +62,7 @@ func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 	}
 
 	// These are the sizes in feed.cuh and extension.cuh. accumulator.cuh asserts their total.
-	groups, pairs, spill := primes/4, ceilDiv(primes, 8), flag(slice > 0)
+	groups, pairs, spill := primes/4, round.DivUp(primes, 8), flag(slice > 0)
 	slice = cmp.Or(slice, pairs)
 	k.Shared = 16*rows*primes + spill*k.Threads*groups*8
 	stages := 0
@@ -75,6 +86,14 @@ func onPrimes(primes, bits int, v variant, warps, chunk, slice int) *Kernel {
 
 // Repairs is how many items of a chunk with secret moduli are done again, in case one of Tensor's primes divides them.
 const Repairs = 4
+
+// Converter returns the module of convert.cu for a Tensor kernel's residues.
+func (k *Kernel) Converter() *Module {
+	if k.Narrow {
+		return convertNarrow
+	}
+	return Convert
+}
 
 // Needs returns the modules that the kernel cannot run without, itself among them.
 func (k *Kernel) Needs() []*Module {

@@ -54,6 +54,8 @@ var families = []family{
 	{module: "tensor-3072-folded", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-4096-folded", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-2048-square", strategy: montgomery.Tensor, work: onMultiplier},
+	{module: "tensor-2048-folded-narrow", strategy: montgomery.Tensor, work: onMultiplier},
+	{module: "tensor-4096-square-narrow", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-6144-square", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-512-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
 	{module: "tensor-1536-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
@@ -157,7 +159,7 @@ var (
 // switches has the build flags that select code, each with the value above which it does. The others set sizes.
 var switches = map[string]int{
 	"LANES": 1, "GROUP": 1, "HELD": 0, "PARKED": 0, "SPLIT": 0, "CLUSTER": 1,
-	"WGMMA": 0, "FOLDED": 0, "SQUARE": 0, "STAGES": 0, "SPILL": 0,
+	"WGMMA": 0, "FOLDED": 0, "SQUARE": 0, "STAGES": 0, "SPILL": 0, "NARROW": 0,
 }
 
 // variantOf returns a module's source, with the switches that are on.

@@ -23,8 +23,8 @@ func TestAutoPicksAKernelForEachSizeOfBatch(t *testing.T) {
 		1024:  "fine-2048-tile",
 		2113:  "fine-2048-tile and fine-2048-rns",
 		8448:  "tensor-2048-folded",
-		25345: "tensor-2048-folded and fine-2048-rns",
-		26344: "tensor-2048-folded and fine-2048-tile",
+		25345: "tensor-2048-folded-narrow and fine-2048-rns",
+		26344: "tensor-2048-folded-narrow and fine-2048-tile",
 	} {
 		plan, err := e.Plan(montgomery.Shape{Count: count, ModulusBits: 2048, ExponentBits: 2048, OneModulus: true})
 		require.NoError(t, err)
@@ -55,7 +55,7 @@ func TestOneItemMoreNeverCostsMoreThanOneAlone(t *testing.T) {
 
 func TestAForcedStrategySplitsOnlyBetweenItsOwnKernels(t *testing.T) {
 	for strategy, want := range map[montgomery.Strategy]string{
-		montgomery.Tensor: "tensor-2048-folded",
+		montgomery.Tensor: "tensor-2048-folded-narrow",
 		montgomery.Fine:   "fine-2048-tile and fine-2048-rns",
 	} {
 		plan, err := fullSizedHopper(t, strategy).Plan(montgomery.Shape{Count: 25345, ModulusBits: 2048, ExponentBits: 2048, OneModulus: true})

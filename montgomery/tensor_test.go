@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,7 +56,11 @@ func onHopper(t *testing.T, emulated int, onGPU []int, test func(*testing.T, ten
 
 func (c tensorCase) requireRan(t *testing.T, variant string) {
 	t.Helper()
-	require.Contains(t, c.recorder.Take(), fmt.Sprintf("tensor-%d-%s", c.bits, variant))
+	ran := c.recorder.Take()
+	for i, name := range ran {
+		ran[i] = strings.TrimSuffix(name, "-narrow")
+	}
+	require.Contains(t, ran, fmt.Sprintf("tensor-%d-%s", c.bits, variant))
 }
 
 // hardModuli returns odd numbers of up to so many bits: a random one, all ones, the shortest

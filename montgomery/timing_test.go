@@ -1,6 +1,7 @@
 package montgomery_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -46,25 +47,36 @@ func TestWelch(t *testing.T) {
 
 var timedOps = map[batch.Op]string{batch.ModExp: "ModExp", batch.ModExpSecret: "ModExpSecret"}
 
-// BenchmarkFixedAgainstRandom looks for a difference in time between the sparsest
-// 1024-bit operands and random ones, in an order drawn at random. A t beyond
-// ±4.5 shows one. ModExp is there to show that the method can.
+// BenchmarkFixedAgainstRandom looks for a difference in time between the sparsest operands and random ones, in an order
+// drawn at random. A t beyond ±4.5 shows one. ModExp is there to show that the method can. The larger counts fill an H100,
+// and the largest does so three times in a row.
+//
+// A full card's clock follows its power, and so its data. The count of clocks tells that from a difference in the work.
 func BenchmarkFixedAgainstRandom(b *testing.B) {
 	needGPU(b)
 	for _, c := range []struct {
 		op       batch.Op
 		strategy montgomery.Strategy
+		bits     int
+		counts   []int
 	}{
-		{batch.ModExpSecret, montgomery.Coarse}, {batch.ModExpSecret, montgomery.Warp}, {batch.ModExpSecret, montgomery.Fine},
-		{batch.ModExpSecret, montgomery.Tensor}, {batch.ModExp, montgomery.Tensor},
+		{batch.ModExpSecret, montgomery.Coarse, 1024, []int{192, 25344}},
+		{batch.ModExpSecret, montgomery.Warp, 1024, []int{192, 25344}},
+		{batch.ModExpSecret, montgomery.Fine, 1024, []int{1, 192, 4224}},
+		{batch.ModExpSecret, montgomery.Tensor, 1024, []int{192, 25344}},
+		{batch.ModExpSecret, montgomery.Tensor, 2048, []int{25344, 76032}},
+		{batch.ModExp, montgomery.Tensor, 1024, []int{192, 25344}},
 	} {
-		e := openOn(b, device.CUDA{}, onCUDA(c.strategy))
-		counts := []int{192, 25344}
-		if c.strategy == montgomery.Fine {
-			counts = []int{1, 192}
+		counter := &clockCounter{Driver: device.CUDA{}}
+		e := openOn(b, counter, onCUDA(c.strategy))
+		kernel := c.strategy.String()
+		if c.bits != 1024 {
+			kernel = fmt.Sprint(kernel, "-", c.bits)
 		}
-		for _, count := range counts {
-			b.Run(fmt.Sprintf("%s/%v/%d", timedOps[c.op], c.strategy, count), func(b *testing.B) { fixedAgainstRandom(b, e, c.op, count) })
+		for _, count := range c.counts {
+			b.Run(fmt.Sprintf("%s/%s/%d", timedOps[c.op], kernel, count), func(b *testing.B) {
+				fixedAgainstRandom(b, e, counter, c.op, c.bits/8, count)
+			})
 		}
 	}
 }
@@ -77,27 +89,27 @@ func BenchmarkFixedAgainstRandomOnCPU(b *testing.B) {
 		defer e.Close()
 		for _, op := range []batch.Op{batch.ModExpSecret, batch.ModExp} {
 			for _, count := range []int{1, 8} {
-				b.Run(fmt.Sprintf("%s/%d", timedOps[op], count), func(b *testing.B) { fixedAgainstRandom(b, e, op, count) })
+				b.Run(fmt.Sprintf("%s/%d", timedOps[op], count), func(b *testing.B) { fixedAgainstRandom(b, e, &clockCounter{}, op, 128, count) })
 			}
 		}
 	})
 }
 
-func fixedAgainstRandom(b *testing.B, e *montgomery.Engine, op batch.Op, count int) {
-	const width = 128
+func fixedAgainstRandom(b *testing.B, e *montgomery.Engine, counter *clockCounter, op batch.Op, width, count int) {
 	o, dst := operands{filled(0, count, width), filled(0, count, width), filled(0, 1, width)}, filled(0, count, width)
 	call := map[batch.Op]func() error{
 		batch.ModExp:       func() error { return e.ModExpPacked(b.Context(), dst, o.x, o.y, o.m) },
 		batch.ModExpSecret: func() error { return e.ModExpSecret(b.Context(), dst, o.x, o.y, o.m) },
 	}[op]
 	order, pool := rand.New(rand.NewPCG(1, 1)), noise(1, 2*count+1, width).Data
-	var onGPU, onHost timings
+	var onGPU, onHost, clocks timings
 	sample := func() {
 		// Both classes are made by the same instructions, which leave the caches alike.
 		class := order.IntN(2)
 		for _, p := range []montgomery.Packed{o.x, o.y, o.m} {
-			for i, random := range pool[order.IntN(count*width):][:len(p.Data)] {
-				p.Data[i] = random & byte(-class)
+			random := pool[order.IntN(count*width):]
+			for i := 0; i < len(p.Data); i += 8 {
+				binary.NativeEndian.PutUint64(p.Data[i:], binary.NativeEndian.Uint64(random[i:])&uint64(-class))
 			}
 			for i := range p.Len() {
 				p.At(i)[0] |= 0x80
@@ -108,14 +120,21 @@ func fixedAgainstRandom(b *testing.B, e *montgomery.Engine, op batch.Op, count i
 		require.NoError(b, call())
 		onHost[class] = append(onHost[class], time.Since(start).Seconds())
 		onGPU[class] = append(onGPU[class], (e.Stats().KernelTime - before).Seconds())
+		clocks[class] = append(clocks[class], counter.take())
 	}
 	sample()
-	onGPU, onHost = timings{}, timings{}
+	onGPU, onHost, clocks = timings{}, timings{}, timings{}
 	for b.Loop() {
 		sample()
 	}
 	if min(len(onGPU[0]), len(onGPU[1])) < 10 {
 		b.Skip("too few calls: raise -benchtime")
+	}
+	if slices.Max(clocks[1]) > 0 {
+		statistic, difference := clocks.welch()
+		b.ReportMetric(statistic, "t-clocks")
+		b.ReportMetric(difference, "clocks-apart")
+		b.ReportMetric(slices.Min(clocks[1]), "clocks")
 	}
 	for name, t := range map[string]timings{"kernels": onGPU, "call": onHost} {
 		if slices.Max(t[1]) == 0 {

@@ -13,8 +13,8 @@ import (
 )
 
 // leastKernelTime returns the time of a batch's kernels in the quickest of a few runs.
-func leastKernelTime(b *testing.B, k *mult.Kernel, p powers) time.Duration {
-	g, least := p.group(k), time.Hour
+func leastKernelTime(b *testing.B, k *mult.Kernel, g *batch.Group) time.Duration {
+	least := time.Hour
 	for range 4 {
 		before := k.Card.Stats().KernelTime
 		runGroupOn(b, k, g)
@@ -36,8 +36,8 @@ func BenchmarkMultiplication(b *testing.B) {
 			for _, count := range []int{1, loaded.Wave()} {
 				b.Run(fmt.Sprint(count), func(b *testing.B) {
 					measure := func(op batch.Op, expBits int) (time, multiplications float64) {
-						shape := batch.Shape{Op: op, Count: count, ExpBits: expBits}
-						return clocks(leastKernelTime(b, k, randomPowers(k, op, count, 1, expBits))), float64(k.LadderMultiplications(shape))
+						g := randomPowers(k, op, count, 1, expBits).group(k)
+						return clocks(leastKernelTime(b, k, g)), float64(k.LadderMultiplications(g.Shape))
 					}
 					shortTime, few := measure(batch.ModExp, short)
 					longTime, many := measure(batch.ModExp, long)

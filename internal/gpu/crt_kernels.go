@@ -13,7 +13,7 @@ import (
 
 // crtKernels are those of kernels/operations/crt.cu.
 type crtKernels struct {
-	combine, combineInBlock, confirm card.Kernel
+	combine, combineInBlock, confirm card.Function
 	// few is the most items for which combineInBlock is the quicker.
 	few int
 }
@@ -21,9 +21,9 @@ type crtKernels struct {
 func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
 	load := func(l *card.Loader) crtKernels {
 		return crtKernels{
-			combine:        l.Kernel(kernels.CRT, "combine").WithoutShared(),
-			combineInBlock: l.Kernel(kernels.CRT, "combineInBlock"),
-			confirm:        l.Kernel(kernels.CRT, "confirm").WithoutShared(),
+			combine:        l.Function(kernels.CRT, "combine").WithoutShared(),
+			combineInBlock: l.Function(kernels.CRT, "combineInBlock"),
+			confirm:        l.Function(kernels.CRT, "confirm").WithoutShared(),
 			few:            8 * c.Multiprocessors,
 		}
 	}

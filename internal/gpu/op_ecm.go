@@ -88,7 +88,7 @@ type curveKernel struct {
 	products float64
 
 	// These are set once it is loaded. Only residues need the last two.
-	ladder, follow, gather, encode, decode card.Kernel
+	ladder, follow, gather, encode, decode card.Function
 }
 
 func chooseCurveKernel(c *card.Card, family []*kernels.Kernel, bits int) (*curveKernel, error) {
@@ -110,12 +110,12 @@ func (k *curveKernel) ready(ctx context.Context) (*curveKernel, error) {
 }
 
 func (k curveKernel) load(l *card.Loader) *curveKernel {
-	k.ladder = l.Kernel(&k.Module, "ladder")
-	k.follow = l.Kernel(&k.Module, "follow")
-	k.gather = l.Kernel(&k.Module, "gather")
+	k.ladder = l.Function(&k.Module, "ladder")
+	k.follow = l.Function(&k.Module, "follow")
+	k.gather = l.Function(&k.Module, "gather")
 	if k.Residues > 0 {
-		k.encode = l.Kernel(kernels.Convert, "encodeValues")
-		k.decode = l.Kernel(kernels.Convert, "decode")
+		k.encode = l.Function(kernels.Convert, "encodeValues")
+		k.decode = l.Function(kernels.Convert, "decode")
 	}
 	return &k
 }
@@ -152,7 +152,7 @@ func (k *curveKernel) unit() int {
 func (k *curveKernel) constantBytes() int {
 	const alignment = 256 // as if each had a region of its own
 	if k.Residues > 0 {
-		return round.Up(k.system().Layout().End, alignment)
+		return round.Up(k.system().Offsets().End, alignment)
 	}
 	return k.Width()
 }

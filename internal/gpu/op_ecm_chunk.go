@@ -229,7 +229,7 @@ func (c *curveChunk) timeOf(rounds int) time.Duration {
 }
 
 // launch queues a kernel that does so many rounds.
-func (c *curveChunk) launch(q *card.Queue, k card.Kernel, rounds int, args ...uint64) {
+func (c *curveChunk) launch(q *card.Queue, k card.Function, rounds int, args ...uint64) {
 	common := []uint64{c.constants.Arg(), c.curves.Arg(), c.states.Arg(), c.scratch.Arg(), uint64(c.places), uint64(c.stride)}
 	q.Launch(k, c.grid, c.timeOf(rounds), append(common, args...)...)
 }
@@ -256,7 +256,7 @@ func (c *curveChunk) decodeStates(q *card.Queue) {
 	for i, g := range c.groups {
 		tables, numbers, states := c.regionsOf(i)
 		values := ecm.StateSlots * len(g.curves)
-		modulus, radix := c.moduli.From(i*c.Width()), tables.From(c.system().Layout().Radix)
+		modulus, radix := c.moduli.From(i*c.Width()), tables.From(c.system().Offsets().Radix)
 		q.Launch(c.decode, c.decode.Covering(warp*values), 0,
 			numbers.Arg(), states.Arg(), none, modulus.Arg(), none, tables.Arg(), radix.Arg(),
 			uint64(values), 0, 1, 1, uint64(c.Bits/32), uint64(c.Residues))

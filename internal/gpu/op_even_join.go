@@ -17,14 +17,14 @@ import (
 // joiner is the kernel of kernels/operations/even.cu, for a shape in which no modulus has more factors of two than `twos`.
 type joiner struct {
 	card   *card.Card
-	kernel card.Kernel
+	kernel card.Function
 	shape  batch.Shape
 	twos   int
 }
 
-func readyJoin(ctx context.Context, c *card.Card) (card.Kernel, error) {
-	load := func(l *card.Loader) card.Kernel { return l.Kernel(kernels.Even, "join") }
-	return card.SetUp(ctx, c, kernels.Even, load, func(k card.Kernel) (bool, error) {
+func readyJoin(ctx context.Context, c *card.Card) (card.Function, error) {
+	load := func(l *card.Loader) card.Function { return l.Function(kernels.Even, "join") }
+	return card.SetUp(ctx, c, kernels.Even, load, func(k card.Function) (bool, error) {
 		test := newJoinTest(c, k)
 		err := runOn(c, test, []int{0}, card.Public)
 		return test.passed, err
@@ -93,7 +93,7 @@ type joinTest struct {
 	passed  bool
 }
 
-func newJoinTest(c *card.Card, k card.Kernel) *joinTest {
+func newJoinTest(c *card.Card, k card.Function) *joinTest {
 	const twos = 1100
 	return &joinTest{
 		joiner: joiner{c, k, batch.Shape{Op: batch.ModExp}, twos},

@@ -42,16 +42,16 @@ func (b *Backend) GCDOffer(g *batch.Group) engine.Offer {
 }
 
 // gcdKernels are those of kernels/operations/gcd.cu.
-type gcdKernels map[batch.Op]card.Kernel
+type gcdKernels map[batch.Op]card.Function
 
 var roundClocks = map[batch.Op]float64{batch.GCD: cost.GCDRound, batch.Jacobi: cost.JacobiRound, batch.ModInverse: cost.InverseRound}
 
 func readyGCD(ctx context.Context, c *card.Card) (gcdKernels, error) {
 	load := func(l *card.Loader) gcdKernels {
 		return gcdKernels{
-			batch.GCD:        l.Kernel(kernels.GCD, "gcd"),
-			batch.Jacobi:     l.Kernel(kernels.GCD, "jacobi"),
-			batch.ModInverse: l.Kernel(kernels.GCD, "inverse"),
+			batch.GCD:        l.Function(kernels.GCD, "gcd"),
+			batch.Jacobi:     l.Function(kernels.GCD, "jacobi"),
+			batch.ModInverse: l.Function(kernels.GCD, "inverse"),
 		}
 	}
 	return card.SetUp(ctx, c, kernels.GCD, load, func(k gcdKernels) (bool, error) { return k.selfTest(c) })
@@ -66,7 +66,7 @@ func (k gcdKernels) workOn(c *card.Card, g *batch.Group) card.Work {
 // gcdWork is a group on a card. An operand has `width` bytes, and an item so many lanes.
 type gcdWork struct {
 	card         *card.Card
-	kernel       card.Kernel
+	kernel       card.Function
 	group        *batch.Group
 	width, lanes int
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // paillierKernels are those of kernels/operations/paillier.cu.
-type paillierKernels struct{ divide, withhold card.Kernel }
+type paillierKernels struct{ divide, withhold card.Function }
 
 func readyPaillier(ctx context.Context, c *card.Card) (paillierKernels, error) {
 	load := func(l *card.Loader) paillierKernels {
-		return paillierKernels{divide: l.Kernel(kernels.Paillier, "divide"), withhold: l.Kernel(kernels.Paillier, "withhold")}
+		return paillierKernels{divide: l.Function(kernels.Paillier, "divide"), withhold: l.Function(kernels.Paillier, "withhold")}
 	}
 	return card.SetUp(ctx, c, kernels.Paillier, load, func(k paillierKernels) (bool, error) {
 		test := &divisionTest{paillierKernels: k}

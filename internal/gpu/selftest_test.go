@@ -48,6 +48,7 @@ func TestLargeKernelsPassTheirSelfTestsOnEmulator(t *testing.T) {
 		t.Skip("takes too long for -short")
 	}
 	for _, name := range []string{
+		"tensor-2048-folded-narrow", "tensor-4096-square-narrow",
 		"tensor-2048-folded", "tensor-3072-wgmma", "tensor-2048-mma", "tensor-3072-folded", "tensor-4096-folded", "tensor-6144-folded", "tensor-8192-folded",
 		"tensor-2048-square", "tensor-3072-square", "tensor-4096-square", "tensor-6144-square", "tensor-8192-square",
 		"fine-4096-rns", "fine-3072", "fine-8192", "fine-24576", "warp-12288",

@@ -22,7 +22,7 @@ const (
 // taskWork is one card's work on a set of tasks.
 type taskWork struct {
 	tasks
-	loaded card.Kernel
+	loaded card.Function
 	model  sched.Model
 	most   int
 }

@@ -91,9 +91,9 @@ func (t tasks) run(ctx context.Context, cards []*card.Card, items []int) (left [
 }
 
 // ready returns the kernel on a card, once it has passed its self-test.
-func (t tasks) ready(ctx context.Context, c *card.Card) (card.Kernel, error) {
-	load := func(l *card.Loader) card.Kernel { return l.Kernel(&t.kernel.Module, "run") }
-	return card.SetUp(ctx, c, &t.kernel.Module, load, func(loaded card.Kernel) (bool, error) {
+func (t tasks) ready(ctx context.Context, c *card.Card) (card.Function, error) {
+	load := func(l *card.Loader) card.Function { return l.Function(&t.kernel.Module, "run") }
+	return card.SetUp(ctx, c, &t.kernel.Module, load, func(loaded card.Function) (bool, error) {
 		set, count, right := t.family.trial(t.kernel)
 		trial := tasks{family: t.family, kernel: t.kernel, set: set, chunkBytes: chunkBytes}
 		err := runOn(c, trial.workOn(c, loaded, count), batch.Indices(count), card.Public)
@@ -102,7 +102,7 @@ func (t tasks) ready(ctx context.Context, c *card.Card) (card.Kernel, error) {
 }
 
 // workOn returns a card's work, with at most so many tasks in a chunk.
-func (t tasks) workOn(c *card.Card, loaded card.Kernel, most int) card.Work {
+func (t tasks) workOn(c *card.Card, loaded card.Function, most int) card.Work {
 	most = min(most, max(1, t.chunkBytes/t.set.recordSize()))
 	return &taskWork{tasks: t, loaded: loaded, model: t.family.model(c.Device, t.kernel), most: most}
 }

@@ -112,3 +112,25 @@ func TestSecretModuliThatShareATensorPrimeDoNotShow(t *testing.T) {
 	require.NoError(t, err)
 	assert.ElementsMatch(t, g.Items, declined, "with too many, nothing tells which they are")
 }
+
+func TestTheTraceOfNarrowResiduesDependsOnWidthsAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes too long for -short")
+	}
+	t.Parallel()
+	driver := emulator.New(t, emulator.Hopper())
+	driver.Trace = true
+	k := named(openFirst(t, driver), "tensor-2048-folded-narrow")
+	batches := hardPowers(k, batch.ModExpSecret, 2, 1, 3)[:3]
+	// This modulus is a multiple of the first primes of both bases.
+	batches[1].m = []*big.Int{big.NewInt(3_399_997 * 3_395_999)}
+	batches[0].check(t, k) // with the self-test
+	var traces [][]string
+	for _, p := range batches {
+		driver.TakeTrace()
+		p.check(t, k)
+		traces = append(traces, driver.TakeTrace())
+	}
+	require.NotEmpty(t, traces[0])
+	assert.Equal(t, [][]string{traces[0], traces[0], traces[0]}, traces)
+}

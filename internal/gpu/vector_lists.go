@@ -12,15 +12,15 @@ import (
 )
 
 // listKernels are those of kernels/operations/lists.cu.
-type listKernels struct{ widen, count, total, scan, scatter, pad, finish card.Kernel }
+type listKernels struct{ widen, count, total, scan, scatter, pad, finish card.Function }
 
 func loadListKernels(l *card.Loader) listKernels {
-	load := func(name string) card.Kernel { return l.Kernel(kernels.Lists, name) }
+	load := func(name string) card.Function { return l.Function(kernels.Lists, name) }
 	return listKernels{load("widen"), load("count"), load("total"), load("scan"), load("scatter"), load("pad"), load("finish")}
 }
 
 // launchThreads runs one of them with at least so many threads.
-func (s *Steps) launchThreads(k card.Kernel, threads int, args ...uint64) {
+func (s *Steps) launchThreads(k card.Function, threads int, args ...uint64) {
 	s.q.Launch(k, k.Covering(threads), 0, args...)
 }
 

@@ -23,7 +23,7 @@ type Machine struct {
 	card   *card.Card
 	kernel *mult.Kernel
 	// These are the functions of kernels/operations/resident.cu.
-	multiply, add, powers card.Kernel
+	multiply, add, powers card.Function
 	lists                 listKernels
 	// tensor is nil unless the card has Tensor's multiplier for tables of this size.
 	tensor *mult.PowersKernel
@@ -55,9 +55,9 @@ func readyMachine(ctx context.Context, c *mult.Catalog, k *mult.Kernel) (*Machin
 			card:     c.Card,
 			kernel:   k,
 			tensor:   c.Powers(k.Bits),
-			multiply: l.Kernel(&k.Module, "multiply"),
-			add:      l.Kernel(&k.Module, "add"),
-			powers:   l.Kernel(&k.Module, "powers"),
+			multiply: l.Function(&k.Module, "multiply"),
+			add:      l.Function(&k.Module, "add"),
+			powers:   l.Function(&k.Module, "powers"),
 			lists:    loadListKernels(l),
 		}
 	}

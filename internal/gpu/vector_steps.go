@@ -72,7 +72,7 @@ func (s *Steps) End(failure error) error {
 
 // launch runs a kernel of resident.cu for n items, each of which makes so many
 // multiplications. It adds the last two arguments, which are a range of items.
-func (s *Steps) launch(k card.Kernel, n, multiplications int, args ...uint64) error {
+func (s *Steps) launch(k card.Function, n, multiplications int, args ...uint64) error {
 	timeOf := func(n int) time.Duration { return time.Duration(max(1, multiplications)) * s.kernel.Multiplication(n) }
 	wave := s.wave()
 	if err := s.begin(n > wave || timeOf(n) > smallStepTime); err != nil {

@@ -3,7 +3,7 @@
 // An item's table has `slots` entries, of which the last is the parked one. An entry has `rows` values: two for a square modulus.
 // No branch or address depends on a number or a prime.
 //
-// Build flags: THREADS and SHARED.
+// Build flags: THREADS, SHARED, and RESIDUE_BYTES: 4, or 3 for narrow/accumulator.cuh.
 #include "columns.cuh"
 #include "rns.cuh"
 
@@ -13,10 +13,31 @@ struct Radix {
   int k;
 
   DEVICE const uint32_t* inverses() const { return words; }                      // -2^32 MB p/MA mod p
-  DEVICE const uint32_t* cofactors(int i) const { return words + (1 + i) * k; }  // MA/p for prime i, and -MA for i = k
+  DEVICE const uint32_t* reciprocals() const { return words + k; }               // 2^46/p
+  DEVICE const uint32_t* cofactors(int i) const { return words + (2 + i) * k; }  // MA/p for prime i, and -MA for i = k
 };
 
 static DEVICE int thread() { return blockIdx.x * THREADS + threadIdx.x; }
+
+static DEVICE int valueWords(int k) { return 16 * pairsOf(k * RESIDUE_BYTES / 4); }
+
+// Returns where a byte of a narrow residue lies in a value. A lane's residues run on from word to word.
+static DEVICE int narrowByte(int base, int i, int byte) {
+  int at = i / 4 * RESIDUE_BYTES + byte;
+  return 4 * residueWord(base, at / 4 * 4 + i % 4) + at % 4;
+}
+
+static DEVICE void putResidue(uint32_t* value, int base, int i, uint32_t residue) {
+  if (RESIDUE_BYTES == 4) value[residueWord(base, i)] = residue;
+  else for (int byte = 0; byte < RESIDUE_BYTES; byte++) reinterpret_cast<uint8_t*>(value)[narrowByte(base, i, byte)] = residue >> 8 * byte;
+}
+
+static DEVICE uint32_t residueInA(const uint32_t* value, int i) {
+  if (RESIDUE_BYTES == 4) return value[residueWord(0, i)];
+  uint32_t residue = 0;
+  for (int byte = 0; byte < RESIDUE_BYTES; byte++) residue |= reinterpret_cast<const uint8_t*>(value)[narrowByte(0, i, byte)] << 8 * byte;
+  return residue;
+}
 
 // Returns x/2^(32w) mod p, below p + 2.
 static DEVICE uint32_t fold(const Prime& prime, const uint32_t* x, int w) {
@@ -50,7 +71,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     encode(uint32_t* table, uint32_t* constants, const uint32_t* x, const uint32_t* y, const uint32_t* m, const uint32_t* powers,
            const Prime* primes, int count, int xStride, int yStride, int mStride, int slots, int rows, int run, int w, int k) {
   int which = thread() % (2 * k), base = which / k, i = which % k, pairs = pairsOf(k), first = thread() / (2 * k) * run;
-  int stride = rows * 16 * pairs;
+  int stride = rows * valueWords(k);
   Prime prime = primes[which];
   auto residue = [&](const uint32_t* number) { return prime.multiply(fold(prime, number, w), prime.scale); };
   uint32_t r = 0, rr = 0, constant = 0;
@@ -60,10 +81,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       r = residue(own), rr = residue(own + w);
       if (constants) constant = modulusConstant(prime, base, m + size_t(item) * mStride, w);
     }
-    uint32_t* entry = table + size_t(item) * slots * stride + residueWord(base, i);
-    entry[0] = y ? residue(y + size_t(item) * yStride) : r;
-    entry[stride] = residue(x + size_t(item) * xStride);
-    entry[stride * (slots - 1)] = rr;
+    uint32_t* entry = table + size_t(item) * slots * stride;
+    putResidue(entry, base, i, y ? residue(y + size_t(item) * yStride) : r);
+    putResidue(entry + stride, base, i, residue(x + size_t(item) * xStride));
+    putResidue(entry + stride * (slots - 1), base, i, rr);
     if (constants) constants[constantWord(item, base, i, pairs)] = constant;
   }
 }
@@ -75,7 +96,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   if (number >= count) return;
   Prime prime = primes[which];
   uint32_t residue = prime.multiply(fold(prime, x + size_t(number) * w, w), prime.scale);
-  values[size_t(number) * slots * 16 * pairsOf(k) + residueWord(which / k, which % k)] = residue;
+  putResidue(values + size_t(number) * slots * valueWords(k), which / k, which % k, residue);
 }
 
 // A warp's room in shared memory. A number has fewer words than the largest base has primes.
@@ -85,13 +106,13 @@ struct Workspace {
 static_assert(SHARED == THREADS / 32 * sizeof(Workspace));
 
 // Adds a value to the first `length` words of u, by the CRT in A. The sum of digit*MA/p is the value plus a multiple of MA.
-// A digit is below 1.5p and 2^30 - p below 2^20, so the sum of digit/2^30 is less than 1.5k/2^10 short of that multiple.
+// The sum of digit/p is that multiple plus value/MA, and each term below loses less than 2^-13 of it.
 static DEVICE void addValue(uint32_t* u, int length, const uint32_t* value, const Prime* primes, const Radix& radix, uint32_t* digits) {
-  static_assert(3 * MAX_PRIMES + 64 < 1 << 10, "that, and the 1/32 lost below, must stay under a half");
+  static_assert(MAX_PRIMES < 1 << 12);
   uint32_t total = 0;  // in units of 2^-14
   for (int i = lane(); i < radix.k; i += 32) {
-    digits[i] = primes[i].multiply(value[residueWord(0, i)], radix.inverses()[i]);
-    total += digits[i] >> 16;
+    digits[i] = primes[i].multiply(residueInA(value, i), radix.inverses()[i]);
+    total += __umulhi(digits[i], radix.reciprocals()[i]);
   }
 #pragma unroll
   for (int flip = 16; flip > 0; flip /= 2) total += __shfl_xor_sync(ALL_LANES, total, flip);
@@ -111,11 +132,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 8)
   if (item >= count) return;
   Workspace& own = reinterpret_cast<Workspace*>(ptx::sharedMemory())[threadIdx.x / 32];
   Radix radix{radixWords, k};
-  const uint32_t* value = table + (size_t(item) * slots + slots - 1) * rows * 16 * pairs;
+  const uint32_t* value = table + (size_t(item) * slots + slots - 1) * rows * valueWords(k);
   for (int i = lane(); i <= w; i += 32) own.number[i] = own.second[i] = 0;
   addValue(own.number, rowWords + 1, value, primes, radix, own.digits);
   if (root) {
-    addValue(own.second, rowWords + 1, value + 16 * pairs, primes, radix, own.digits);
+    addValue(own.second, rowWords + 1, value + valueWords(k), primes, radix, own.digits);
     // N is odd, so -N is its complement with the lowest bit set.
     addMultiples(own.number, w + 1, own.second, rowWords + 1, [&](int i, int word) {
       return word < i ? 0 : ~wordOf(root, rowWords, word - i) | (word == i);

@@ -3,10 +3,17 @@
 //
 // convert.cu leaves R in entry 0, x in entry 1, and R^2 parked. For ModMul entry 0 has the second factor.
 //
-// Build flags: those of accumulator.cuh and deal.cuh.
+// Build flags: those of accumulator.cuh and deal.cuh, or with NARROW those of narrow/accumulator.cuh.
 #include "../common/schedule.cuh"
-#include "accumulator.cuh"
 #include "deal.cuh"
+
+#ifdef NARROW
+#include "narrow/accumulator.cuh"
+using Multiplier = NarrowAccumulator;
+#else
+#include "accumulator.cuh"
+using Multiplier = Accumulator;
+#endif
 
 constexpr int VALUE = SQUARE ? 2 * SLOT : SLOT;  // words in an entry of an item's table
 
@@ -64,7 +71,7 @@ class Tensor {
   static constexpr int ITEMS = SQUARE ? 8 : 16;  // in a warp
 
   const Batch& batch;
-  Accumulator accumulator;
+  Multiplier accumulator;
 
   DEVICE int itemOf(int row) const { return SQUARE ? 8 * gridWarp() + int(threadIdx.x % 32 / 4) : gridRow(row); }
   DEVICE bool hidden(Factor factor) const { return factor.kind == Factor::DIGIT && batch.secret; }

@@ -2,6 +2,8 @@ package figures
 
 const (
 	fullCard = "--counts full --runs 3 "
+	// encryptions fill an H100 several times over.
+	encryptions = "paillier --bits 2048,3072 --rows 101376 --ops encrypt --strategies tensor --runs 3 --limit 10s"
 	// Without IFMA, an engine chooses between AVX2 and the portable multiplier.
 	withoutIFMA = "GODEBUG=cpu.avx512f=off"
 )
@@ -17,6 +19,9 @@ var Parts = []Part{
 		montbench("modexp " + fullCard + "--bits 512,1024,1536,2048,3072,4096,6144,8192 --modulus one,each --strategies tensor"),
 		montbench("modexp " + fullCard + "--bits 2048 --modulus one,each --form ints --strategies tensor"),
 		montbench("modexp " + fullCard + "--bits 1024,2048,4096 --modulus one --form secret --strategies tensor"),
+		montbench("modexp " + fullCard + "--bits 2048,4096 --modulus each --form secret --strategies tensor"),
+		montbench(encryptions),
+		montbench(encryptions + " --capability 8.0"),
 		montbench("modexp " + fullCard + "--bits 4096,6144,8192 --modulus square --strategies tensor"),
 	}},
 	{Name: "words", About: "a full card on Warp and Coarse, and all cores of its host", Commands: []Command{

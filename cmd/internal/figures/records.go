@@ -12,7 +12,8 @@ import (
 // record is a row of a report or a line of a benchmark, in the one form that tables read.
 type record struct {
 	// labels say what was measured. A row has such as "modexp", "bits=2048", "modulus=one" and
-	// "series=tensor", and a benchmark has the pieces of its name. Both have their part, as "part=latency".
+	// "series=tensor", and a benchmark has the pieces of its name. Both have their part, as "part=latency",
+	// and the capability that the card was held to, as "capability=8.0" or "capability=own".
 	labels []string
 	values map[string]float64
 	// note is that of a report's row.
@@ -36,7 +37,7 @@ const iterations = "iterations"
 func (m *Measurement) records(part string) (all []record) {
 	for _, run := range m.Runs {
 		add := func(r record) {
-			r.labels = append(r.labels, "part="+part)
+			r.labels = append(r.labels, "part="+part, "capability="+capabilityOf(run.Command))
 			r.command = run.Command
 			all = append(all, r)
 		}
@@ -53,6 +54,14 @@ func (m *Measurement) records(part string) (all []record) {
 		}
 	}
 	return all
+}
+
+func capabilityOf(command string) string {
+	_, rest, held := strings.Cut(command, "--capability ")
+	if !held {
+		return "own"
+	}
+	return strings.Fields(rest)[0]
 }
 
 func (b Benchmark) record() record {

@@ -17,6 +17,8 @@ type table struct {
 	// ifTaken follow the rows, but only those that were measured.
 	ifTaken []row
 	columns []column
+	// ifFilled follow the columns, but only those that have something in the first row.
+	ifFilled []column
 }
 
 type row struct{ title, labels string }
@@ -60,6 +62,11 @@ func (c *cell) find(more string) record {
 
 // markdown refuses a table with an empty row or column, since then labels and commands disagree.
 func (t table) markdown(l *lookup) (string, error) {
+	for _, c := range t.ifFilled {
+		if c.text(&cell{l, strings.Fields(t.labels + " " + t.rows[0].labels)}) != "" {
+			t.columns = append(slices.Clip(t.columns), c)
+		}
+	}
 	header, rule := []string{t.corner}, strings.Repeat("|---", 1+strings.Count(t.corner, "|"))
 	for _, c := range t.columns {
 		header = append(header, c.title)

@@ -44,9 +44,18 @@ var wholeCalls = table{
 	rows: []row{
 		{"`ModExpPacked` | 2048 | One", "modexp bits=2048 modulus=one form=packed series=tensor"},
 		{"`ModExp` | 2048 | One", "bits=2048 modulus=one form=ints"},
-		{"`ModExpSecret` | 2048 | One", "bits=2048 form=secret"},
+		{"`ModExpSecret` | 2048 | One", "bits=2048 modulus=one form=secret"},
 		{"`ModExpPacked` | 4096 | One square", "bits=4096 modulus=square"},
 		{"`ModMulPacked` | 2048 | One", "modmul modulus=one"},
+	},
+	ifTaken: []row{
+		{"`ModExpSecret` | 4096 | One", "bits=4096 modulus=one form=secret"},
+		{"`ModExpSecret` | 2048 | One each", "bits=2048 modulus=each form=secret"},
+		{"`ModExpSecret` | 4096 | One each", "bits=4096 modulus=each form=secret"},
+		{"Paillier's `Encrypt` | 2048 | One key", "paillier bits=2048 capability=own"},
+		{"The same, held to capability 8.0 | 2048 | One key", "paillier bits=2048 capability=8.0"},
+		{"Paillier's `Encrypt` | 3072 | One key", "paillier bits=3072 capability=own"},
+		{"The same, held to capability 8.0 | 3072 | One key", "paillier bits=3072 capability=8.0"},
 	},
 	columns: []column{countOf("Items", ""), rateOf("Whole call", ""), kernelRateOf("Kernels alone", "")},
 }
@@ -78,11 +87,17 @@ var timing = table{
 		{" | Tensor | 25,344", "ModExpSecret tensor 25344"},
 		{"`ModExpPacked` | Tensor | 25,344", "ModExp tensor 25344"},
 	},
+	ifTaken: []row{
+		{"`ModExpSecret` | Fine, on tiles | 4,224", "ModExpSecret fine 4224"},
+		{" | Tensor, at 2048 bits | 25,344", "ModExpSecret tensor-2048 25344"},
+		{" | Tensor, at 2048 bits | 76,032", "ModExpSecret tensor-2048 76032"},
+	},
 	columns: []column{
 		show("Calls", whole, measured(iterations, "")),
 		show("t, kernels", tenths, measured("t-kernels", "")),
 		show("t, whole call", tenths, measured("t-call", "")),
 	},
+	ifFilled: []column{show("t, clocks", tenths, measured("t-clocks", ""))},
 }
 
 var stacks = table{

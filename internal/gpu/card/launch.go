@@ -17,18 +17,18 @@ const launchTime = 60 * time.Millisecond
 type Grid struct{ Blocks, Threads int }
 
 // Covering returns the grid of whole blocks that has at least so many threads.
-func (k Kernel) Covering(threads int) Grid {
+func (k Function) Covering(threads int) Grid {
 	return Grid{Blocks: round.DivUp(threads, k.Threads), Threads: k.Threads}
 }
 
 // Launch queues a kernel that is predicted to take so long. If the queue would then hold more
 // than launchTime, it first waits for what it has, and so notices a cancellation.
-func (q *Queue) Launch(k Kernel, g Grid, predicted time.Duration, args ...uint64) {
+func (q *Queue) Launch(k Function, g Grid, predicted time.Duration, args ...uint64) {
 	if q.queued > 0 && q.queued+predicted > launchTime && q.Wait() != nil {
 		return
 	}
 	q.markStart()
-	launch := cuda.Launch{Function: k.function, Blocks: g.Blocks, Threads: g.Threads, Shared: k.shared, Args: args}
+	launch := cuda.Launch{Function: k.handle, Blocks: g.Blocks, Threads: g.Threads, Shared: k.shared, Args: args}
 	q.do(func() error { return q.card.context.Launch(q.stream.handle, launch) })
 	q.queued += max(predicted, cost.Launch)
 }

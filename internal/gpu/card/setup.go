@@ -19,17 +19,17 @@ type Module interface {
 	Block() (threads, shared int)
 }
 
-// Kernel is a function of a loaded module.
-type Kernel struct {
-	function cuda.Function
-	shared   int
+// Function is one of a loaded module.
+type Function struct {
+	handle cuda.Function
+	shared int
 	// Threads is the most in a block, and Blocks how many such blocks the card runs at once.
 	Threads, Blocks int
 }
 
-// WithoutShared returns the kernel for a function that uses none of its module's shared memory.
+// WithoutShared is for a function that uses none of its module's shared memory.
 // What a launch asks for is taken from the L1 cache, for every block that a multiprocessor could hold.
-func (k Kernel) WithoutShared() Kernel {
+func (k Function) WithoutShared() Function {
 	k.shared = 0
 	return k
 }
@@ -119,15 +119,15 @@ type Loader struct {
 	err  error
 }
 
-// Kernel finds a function in a module, which it loads if need be.
-func (l *Loader) Kernel(m Module, name string) (k Kernel) {
+// Function finds one in a module, which it loads if need be.
+func (l *Loader) Function(m Module, name string) (k Function) {
 	if l.err == nil {
-		k, l.err = l.card.kernel(m, name)
+		k, l.err = l.card.function(m, name)
 	}
 	return k
 }
 
-func (c *Card) kernel(m Module, name string) (k Kernel, err error) {
+func (c *Card) function(m Module, name string) (k Function, err error) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
 	module, err := c.load(m)
@@ -135,10 +135,10 @@ func (c *Card) kernel(m Module, name string) (k Kernel, err error) {
 		return k, err
 	}
 	k.Threads, k.shared = m.Block()
-	if k.function, err = c.context.Function(module, name, k.shared); err != nil {
+	if k.handle, err = c.context.Function(module, name, k.shared); err != nil {
 		return k, err
 	}
-	blocks, err := c.context.Occupancy(k.function, k.Threads, k.shared)
+	blocks, err := c.context.Occupancy(k.handle, k.Threads, k.shared)
 	k.Blocks = max(1, blocks) * c.Multiprocessors
 	return k, err
 }

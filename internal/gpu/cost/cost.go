@@ -1,9 +1,10 @@
 // Package cost has every fitted constant of the GPU's cost model, and nothing else.
 //
-// All were fitted to an H100. Times are in clocks of one multiprocessor unless they have a unit, so the model scales
+// All were fitted to an H100 or an H200, which have the same multiprocessors.
+// Times are in clocks of one multiprocessor unless they have a unit, so the model scales
 // them by a card's clock, multiprocessors and tensor cores. Package mult then corrects them by the pace that it measures.
 //
-// The multipliers' figures are least-squares fits, over a family's sizes, to what this prints beside the model's:
+// The multipliers' figures are fitted, over a family's sizes, to kernels' times. This measures them, and prints the model's beside:
 //
 //	go test -run '^$' -bench Multiplication ./internal/gpu
 //
@@ -37,7 +38,7 @@ var (
 	LaneShare     = Curve{0, 0.13}
 )
 
-// TableReadBits, over a number's bits, is what reading an entry of a table costs, as a share of a multiplication.
+// TableReadBits over a number's bits is what reading an entry of a table costs, as a share of a multiplication.
 const TableReadBits = 80
 
 // Fine on words, by a number's words. The square terms of Fine's curves are the tensor cores'.
@@ -78,6 +79,7 @@ const TileDealing = 1.05
 // Tensor's share for folded matrices, by the primes in a base, and by where the matrices lie.
 var (
 	TensorResident = Curve{0, 0.45, 0.0067}
+	TensorNarrow   = Curve{0, 0.62}
 	TensorRing     = Curve{0, 0, 0.0133}
 	TensorCopied   = Curve{0, 0, 0.0155}
 )
@@ -88,7 +90,8 @@ const (
 	TensorGeneral = 1.3
 	TensorDealing = 1.05
 	// TensorAlone is how many times its share the smallest block takes with a multiprocessor to itself.
-	TensorAlone = 1.375
+	TensorAlone       = 1.375
+	TensorNarrowAlone = 1.63
 	// TensorCoreShare is how much of a multiplication on residues is the tensor cores' on Hopper. The rest is the integer pipe's.
 	TensorCoreShare = 0.65
 )
@@ -173,16 +176,18 @@ const (
 	CurveRoundOnResidues = 1.3
 )
 
-// Pollard's rho, for one iteration, by a number's limbs: `montbench prime --ops factor`.
+// RhoShare is that of one iteration of Pollard's rho, by a number's limbs: `montbench prime --ops factor`.
 // Half of a walk's iterations take one product, and half two.
 var RhoShare = Curve{0, 2.9, 3.05}
 
 const (
 	// An iteration's latency is RhoLatency, plus RhoLatencyInShares times its share.
-	RhoLatency, RhoLatencyInShares = 35, 4.5
+	RhoLatency         = 35
+	RhoLatencyInShares = 4.5
 	// RhoMixed is what a warp loses when its walks are not all in the same half.
 	RhoMixed = 0.3
 	// A walk modulo a product of two primes p takes about RhoWalk·√p iterations. The share of walks
 	// that last t times as long is exp(-t^RhoWalkShape).
-	RhoWalk, RhoWalkShape = 1.5, 1.5
+	RhoWalk      = 1.5
+	RhoWalkShape = 1.5
 )

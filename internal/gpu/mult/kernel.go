@@ -104,13 +104,13 @@ func (k *Kernel) ExponentWidth(s batch.Shape) int {
 // Loaded is a kernel that its card has loaded.
 type Loaded struct {
 	*Kernel
-	run           card.Kernel
+	run           card.Function
 	newMultiplier func(schedule) Multiplier
 }
 
 // Load finds the kernel's functions, for [card.SetUp].
 func (k *Kernel) Load(l *card.Loader) *Loaded {
-	run := l.Kernel(&k.Module, "run")
+	run := l.Function(&k.Module, "run")
 	return &Loaded{Kernel: k, run: run, newMultiplier: k.form.load(l, k)}
 }
 
@@ -146,6 +146,11 @@ func NewCatalog(c *card.Card, cudaVersion int, systems *rns.Cache) *Catalog {
 	return catalog
 }
 
+// mayLoseTo reports whether a later kernel of the same size is quicker for some shapes.
+func (k *Kernel) mayLoseTo(later *Kernel) bool {
+	return k.Family == kernels.Fine || k.Narrow && later.Folded && later.Square == k.Square && later.Capability == k.Capability
+}
+
 // Choose returns the kernel of a strategy for a shape: the best of the smallest that serve it.
 // It fails with [batch.ErrUnsupported], or with the *device.Fault that is in the way.
 func (c *Catalog) Choose(s batch.Shape, strategy batch.Strategy) (*Kernel, error) {
@@ -162,7 +167,7 @@ func (c *Catalog) Choose(s batch.Shape, strategy batch.Strategy) (*Kernel, error
 		}
 		if err := k.Refusal(s); err != nil {
 			refusal = err
-		} else if best == nil || strategy == batch.Fine && k.Predict(s) < best.Predict(s) {
+		} else if best == nil || best.mayLoseTo(k) && k.Predict(s) < best.Predict(s) {
 			best = k
 		}
 	}

@@ -145,7 +145,7 @@ func (k PowersKernel) ConstantsTime(m *big.Int) time.Duration {
 func (k PowersKernel) Constants(m *big.Int) (numbers, tables []byte) {
 	size, width := k.size(), k.tensor.Width()
 	tables = k.systems().Folded(size, m).Tables
-	powers := tables[size.Layout().Powers:] // R and R²
+	powers := tables[size.Offsets().Powers:] // R and R²
 	numbers = make([]byte, powersConstants*width)
 	one, enter, leave := numbers[:width], Words(numbers[width:2*width]), Words(numbers[2*width:])
 	copy(one, powers)

@@ -13,17 +13,17 @@ const warpThreads = 32
 // LoadedPowers is a [PowersKernel] that its card has loaded.
 type LoadedPowers struct {
 	PowersKernel
-	run, layOut, encode, decode card.Kernel
+	run, layOut, encode, decode card.Function
 }
 
 // Load finds the kernel's functions, for [card.SetUp].
 func (k PowersKernel) Load(l *card.Loader) *LoadedPowers {
 	return &LoadedPowers{
 		PowersKernel: k,
-		run:          l.Kernel(k.Module, "run"),
-		layOut:       l.Kernel(k.Module, "layOut"),
-		encode:       l.Kernel(kernels.Convert, "encodeValues"),
-		decode:       l.Kernel(kernels.Convert, "decode"),
+		run:          l.Function(k.Module, "run"),
+		layOut:       l.Function(k.Module, "layOut"),
+		encode:       l.Function(kernels.Convert, "encodeValues"),
+		decode:       l.Function(kernels.Convert, "decode"),
 	}
 }
 
@@ -80,7 +80,7 @@ func (r *powersRun) compute(first, n int) {
 	r.multiply(n, r.steps(), o.Y.After(first), r.Window)
 	const none, slots, rows = 0, 1, 1
 	r.q.Launch(r.decode, r.decode.Covering(warpThreads*n), 0,
-		o.Z.After(first).Arg(), r.results.Arg(), none, o.M.Arg(), none, o.System.Arg(), o.System.From(size.Layout().Radix).Arg(),
+		o.Z.After(first).Arg(), r.results.Arg(), none, o.M.Arg(), none, o.System.Arg(), o.System.From(size.Offsets().Radix).Arg(),
 		uint64(n), none, slots, rows, uint64(size.Bits/32), uint64(size.K))
 }
 

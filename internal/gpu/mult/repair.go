@@ -7,17 +7,17 @@ import (
 
 // moduliKernels are those of kernels/tensor/moduli.cu, with the kernel that repairs items, if there is one of the size.
 type moduliKernels struct {
-	prepare, pick, gather, scatter card.Kernel
+	prepare, pick, gather, scatter card.Function
 	repairer                       *Loaded
 }
 
 func loadModuli(l *card.Loader, k, repairer *Kernel) (m moduliKernels) {
 	module := kernels.Moduli[k.Bits]
-	m.prepare = l.Kernel(module, "prepare")
+	m.prepare = l.Function(module, "prepare")
 	if repairer != nil {
-		m.pick = l.Kernel(module, "pick").WithoutShared()
-		m.gather = l.Kernel(module, "gather").WithoutShared()
-		m.scatter = l.Kernel(module, "scatter").WithoutShared()
+		m.pick = l.Function(module, "pick").WithoutShared()
+		m.gather = l.Function(module, "gather").WithoutShared()
+		m.scatter = l.Function(module, "scatter").WithoutShared()
 		m.repairer = repairer.Load(l)
 	}
 	return m

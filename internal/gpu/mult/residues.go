@@ -47,19 +47,19 @@ func (r residues) overhead(k *Kernel, s batch.Shape) (multiplications int, fixed
 }
 
 // converters are the kernels of kernels/tensor/convert.cu.
-type converters struct{ encode, decode card.Kernel }
+type converters struct{ encode, decode card.Function }
 
 func (r residues) load(l *card.Loader, k *Kernel) func(schedule) Multiplier {
 	convert := converters{
-		encode: l.Kernel(kernels.Convert, "encode").WithoutShared(),
-		decode: l.Kernel(kernels.Convert, "decode"),
+		encode: l.Function(k.Converter(), "encode").WithoutShared(),
+		decode: l.Function(k.Converter(), "decode"),
 	}
 	var moduli moduliKernels
 	if !k.Folded {
 		moduli = loadModuli(l, k, r.repairer)
 	}
 	return func(s schedule) Multiplier {
-		size := rns.Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Chunk: k.Chunk}
+		size := rns.Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Narrow: k.Narrow, Chunk: k.Chunk}
 		m := onResidues{schedule: s, converters: convert, moduli: moduli, size: size}
 		m.chooseSystem(r.systems)
 		return m
@@ -111,8 +111,8 @@ func (m onResidues) Place(l *card.Layout, o Operands, widest int) Ladder {
 	m.schedule = m.within(widest)
 	slot, padded := m.size.Rows()*m.size.ValueBytes(), m.padded(o.Count)
 	ladder := &residueLadder{onResidues: m, operands: o}
-	ladder.tables = l.Input(m.size.Layout().End)
-	ladder.powers = ladder.tables.From(m.size.Layout().Powers)
+	ladder.tables = l.Input(m.size.Offsets().End)
+	ladder.powers = ladder.tables.From(m.size.Offsets().Powers)
 	if !m.OneModulus {
 		ladder.powers = l.Scratch(2 * o.M.Width * o.Count)
 	}
@@ -179,14 +179,14 @@ func (l *residueLadder) Enter(q *card.Queue) {
 func (l *residueLadder) Follow(q *card.Queue) {
 	o := l.operands
 	o.M.Region = l.constants
-	l.follow(q, l.kernel.spread(o.Count), o, l.table, l.tables)
+	l.follow(q, l.kernel.spread(o.Count), o, l.table, l.tables.From(l.size.Offsets().Multiplier))
 }
 
 func (l *residueLadder) Leave(q *card.Queue) {
 	o := l.operands
 	var root card.Region
 	if l.size.Square {
-		root = l.tables.From(l.size.Layout().Root)
+		root = l.tables.From(l.size.Offsets().Root)
 	}
 	l.convert(q, l.decode, warpThreads*o.Count,
 		o.Z.Arg(), l.table.Arg(), l.constants.Arg(), o.M.Arg(), root.Arg(), l.tables.Arg(), l.radix(),
@@ -196,9 +196,9 @@ func (l *residueLadder) Leave(q *card.Queue) {
 	}
 }
 
-func (l *residueLadder) radix() uint64 { return l.tables.From(l.size.Layout().Radix).Arg() }
+func (l *residueLadder) radix() uint64 { return l.tables.From(l.size.Offsets().Radix).Arg() }
 
 // convert launches a converter on so many threads, and adds the two arguments that each ends with.
-func (l *residueLadder) convert(q *card.Queue, k card.Kernel, threads int, args ...uint64) {
+func (l *residueLadder) convert(q *card.Queue, k card.Function, threads int, args ...uint64) {
 	q.Launch(k, k.Covering(threads), 0, append(args, uint64(l.size.Bits/32), uint64(l.size.K))...)
 }

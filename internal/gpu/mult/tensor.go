@@ -31,10 +31,13 @@ func onTensorCores(d cuda.Device, c cost.Curve) cost.Curve {
 
 func tensor(c *card.Card, k *kernels.Kernel, systems *rns.Cache) traits {
 	form := residues{systems, repairerOf(c, k)}
-	curve := cost.TensorResident
-	if k.Chunk > 0 {
+	curve, alone := cost.TensorResident, cost.TensorAlone
+	switch {
+	case k.Narrow:
+		curve, alone = cost.TensorNarrow, cost.TensorNarrowAlone
+	case k.Chunk > 0:
 		curve = cost.TensorRing
-	} else if k.Copied {
+	case k.Copied:
 		curve = cost.TensorCopied
 	}
 	share := curve.At(k.Residues) * tensorSlowdown(c.Device)
@@ -47,7 +50,7 @@ func tensor(c *card.Card, k *kernels.Kernel, systems *rns.Cache) traits {
 	t := traits{
 		strategy:     batch.Tensor,
 		form:         form,
-		speed:        Speed{Latency: share * min(cost.TensorAlone*float64(k.ItemStep), float64(k.Items)), Share: share},
+		speed:        Speed{Latency: share * min(alone*float64(k.ItemStep), float64(k.Items)), Share: share},
 		blockStep:    k.ItemStep,
 		dealSlowdown: cost.TensorDealing,
 	}

@@ -1,23 +1,26 @@
 package rns
 
 import (
+	"math"
 	"math/big"
 	"math/bits"
 )
 
-// prime is 2^30 - c for some c below 2^20, with arithmetic on numbers below 2^32.
+// prime is one below 2^30, with arithmetic on numbers below 2^32.
 // Which primes a system has can be a secret, so none of it divides or branches on a value.
-type prime uint64
+type prime struct {
+	value      uint64
+	reciprocal uint64 // 2^64/value
+}
 
-// reduce returns x mod p. Each fold of the bits above 30 takes ten off the length.
+// newPrime takes variable time.
+func newPrime(value uint64) prime { return prime{value, math.MaxUint64 / value} }
+
+// reduce returns x mod p. The quotient's estimate is at most 1 short.
 func (p prime) reduce(x uint64) uint64 {
-	const low = 1<<30 - 1
-	c := 1<<30 - uint64(p)
-	x = x>>30*c + x&low
-	x = x>>30*c + x&low
-	x = x>>30*c + x&low
-	x = x>>30*c + x&low - uint64(p)
-	return x + uint64(p)&-(x>>63)
+	estimate, _ := bits.Mul64(x, p.reciprocal)
+	x -= (estimate + 1) * p.value
+	return x + p.value&-(x>>63)
 }
 
 func (p prime) mul(x, y uint64) uint64 { return p.reduce(x * y) }
@@ -31,17 +34,17 @@ func (p prime) pow(x, e uint64) uint64 {
 	return power
 }
 
-func (p prime) inverse(x uint64) uint64 { return p.pow(x, uint64(p)-2) }
-func (p prime) negate(x uint64) uint64  { return p.mul(x, uint64(p)-1) }
+func (p prime) inverse(x uint64) uint64 { return p.pow(x, p.value-2) }
+func (p prime) negate(x uint64) uint64  { return p.mul(x, p.value-1) }
 
 // word returns 2^32 mod p.
-func (p prime) word() uint64 { return 4 * (1<<30 - uint64(p)) }
+func (p prime) word() uint64 { return p.reduce(1 << 32) }
 
 // wordInverse returns 1/p mod 2^64. p is its own inverse to 3 bits, and each step doubles that.
 func (p prime) wordInverse() uint64 {
-	inverse := uint64(p)
+	inverse := p.value
 	for range 5 {
-		inverse *= 2 - uint64(p)*inverse
+		inverse *= 2 - p.value*inverse
 	}
 	return inverse
 }
@@ -61,7 +64,7 @@ func (p prime) of(n []big.Word) (rest uint64) {
 func (p prime) multiply(n []big.Word) {
 	var carry uint
 	for i, w := range n {
-		high, low := bits.Mul(uint(w), uint(p))
+		high, low := bits.Mul(uint(w), uint(p.value))
 		low, carry = bits.Add(low, carry, 0)
 		n[i], carry = big.Word(low), high+carry
 	}
@@ -72,7 +75,7 @@ func (p prime) divide(z, n []big.Word) {
 	inverse, owed := uint(p.wordInverse()), uint(0)
 	for i, w := range n {
 		rest, borrow := bits.Sub(uint(w), owed, 0)
-		high, _ := bits.Mul(rest*inverse, uint(p))
+		high, _ := bits.Mul(rest*inverse, uint(p.value))
 		z[i], owed = big.Word(rest*inverse), high+borrow
 	}
 }

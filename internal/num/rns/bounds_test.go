@@ -32,26 +32,38 @@ func tensorKernels() (found []*kernels.Kernel) {
 }
 
 func sizeOf(k *kernels.Kernel) Size {
-	return Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Chunk: k.Chunk}
+	return Size{K: k.Residues, Bits: k.Bits, Square: k.Square, Narrow: k.Narrow, Chunk: k.Chunk}
 }
 
 // smallestBases returns those that the worst modulus can force on a kernel.
 func smallestBases(kernel *kernels.Kernel) (a, b []prime) {
-	k, factors := kernel.Residues, sizeOf(kernel).RowBits()/29
-	return candidatesA()[factors:][:k], candidatesB()[factors:][:k]
+	k, factors := kernel.Residues, mostFactors(sizeOf(kernel))
+	a, b = sizeOf(kernel).candidates()
+	return a[factors:][:k], b[factors:][:k]
+}
+
+// mostFactors returns how many of a base's candidates can divide a modulus.
+func mostFactors(s Size) int { return s.RowBits() / (8*s.residueBytes() - 3) }
+
+// growthOf returns the most that the bytes of a base's residues add up to.
+func growthOf(k *kernels.Kernel) int64 {
+	if k.Narrow {
+		return int64(narrowByteSum * k.Residues)
+	}
+	return int64(byteSum * k.Residues)
 }
 
 func TestTheSmallestBasesHoldEveryValue(t *testing.T) {
 	require.NotEmpty(t, tensorKernels())
 	for _, kernel := range tensorKernels() {
 		a, b := smallestBases(kernel)
-		growth := big.NewInt(int64(byteSum*kernel.Residues + 2))
+		growth := big.NewInt(growthOf(kernel) + 2)
 		largest := new(big.Int).Lsh(growth, uint(sizeOf(kernel).RowBits()))
 		needA, needB := new(big.Int).Mul(largest, growth), new(big.Int).Lsh(largest, 2)
 		assert.Positive(t, new(big.Int).SetBits(newBase(a).product).Cmp(needA.Lsh(needA, 1)), "MA of %s", kernel.Name)
 		assert.Positive(t, new(big.Int).SetBits(newBase(b).product).Cmp(needB), "MB of %s", kernel.Name)
-		if kernel.Residues <= 140 {
-			assert.Less(t, 1<<30-slices.Min(a), prime(8000), "NEAR_GAP of %s", kernel.Name)
+		if kernel.Residues <= 140 && !kernel.Narrow {
+			assert.Less(t, 1<<30-a[len(a)-1].value, uint64(8000), "NEAR_GAP of %s", kernel.Name)
 		}
 	}
 }
@@ -128,16 +140,19 @@ func wantedSteps(kernel *kernels.Kernel, p prime, n, x, wraps, sum uint64) (digi
 func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
 	b, random := newBench(t, 10*8), rand.New(rand.NewPCG(1, 1))
 	for _, kernel := range tensorKernels() {
+		if kernel.Narrow {
+			continue
+		}
 		steps := b.load(strings.Replace(kernel.Recipe(), kernel.Source, "testdata/extremes.cu", 1), "steps", 1, 0)
 		most := uint64(byteSum * kernel.Residues)
 		baseA, baseB := smallestBases(kernel)
 		for trial := range 400 {
 			// Random steps down from the top meet the worst of each rounding.
 			below := func(top uint64) uint64 { return top - random.Uint64N(1<<min(trial/4, 14)) }
-			p := []prime{candidatesA()[0], slices.Min(baseA), candidatesB()[0], slices.Min(baseB)}[trial%4]
-			n, x := below(uint64(p)-1), below(2*uint64(p)-1)
+			p := []prime{candidatesA()[0], baseA[len(baseA)-1], candidatesB()[0], baseB[len(baseB)-1]}[trial%4]
+			n, x := below(p.value-1), below(2*p.value-1)
 			columns := []uint64{below(255 * most), below(255 * most), below(255 * most), below(63 * most)}
-			steps(append([]uint64{b.at(0), uint64(p), uint64(p.negatedInverse()), n, x, most}, columns...)...)
+			steps(append([]uint64{b.at(0), p.value, uint64(p.negatedInverse()), n, x, most}, columns...)...)
 
 			digits, remainder, extended := wantedSteps(kernel, p, n, x, most, columns[0]+columns[1]<<8+columns[2]<<16+columns[3]<<24)
 			for i, want := range slices.Concat(digits[:], digits[:], remainder[:], remainder[:], extended[:]) {
@@ -146,8 +161,8 @@ func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
 					continue
 				}
 				got := binary.LittleEndian.Uint64(b.host[8*i:])
-				require.Equal(t, want, got%uint64(p), "result %d of %s", i, kernel.Name)
-				require.Less(t, got, 2*uint64(p), "result %d of %s", i, kernel.Name)
+				require.Equal(t, want, got%p.value, "result %d of %s", i, kernel.Name)
+				require.Less(t, got, 2*p.value, "result %d of %s", i, kernel.Name)
 			}
 		}
 	}
@@ -156,9 +171,13 @@ func TestTheKernelsArithmeticAtItsExtremes(t *testing.T) {
 // putValue writes a value's residues in base A, each as large as it can be.
 func putValue(to, tables []byte, size Size, value *big.Int) {
 	for i := range size.K {
-		p, at := prime(binary.LittleEndian.Uint32(tables[i*primeBytes:])), 4*residueWord(0, i)
-		one := uint64(binary.LittleEndian.Uint32(tables[size.Layout().one+at:]))
-		put(to[at:], p.mul(p.of(value.Bits()), one)+uint64(p))
+		p := newPrime(uint64(binary.LittleEndian.Uint32(tables[i*primeBytes:])))
+		var one uint64
+		for b := range size.residueBytes() {
+			place := size.bytePlace(i, b)
+			one |= uint64(tables[size.Offsets().one+4*residueWord(0, place/4)+place%4]) << (8 * b)
+		}
+		size.putResidue(to, 0, i, p.mul(p.of(value.Bits()), one)+p.value)
 	}
 }
 
@@ -166,12 +185,12 @@ func putValue(to, tables []byte, size Size, value *big.Int) {
 func TestDecodingAtItsExtremes(t *testing.T) {
 	const modulusAt, valueAt, resultAt, tablesAt = 0, 1 << 10, 4 << 10, 8 << 10
 	b, one := newBench(t, 3<<20), big.NewInt(1)
-	decode := b.load(kernels.Convert.Recipe(), "decode", 32, kernels.Convert.Shared)
 	for _, kernel := range tensorKernels() {
 		if !kernel.Folded {
 			continue
 		}
-		size, most := sizeOf(kernel), big.NewInt(int64(byteSum*kernel.Residues))
+		decode := b.load(kernel.Converter().Recipe(), "decode", 32, kernels.Convert.Shared)
+		size, most := sizeOf(kernel), big.NewInt(growthOf(kernel))
 		ones := new(big.Int).Sub(new(big.Int).Lsh(one, uint(size.RowBits())), one)
 		for _, n := range []*big.Int{big.NewInt(3), ones} {
 			clear(b.host)
@@ -180,7 +199,7 @@ func TestDecodingAtItsExtremes(t *testing.T) {
 			top := new(big.Int).Mul(most, n)
 			m, root, cases := n, uint64(0), [][]*big.Int{{new(big.Int)}, {top}, {new(big.Int).Add(top, n)}}
 			if size.Square {
-				m, root = new(big.Int).Mul(n, n), b.at(tablesAt+size.Layout().Root)
+				m, root = new(big.Int).Mul(n, n), b.at(tablesAt+size.Offsets().Root)
 				cases = [][]*big.Int{{top, new(big.Int)}, {new(big.Int), new(big.Int).Add(top, most)}, {one, top}}
 			}
 			putNumber(b.host[modulusAt:], m.Bits())
@@ -192,7 +211,7 @@ func TestDecodingAtItsExtremes(t *testing.T) {
 				if size.Square {
 					want.Sub(want, new(big.Int).Mul(rows[1], n))
 				}
-				decode(b.at(resultAt), b.at(valueAt), 0, b.at(modulusAt), root, b.at(tablesAt), b.at(tablesAt+size.Layout().Radix),
+				decode(b.at(resultAt), b.at(valueAt), 0, b.at(modulusAt), root, b.at(tablesAt), b.at(tablesAt+size.Offsets().Radix),
 					1, 0, 1, uint64(size.Rows()), uint64(size.Bits/32), uint64(size.K))
 				require.Zero(t, want.Mod(want, m).Cmp(b.number(resultAt, size.Bits/8)), kernel.Name)
 			}

@@ -15,8 +15,8 @@ import (
 
 func TestPrimeArithmeticAtTheEndsOfItsRange(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for _, p := range []prime{candidatesA()[0], candidatesB()[len(candidatesB())-1]} {
-		m := uint64(p)
+	for _, p := range []prime{candidatesA()[0], candidatesB()[len(candidatesB())-1], narrowCandidatesA()[0]} {
+		m := p.value
 		for _, x := range []uint64{0, 1, m - 1, m, m + 1, 2*m - 1, 1 << 30, m * m, 1<<64 - 1, (1<<64 - 1) / m * m, rng.Uint64()} {
 			require.Equal(t, x%m, p.reduce(x))
 		}
@@ -24,11 +24,11 @@ func TestPrimeArithmeticAtTheEndsOfItsRange(t *testing.T) {
 			x, n := 1+rng.Uint64N(m-1), append(nattest.Hard(rng, 5), 0)
 			require.EqualValues(t, 1, x*p.inverse(x)%m)
 			require.Equal(t, x<<30/m, quotient(x, m, 30))
-			require.Equal(t, new(big.Int).Mod(nattest.Int(n), big.NewInt(int64(p))).Uint64(), p.of(n))
+			require.Equal(t, new(big.Int).Mod(nattest.Int(n), big.NewInt(int64(p.value))).Uint64(), p.of(n))
 			product, back := slices.Clone(n), make([]big.Word, len(n))
 			p.multiply(product)
 			p.divide(back, product)
-			require.Zero(t, new(big.Int).Mul(nattest.Int(n), big.NewInt(int64(p))).Cmp(nattest.Int(product)))
+			require.Zero(t, new(big.Int).Mul(nattest.Int(n), big.NewInt(int64(p.value))).Cmp(nattest.Int(product)))
 			require.Equal(t, n, back)
 		}
 	}
@@ -55,9 +55,9 @@ func TestPreparedIsWiped(t *testing.T) {
 	size := Size{K: 20, Bits: 512}
 	n := nattest.HardModulus(rand.New(rand.NewPCG(2, 2)), size.Bits/bits.UintSize)
 	var p Prepared
-	tables := bytes.Repeat([]byte{0xa5}, size.Layout().End)
+	tables := bytes.Repeat([]byte{0xa5}, size.Offsets().End)
 	p.Fit(tables, size, true, n)
-	powers := size.Layout().Powers // which Folded reduces further
+	powers := size.Offsets().Powers // which Folded reduces further
 	require.Equal(t, Folded(size, nattest.Int(n)).Tables[:powers], tables[:powers])
 	kept := p.tables[fitting{size, true}]
 	require.Equal(t, tables, kept)

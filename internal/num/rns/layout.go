@@ -6,6 +6,8 @@ type Size struct {
 	K, Bits int
 	// Square says that the modulus is N², and a number a pair of values modulo N.
 	Square bool
+	// Narrow says that a residue has three bytes, and not four.
+	Narrow bool
 	// Chunk, unless it is 0, lays the matrices out for the ring of kernels/tensor/feed.cuh, in parts of so many groups.
 	Chunk int
 }
@@ -24,15 +26,42 @@ func (s Size) RowBits() int { return s.Bits / s.Rows() }
 // ValueBytes returns the size of a value's residues.
 func (s Size) ValueBytes() int { return 64 * s.pairs() }
 
-// pairs counts the runs of eight primes in a base, of which each makes 32 rows of a matrix.
-func (s Size) pairs() int { return (s.K + 7) / 8 }
+func (s Size) residueBytes() int {
+	if s.Narrow {
+		return 3
+	}
+	return 4
+}
+
+// words counts those of a base's residues.
+func (s Size) words() int { return s.K * s.residueBytes() / 4 }
+
+// pairs counts the runs of eight words in a base, of which each makes 32 rows of a matrix.
+func (s Size) pairs() int { return (s.words() + 7) / 8 }
+
+// bytePlace returns where a byte of residue i lies among those of a base. Four lanes take
+// turns for its words, and likewise for its residues, which run on from one of a lane's words to the next.
+func (s Size) bytePlace(i, b int) int {
+	at := i/4*s.residueBytes() + b
+	return 4*(at/4*4+i%4) + at%4
+}
+
+// putResidue writes residue i of base 0 (A) or 1 (B) in a value.
+func (s Size) putResidue(value []byte, base, i int, residue uint64) {
+	for b := range s.residueBytes() {
+		place := s.bytePlace(i, b)
+		value[4*residueWord(base, place/4)+place%4] = byte(residue >> (8 * b))
+	}
+}
 
 func residueWord(base, i int) int { return 16*(i/8) + 4*(i%4) + 2*base + i/4%2 }
 
-// Layout places a system's tables, by byte offset. The primes come first, and
+// Offsets places a system's tables, in bytes. The primes come first, and
 // convert.cu alone reads what lies from Radix on: its arguments of these names.
 // A general system has no powers of its own, and only a square one has a root.
-type Layout struct {
+type Offsets struct {
+	// Multiplier is where the multiplier takes the tables to start. It expects a prime for each word of a base.
+	Multiplier               int
 	matrices, one            int
 	Radix, Powers, Root, End int
 }
@@ -43,16 +72,17 @@ const (
 	blockBytes = 256
 )
 
-// Layout returns the layout of every system of this size.
-func (s Size) Layout() (l Layout) {
-	groups := 2*(s.K/4) + 1
+// Offsets returns those of every system of this size.
+func (s Size) Offsets() (l Offsets) {
+	groups := 2*(s.words()/4) + 1
 	if s.Chunk > 0 {
 		groups = 2 * s.parts() * s.Chunk
 	}
 	l.matrices = 2 * s.K * primeBytes
+	l.Multiplier = l.matrices - 2*s.words()*primeBytes
 	l.one = l.matrices + groups*2*s.pairs()*blockBytes
 	l.Radix = l.one + 2*s.ValueBytes() // the residues of 0 follow those of 1
-	l.Powers = l.Radix + 4*(2+s.K)*s.K
+	l.Powers = l.Radix + 4*(3+s.K)*s.K
 	l.Root = l.Powers + 2*s.Bits/8
 	l.End = l.Root
 	if s.Square {
@@ -62,11 +92,12 @@ func (s Size) Layout() (l Layout) {
 }
 
 // parts returns how many chunks a matrix has. The second's extra group fits in its last.
-func (s Size) parts() int { return s.K/4/s.Chunk + 1 }
+func (s Size) parts() int { return s.words()/4/s.Chunk + 1 }
 
 // matrix lies as ptx::describeMatrix says, with a column for each byte of an entry.
 // Four entries of a row make two tiles: bytes 0 and 1 of each, then bytes 2 and 3.
 type matrix struct {
+	Size
 	bytes []byte
 	// groups has where each group starts. tile and step are the distances to the next tile, and to the next 32 rows.
 	groups     []int
@@ -75,13 +106,13 @@ type matrix struct {
 
 // matrices returns the two that lie in some bytes, as kernels/tensor/feed.cuh says.
 func (s Size) matrices(bytes []byte) (first, second matrix) {
-	first = matrix{bytes: bytes, tile: s.pairs() * blockBytes, step: blockBytes}
+	first = matrix{Size: s, bytes: bytes, tile: s.pairs() * blockBytes, step: blockBytes}
 	if s.Chunk > 0 {
 		first.tile, first.step = blockBytes, 2*s.Chunk*blockBytes
 	}
 	second = first
-	for g := range s.K/4 + 1 {
-		inFirst, inSecond := 2*g*first.tile, 2*(s.K/4+g)*first.tile
+	for g := range s.words()/4 + 1 {
+		inFirst, inSecond := 2*g*first.tile, 2*(s.words()/4+g)*first.tile
 		if s.Chunk > 0 {
 			part, partBytes, within := g/s.Chunk, s.pairs()*first.step, 2*(g%s.Chunk)*first.tile
 			inFirst = part*partBytes + within
@@ -93,9 +124,8 @@ func (s Size) matrices(bytes []byte) (first, second matrix) {
 	return first, second
 }
 
-func (m *matrix) set(row, entry int, value uint64) {
-	at := m.groups[entry/4] + row/32*m.step + row/16%2*128 + entry%4*32 + row%16
-	m.bytes[at], m.bytes[at+16] = byte(value), byte(value>>8)
-	at += m.tile
-	m.bytes[at], m.bytes[at+16] = byte(value>>16), byte(value>>24)
+// set writes a byte of a row, in the column for that place among a base's bytes.
+func (m *matrix) set(row, place int, value byte) {
+	word, b := place/4, place%4
+	m.bytes[m.groups[word/4]+row/32*m.step+row/16%2*128+word%4*32+row%16+b%2*16+b/2*m.tile] = value
 }

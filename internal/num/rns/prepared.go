@@ -26,7 +26,7 @@ func (p *Prepared) Fit(tables []byte, size Size, folded bool, n []big.Word) {
 		if p.tables == nil {
 			p.tables = map[fitting][]byte{}
 		}
-		kept = make([]byte, size.Layout().End)
+		kept = make([]byte, size.Offsets().End)
 		Fit(kept, size, folded, n)
 		p.tables[fitting{size, folded}] = kept
 	}

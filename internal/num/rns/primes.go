@@ -17,7 +17,17 @@ const (
 	ceilingOfB = 1<<30 - primeRange
 )
 
+// Narrow residues have the primes below these, as kernels/tensor/narrow/product.cuh says. Each range holds over 250.
+const (
+	narrowRange      = 4000
+	narrowCeilingOfA = 3_400_000
+	narrowCeilingOfB = narrowCeilingOfA - narrowRange
+)
+
 var (
+	narrowCandidatesA = sync.OnceValue(func() []prime { return primesBetween(narrowCeilingOfB, narrowCeilingOfA) })
+	narrowCandidatesB = sync.OnceValue(func() []prime { return primesBetween(narrowCeilingOfB-narrowRange, narrowCeilingOfB) })
+
 	candidatesA = sync.OnceValue(func() []prime { return primesBetween(ceilingOfB, 1<<30) })
 	candidatesB = sync.OnceValue(func() []prime { return primesBetween(ceilingOfB-primeRange, ceilingOfB) })
 )
@@ -25,7 +35,7 @@ var (
 // primesBetween lists the primes between two numbers, largest first.
 func primesBetween(floor, ceiling int64) (found []prime) {
 	for _, p := range slices.Backward(primes.Between(floor, ceiling)) {
-		found = append(found, prime(p))
+		found = append(found, newPrime(uint64(p)))
 	}
 	return found
 }
@@ -34,20 +44,31 @@ func primesBetween(floor, ceiling int64) (found []prime) {
 // It tries as many as could be needed, so that no branch or address tells which are left out.
 func coprimes(chosen, list []prime, n []big.Word) {
 	var next big.Word
-	for _, p := range list[:len(chosen)+len(n)*bits.UintSize/29] {
+	mostFactors := len(n) * bits.UintSize / (bits.Len64(list[0].value) - 1)
+	for _, p := range list[:len(chosen)+mostFactors] {
 		good := ^nat.ZeroMask(big.Word(p.of(n)))
 		for i := range chosen {
-			chosen[i] |= p & prime(good&nat.ZeroMask(next^big.Word(i)))
+			mask := -uint64(good & nat.ZeroMask(next^big.Word(i)) & 1)
+			chosen[i].value |= p.value & mask
+			chosen[i].reciprocal |= p.reciprocal & mask
 		}
 		next += good & 1
 	}
 }
 
-// choosePrimes returns k primes for base A and then k for base B, none of which divides n.
-func choosePrimes(k int, n []big.Word) []prime {
-	primes := make([]prime, 2*k)
-	coprimes(primes[:k], candidatesA(), n)
-	coprimes(primes[k:], candidatesB(), n)
+func (s Size) candidates() (a, b []prime) {
+	if s.Narrow {
+		return narrowCandidatesA(), narrowCandidatesB()
+	}
+	return candidatesA(), candidatesB()
+}
+
+// choosePrimes returns K primes for base A and then K for base B, none of which divides n.
+func choosePrimes(size Size, n []big.Word) []prime {
+	primes := make([]prime, 2*size.K)
+	a, b := size.candidates()
+	coprimes(primes[:size.K], a, n)
+	coprimes(primes[size.K:], b, n)
 	return primes
 }
 
@@ -86,10 +107,10 @@ func (b base) wipe() {
 // primes before p, times that of those after it.
 func (b base) cofactorsMod(residues []uint64, q prime, scale uint64) {
 	for i, p := range b.primes {
-		residues[i], scale = scale, q.mul(scale, uint64(p))
+		residues[i], scale = scale, q.mul(scale, p.value)
 	}
 	after := uint64(1)
 	for i := len(b.primes) - 1; i >= 0; i-- {
-		residues[i], after = q.mul(residues[i], after), q.mul(after, uint64(b.primes[i]))
+		residues[i], after = q.mul(residues[i], after), q.mul(after, b.primes[i].value)
 	}
 }

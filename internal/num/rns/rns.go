@@ -1,7 +1,7 @@
 // Package rns builds the tables of the Tensor strategy's residue number system.
 // kernels/tensor/rns.cuh defines the representation and kernels/tensor/product.cuh the arithmetic.
 //
-// Write S for 2^32, s for -1/MB modulo a prime of A, and t for S/MA modulo a prime of B.
+// Write S for 2^32, or for 1 with narrow residues, s for -1/MB modulo a prime of A, and t for S/MA modulo a prime of B.
 // A holds x·s, and B holds x·t.
 //
 // By the Chinese remainder theorem, byte b of a residue u modulo p contributes
@@ -37,13 +37,13 @@ type System struct {
 
 // Folded returns the system for one odd modulus that is no secret. For a Square size, n is its root.
 func Folded(size Size, n *big.Int) *System {
-	s := &System{Tables: make([]byte, size.Layout().End)}
+	s := &System{Tables: make([]byte, size.Offsets().End)}
 	words := make([]big.Word, size.RowBits()/bits.UintSize)
 	copy(words, n.Bits())
 	Fit(s.Tables, size, true, words)
 	if !size.Square {
 		// A product needs its powers reduced all the way.
-		for power := range slices.Chunk(s.Tables[size.Layout().Powers:], size.Bits/8) {
+		for power := range slices.Chunk(s.Tables[size.Offsets().Powers:], size.Bits/8) {
 			slices.Reverse(power)
 			number := new(big.Int).SetBytes(power)
 			slices.Reverse(number.Mod(number, n).FillBytes(power))
@@ -59,9 +59,9 @@ func Fit(tables []byte, size Size, folded bool, n []big.Word) {
 	modulus, quotient := prime.word, prime.word
 	if folded {
 		modulus = func(p prime) uint64 { return p.of(n) }
-		quotient = func(p prime) uint64 { return p.negate(p.mul(p.word(), p.inverse(p.of(n)))) }
+		quotient = func(p prime) uint64 { return p.negate(p.mul(size.divisor(p), p.inverse(p.of(n)))) }
 	}
-	primes, l := choosePrimes(size.K, n), size.Layout()
+	primes, l := choosePrimes(size, n), size.Offsets()
 	defer clear(primes)
 	build(tables, size, primes, modulus, quotient)
 	if !size.Square {
@@ -77,8 +77,8 @@ func Fit(tables []byte, size Size, folded bool, n []big.Word) {
 
 // General returns a system for every odd modulus of its size that no prime of its base A divides. n is one of those.
 func General(size Size, n *big.Int) *System {
-	primes := choosePrimes(size.K, n.Bits())
-	s := &System{make([]byte, size.Layout().End), new(big.Int).SetBits(newBase(primes[:size.K]).product)}
+	primes := choosePrimes(size, n.Bits())
+	s := &System{make([]byte, size.Offsets().End), new(big.Int).SetBits(newBase(primes[:size.K]).product)}
 	build(s.Tables, size, primes, prime.word, prime.word)
 	return s
 }
@@ -92,14 +92,22 @@ func (s *System) Powers(to []byte, n []big.Word) {
 	putNumber(to[len(to)/2:], power.Mod(power.Mul(power, power), modulus).Bits())
 }
 
+// divisor returns S modulo p, by which the kernel's reductions divide.
+func (s Size) divisor(p prime) uint64 {
+	if s.Narrow {
+		return 1
+	}
+	return p.word()
+}
+
 // build takes the primes of A and B, and the factors that stand for N in B and for -S/N in A.
 func build(tables []byte, size Size, primes []prime, modulus, quotient func(prime) uint64) {
-	k, l := size.K, size.Layout()
+	k, l := size.K, size.Offsets()
 	clear(tables[:l.End])
 	a, b := newBase(primes[:k]), newBase(primes[k:])
 	defer a.wipe()
 	defer b.wipe()
-	t := func(p prime) uint64 { return p.mul(p.word(), p.inverse(p.of(a.product))) }
+	t := func(p prime) uint64 { return p.mul(size.divisor(p), p.inverse(p.of(a.product))) }
 	unscale := func(p prime) uint64 { return p.negate(p.of(b.product)) } // 1/s
 	for i, p := range primes {
 		var residueOfOne uint64
@@ -115,12 +123,12 @@ func build(tables []byte, size Size, primes []prime, modulus, quotient func(prim
 		} else if size.Square {
 			third = p.negate(quotient(p))
 		}
-		put(tables[i*primeBytes:], uint64(p), uint64(p.negatedInverse()), third, p.mul(unit, residueOfOne))
-		put(tables[l.one+4*residueWord(i/k, i%k):], residueOfOne)
+		put(tables[i*primeBytes:], p.value, uint64(p.negatedInverse()), third, p.mul(unit, residueOfOne))
+		size.putResidue(tables[l.one:], i/k, i%k, residueOfOne)
 	}
 
 	first, second := size.matrices(tables[l.matrices:])
-	digits := make([]uint64, 4*k)
+	digits := make([]uint64, size.residueBytes()*k)
 	defer clear(digits)
 	weigh(digits, a, func(p prime) uint64 { return p.mul(quotient(p), p.pow(unscale(p), 2)) })
 	first.extend(a, b, digits, func(q prime) uint64 { return q.mul(modulus(q), q.pow(t(q), 2)) })
@@ -132,32 +140,43 @@ func build(tables []byte, size Size, primes []prime, modulus, quotient func(prim
 
 // weigh sets each row's digit to its weight, as a multiple of M/p.
 func weigh(digits []uint64, from base, c func(prime) uint64) {
+	width := len(digits) / len(from.primes)
 	for i, p := range from.primes {
 		digit := p.mul(c(p), from.inverses[i])
-		for b := range 4 {
-			digits[4*i+b] = p.mul(digit, 1<<(8*b))
+		for b := range width {
+			digits[width*i+b] = p.mul(digit, 1<<(8*b))
 		}
 	}
 }
 
 // extend fills in the matrix from one base to another.
 func (m *matrix) extend(from, to base, digits []uint64, scale func(prime) uint64) {
-	cofactors := make([]uint64, len(from.primes))
+	width := m.residueBytes()
+	cofactors, places := make([]uint64, len(from.primes)), make([]int, width)
 	defer clear(cofactors)
 	for column, q := range to.primes {
 		from.cofactorsMod(cofactors, q, scale(q))
-		for row, digit := range digits {
-			m.set(row, column, q.mul(digit, cofactors[row/4]))
+		for b := range width {
+			places[b] = m.bytePlace(column, b)
+		}
+		for i, cofactor := range cofactors {
+			for source := range width {
+				row, entry := m.bytePlace(i, source), q.mul(digits[width*i+source], cofactor)
+				for b, place := range places {
+					m.set(row, place, byte(entry>>(8*b)))
+				}
+			}
 		}
 	}
 }
 
-// countWraps fills the four spare columns with each weight as a 30-bit fraction of M.
+// countWraps fills each lane's spare columns with each weight as a 30-bit fraction of M.
 func (m *matrix) countWraps(from base, digits []uint64) {
-	for row, digit := range digits {
-		fraction := quotient(digit, uint64(from.primes[row/4]), 30)
-		for lane := range 4 {
-			m.set(row, len(from.primes)+lane, fraction)
+	width := m.residueBytes()
+	for at, digit := range digits {
+		fraction := quotient(digit, from.primes[at/width].value, 30)
+		for spare := range 16 {
+			m.set(m.bytePlace(at/width, at%width), 4*m.words()+spare, byte(fraction>>(spare%4*8)))
 		}
 	}
 }
@@ -167,12 +186,13 @@ func writeRadix(to []byte, a base, unscale func(prime) uint64) {
 	k := len(a.primes)
 	for i, p := range a.primes {
 		put(to[4*i:], p.mul(p.mul(a.inverses[i], unscale(p)), p.word()))
-		putNumber(to[4*(1+i)*k:], a.cofactors[i])
+		put(to[4*(k+i):], p.reciprocal>>18)
+		putNumber(to[4*(2+i)*k:], a.cofactors[i])
 	}
 	negated := make([]big.Word, len(a.product))
 	defer clear(negated)
 	nat.SubMasked(negated, negated, a.product, ^big.Word(0))
-	putNumber(to[4*(1+k)*k:], negated)
+	putNumber(to[4*(2+k)*k:], negated)
 }
 
 // writePowers writes numbers as wide as n that are congruent to MA^e and to its square.

@@ -27,13 +27,13 @@ func TestATilesArithmeticAtItsExtremes(t *testing.T) {
 		for trial := range 400 {
 			below := func(top uint64) uint64 { return top - random.Uint64N(1<<min(trial/4, 14)) }
 			p, baseB := candidatesA()[[]int{0, k - 1, k, (moduli+2)*k - 1}[trial%4]], trial%4 < 2
-			times := func(factor float64) uint64 { return uint64(factor * float64(p)) }
+			times := func(factor float64) uint64 { return uint64(factor * float64(p.value)) }
 			n, x, q := below(times(1)-1), below(times(inA)), below(times(1.5))
 			if baseB {
 				x = below(times(2) - 1)
 			}
 			low, high := below(0xffff*most), below(0x3fff*most)
-			steps(b.at(0), uint64(p), n, x, q, low, high, most)
+			steps(b.at(0), p.value, n, x, q, low, high, most)
 
 			expect := func(at int, want uint64, bound float64) {
 				got := b.number(8*at, 8).Uint64()

@@ -1,5 +1,6 @@
-// The twin of kernels/common/ptx.cuh and ptx_sync.cuh, which say what each of these does.
+// The twin of kernels/common/ptx*.cuh, which say what each of these does.
 #define MONTGPU_PTX_CUH
+#define MONTGPU_PTX_NARROW_CUH
 #define MONTGPU_PTX_SYNC_CUH
 
 #include "builtins.h"
@@ -124,6 +125,24 @@ void wgmma(uint32_t (&c)[N], const uint32_t (&a)[4], uint64_t b) {
   auto field = [&](int at) { return int(b >> at & 0x3fff) << 4; };
   emulator::multiplyTiles(c, emulator::exchange({{a[0], a[1], a[2], a[3]}}), sharedMemory() + field(0), N / 4, field(16), field(32));
 }
+
+template <class To, class From>
+To sameBits(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// A double holds the product exactly. It is then cut down to a float's bits with no branch, whether that is subnormal or not.
+inline uint32_t multiplyFloats(uint32_t x, uint32_t y) {
+  double product = double(sameBits<float>(x)) * sameBits<float>(y);
+  uint32_t normal = (sameBits<uint64_t>(product) >> 29) - (uint64_t(1023 - 127) << 23);
+  uint32_t subnormal = int64_t(product * 0x1p149), isSubnormal = -uint32_t(product < 0x1p-126);
+  return (subnormal & isSubnormal) | (normal & ~isSubnormal);
+}
+
+template <int First>
+uint32_t threeBytes(uint32_t low, uint32_t high) { return int32_t(__funnelshift_r(low, high, 8 * First) << 8) >> 8; }
 
 inline void signal(int barrier, int threads) { emulator::handOver(barrier, threads, false); }
 inline void awaitSignal(int barrier, int threads) { emulator::handOver(barrier, threads, true); }
