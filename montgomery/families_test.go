@@ -54,8 +54,8 @@ var families = []family{
 	{module: "tensor-3072-folded", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-4096-folded", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-2048-square", strategy: montgomery.Tensor, work: onMultiplier},
-	{module: "tensor-2048-folded-narrow", strategy: montgomery.Tensor, work: onMultiplier},
-	{module: "tensor-4096-square-narrow", strategy: montgomery.Tensor, work: onMultiplier},
+	{module: "tensor-2048-folded-narrow", strategy: montgomery.Tensor, work: onMultiplier, disguise: asSlow},
+	{module: "tensor-4096-square-narrow", strategy: montgomery.Tensor, work: onMultiplier, disguise: asSlow},
 	{module: "tensor-6144-square", strategy: montgomery.Tensor, work: onMultiplier},
 	{module: "tensor-512-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
 	{module: "tensor-1536-mma", strategy: montgomery.Tensor, work: onMultiplier, disguise: asAmpere},
@@ -254,6 +254,9 @@ func asAmpere(d *cuda.Device) {
 		d.Major, d.Minor = 8, 0
 	}
 }
+
+// asSlow has so slow a clock that multiplications outweigh conversions, even with a short exponent.
+func asSlow(d *cuda.Device) { d.ClockKHz /= 100 }
 
 // asSlowPair has room for two blocks, and so slow a clock that a short exponent counts as long.
 func asSlowPair(d *cuda.Device) {

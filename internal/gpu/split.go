@@ -26,6 +26,10 @@ func (a assignment) split() assignment {
 	if err != nil || rest.kernel == a.kernel {
 		return a
 	}
+	// Fewer items may be quicker on another of the strategy's kernels.
+	if k, err := a.catalog.Choose(head.shape, a.kernel.Strategy()); err == nil {
+		head.kernel = k
+	}
 	rest = rest.split()
 	head.rest = &rest
 	if head.time() < a.time() {

@@ -6,7 +6,7 @@
 //
 // The multipliers' figures are fitted, over a family's sizes, to kernels' times. This measures them, and prints the model's beside:
 //
-//	go test -run '^$' -bench Multiplication ./internal/gpu
+//	go test -run '^$' -bench Multiplication -benchtime 1x ./internal/gpu
 //
 // A latency is the time of one multiplication on an idle multiprocessor. A share is the time for which one takes up
 // the whole of a busy multiprocessor. Each later section names the command whose times it was fitted to.
