@@ -98,8 +98,10 @@ var All = []*Kernel{
 	tensor(8192, squareMMA, 8, 4),
 }
 
-// Convert is the module of convert.cu that serves Tensor's kernels on residues of four bytes, and convertNarrow that for three.
-var Convert, convertNarrow = convert("convert", 4), convert("convert-narrow", 3)
+// Convert is the module of convert.cu that serves Tensor's kernels on residues of four bytes.
+var Convert = convert("convert", 4)
+
+var convertNarrow = convert("convert-narrow", 3)
 
 func convert(name string, residueBytes int) *Module {
 	return listed(&Module{
