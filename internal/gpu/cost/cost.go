@@ -180,6 +180,7 @@ const (
 // Half of a walk's iterations take one product, and half two.
 var RhoShare = Curve{0, 2.9, 3.05}
 
+// The rest of rho's model.
 const (
 	// An iteration's latency is RhoLatency, plus RhoLatencyInShares times its share.
 	RhoLatency         = 35
