@@ -180,3 +180,50 @@ func freeSpares(t *testing.T, c *Card, sizes ...int) {
 		defer c.Free(block)
 	}
 }
+
+// smallFirst is work of a MiB for each item, in chunks of four after a first of one. Its tenth launch finds no memory.
+type smallFirst struct{ launched, unpacked *atomic.Int64 }
+
+func (w smallFirst) Fit(waiting []int, room int) (*Layout, Chunk) {
+	n := max(1, min(4, len(waiting), room/mib))
+	if waiting[0] == 0 {
+		n = 1
+	}
+	l := &Layout{Items: waiting[:n]}
+	l.Scratch(n * mib)
+	return l, w
+}
+
+func (smallFirst) Pack(context.Context) error { return nil }
+
+func (w smallFirst) Enqueue(q *Queue) {
+	if w.launched.Add(1) == 10 {
+		q.Fail(q.card.classify(&cuda.Error{Code: cuda.CodeOutOfMemory}))
+	}
+}
+
+func (w smallFirst) Unpack() []int {
+	w.unpacked.Add(1)
+	return nil
+}
+
+func TestAfterALackOfMemoryChunksAreNotHeldToTheFirstOnesSize(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()))
+	items := make([]int, 401)
+	for i := range items {
+		items[i] = i
+	}
+	w := smallFirst{new(atomic.Int64), new(atomic.Int64)}
+	_, err := Run(t.Context(), Request{Items: items, Cards: []*Card{c}, Work: func(context.Context, int) (Work, error) { return w, nil }})
+	require.NoError(t, err)
+	require.EqualValues(t, 102, w.launched.Load())
+	require.EqualValues(t, 101, w.unpacked.Load())
+}
+
+func TestALargeBufferHasLittleToSpare(t *testing.T) {
+	c := started(t, emulator.New(t, emulator.Hopper()))
+	s := &stream{card: c}
+	defer s.release()
+	require.NoError(t, s.grow(sizes{memory: 129 * mib}, 500*mib))
+	require.Equal(t, 129*mib+maxSlack, s.memorySize)
+}

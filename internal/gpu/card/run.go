@@ -140,7 +140,7 @@ func (r *run) serve(ctx context.Context, index int) error {
 	before := c.Stats().KernelTime
 	err = s.runWorkers(ctx, workers, s.pool.room)
 	if outOfMemory(err) {
-		err = s.shrink(ctx, first.DeviceBytes())
+		err = s.shrink(ctx)
 	}
 	if err != nil && s.watch.overlapping {
 		c.background.Go(s.watch.stop) // a chunk that was left behind may hold it

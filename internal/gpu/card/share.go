@@ -17,6 +17,8 @@ type share struct {
 	watch *stopwatch
 	// firstPack is over once a chunk has been packed.
 	firstPack sync.Once
+	// largest is the most device memory that a chunk has asked for, under the run's lock. The first chunk may be a small one.
+	largest int
 	// done counts the items of the chunks that have been unpacked.
 	done atomic.Int64
 	// fatal is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
@@ -44,12 +46,12 @@ func (s *share) runWorkers(ctx context.Context, workers, room int) error {
 }
 
 // shrink answers a lack of memory. It frees the idle streams, and goes on with one worker,
-// whose chunks have at most `room` bytes, or as much less as it takes.
-func (s *share) shrink(ctx context.Context, room int) error {
+// whose chunks are as large as any so far, or as much smaller as it takes.
+func (s *share) shrink(ctx context.Context) error {
 	memory.Collect() // which frees the blocks of vectors that were never closed
 	c := s.pool.card
 	smallest, _ := s.work.Fit(s.Items, 0)
-	err := Halving(room, smallest.DeviceBytes(), func(room int) error {
+	err := Halving(max(s.largest, smallest.DeviceBytes()), smallest.DeviceBytes(), func(room int) error {
 		if s.fatal.Load() != nil {
 			return nil
 		}
@@ -76,6 +78,7 @@ func (s *share) runChunk(q *Queue, room int) {
 		return
 	}
 	need := sizes{l.DeviceBytes(), l.StagingBytes()}
+	s.noteSize(need.memory)
 	want := s.pool.level(need)
 	if q.reserve(need, sizes{min(want.memory, room), min(want.staging, room)}, room) == nil {
 		l.memory, l.staging = q.stream.memory, q.stream.staging
@@ -90,6 +93,12 @@ func (s *share) runChunk(q *Queue, room int) {
 	}
 	s.done.Add(int64(len(l.Items)))
 	s.decline(chunk.Unpack())
+}
+
+func (s *share) noteSize(bytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.largest = max(s.largest, bytes)
 }
 
 // pack gives the first chunk all the cores, so that the card starts sooner.

@@ -15,6 +15,8 @@ import (
 const (
 	minDeviceBuffer = expressRoom
 	minPinnedBuffer = 1 << 20
+	// maxSlack bounds what a buffer has to spare, so that large ones leave room for vectors.
+	maxSlack = 64 << 20
 )
 
 // sizes is the bytes of a buffer on the device, and of its staging in pinned host memory.
@@ -66,7 +68,9 @@ func (s *stream) holds(need sizes) bool {
 
 // grow gives the stream buffers of at least the given sizes, and at most `room`.
 func (s *stream) grow(need sizes, room int) (err error) {
-	generous := func(need, least int) int { return min(max(1<<bits.Len(uint(need-1)), least), room) }
+	generous := func(need, least int) int {
+		return min(max(1<<bits.Len(uint(need-1)), least), need+maxSlack, room)
+	}
 	if s.memorySize < need.memory {
 		if err := s.freeMemory(); err != nil {
 			return err
