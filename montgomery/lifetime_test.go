@@ -26,7 +26,7 @@ func TestVectorsThatNothingRefersToAreFreed(t *testing.T) {
 	r := newRing(t, e, allOnes)
 	x := r.public(slices.Repeat(ints(1), 128)...)
 	for range 50 {
-		sum := r.NewVector()
+		sum := r.Modulus.NewVector()
 		require.NoError(t, sum.Add(t.Context(), x, x))
 		x = sum
 	}

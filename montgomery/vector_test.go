@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -59,7 +60,15 @@ func newRing(t *testing.T, e *montgomery.Engine, m *big.Int) ring {
 	t.Helper()
 	prepared, err := e.NewModulus(t.Context(), m)
 	require.NoError(t, err)
+	t.Cleanup(func() { runtime.KeepAlive(prepared) })
 	return ring{prepared, bigref.NewGenerator(uint64(m.BitLen())), t, m}
+}
+
+// NewVector returns one that lasts as long as the test. If the collector freed it, later vectors would move, and their traces differ.
+func (r ring) NewVector() *montgomery.Vector {
+	v := r.Modulus.NewVector()
+	r.t.Cleanup(func() { runtime.KeepAlive(v) })
+	return v
 }
 
 func hardModulus(bits int) *big.Int { return bigref.NewGenerator(uint64(bits)).Modulus(bits) }

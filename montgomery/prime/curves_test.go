@@ -209,14 +209,19 @@ func TestCurvesOnEveryKernel(t *testing.T) {
 	}
 }
 
+// Which card takes which curves is left to chance, so the two are alike.
 func TestCurvesInManyLaunchesOnTwoCards(t *testing.T) {
+	launches := func(card emulator.Card) int {
+		driver, k := emulator.New(t, card, card), kernels.ECMOnWords[0]
+		onKernel(t, driver, k, func(e *montgomery.Engine) {
+			curveCase{p: 10007, b1: 30, b2: 1400, count: 110, numbers: 10}.check(t, e, k.Bits)
+		})
+		assert.Positive(t, min(driver.Launches(0), driver.Launches(1)))
+		return driver.Launches(0) + driver.Launches(1)
+	}
 	crawling := emulator.Small()
 	crawling.ClockKHz = 2000
-	driver, k := emulator.New(t, emulator.Hopper(), crawling), kernels.ECMOnWords[0]
-	onKernel(t, driver, k, func(e *montgomery.Engine) {
-		curveCase{p: 10007, b1: 30, b2: 1400, count: 110, numbers: 10}.check(t, e, k.Bits)
-	})
-	assert.Greater(t, driver.Launches(1), driver.Launches(0))
+	assert.Greater(t, launches(crawling), 2*launches(emulator.Small()))
 }
 
 func TestAGPUTakesOverCurvesInBothStages(t *testing.T) {
