@@ -86,9 +86,19 @@ def test_scalars_go_on_either_side(public, check, scalar):
         check(op(scalar, c), op(scalar, x))
 
 
+@pytest.mark.parametrize("op", [operator.add, operator.sub, operator.mul])
+@pytest.mark.parametrize("k", [-9, 0, 9])
+def test_a_result_does_not_show_the_sign_of_a_python_integer(public, check, op, k):
+    unsigned = public.encrypt(np.uint8([7]))
+    assert op(unsigned, k).encoding == op(unsigned, 1).encoding
+    assert op(k, unsigned).encoding == op(1, unsigned).encoding
+    check(op(unsigned, k), [op(7, k)])
+
+
 def test_kinds_of_results(public, private, check):
     unsigned = public.encrypt(np.array([2**63], np.uint64))
-    check(unsigned + 1, np.array([2**63 + 1], np.uint64))
+    check(unsigned + np.uint64(1), np.array([2**63 + 1], np.uint64))
+    check(sum([unsigned], np.uint64(0)), np.array([2**63], np.uint64))
     check(-unsigned, [-(2**63)])
     check(unsigned * 2**70, np.array([2**133]))
     check(unsigned / 4, [2.0**61])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from montgpu import _header, _integers, _library
-from montgpu._header import Array, Kind
+from montgpu._header import Array
 from montgpu._library import Handle
 from montgpu.paillier import _axes, _bins, _encoding
 from montgpu.paillier._axes import Shape
@@ -174,8 +174,6 @@ class EncryptedArray:
         return self._scale("div_plain", divisors)
 
     def _add(self, name: str, other: Operand) -> EncryptedArray:
-        if isinstance(other, int) and 0 <= other < 2**64 and self.encoding.kind == Kind.UINT:
-            other = np.uint64(other)  # as in NumPy, so that sum(arrays) is unsigned too
         if not isinstance(other, EncryptedArray):
             return self._with_plain(f"{name}_plain", self._to_plain(other), self.encoding.slot_shape)
         shape = np.broadcast_shapes(self._shape, other._shape)
