@@ -247,18 +247,20 @@ func TestOnAnEmulatedCard(t *testing.T) {
 	}
 }
 
-// Tensor hides only one modulus in a batch.
 func TestAForcedStrategyMayRefuseACall(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes too long for -short")
 	}
 	s := newTestSoak(nil, emulated, open(t, emulator.New(t, emulator.Hopper()), batch.Tensor))
-	var total tally
-	for seed := range uint64(8) {
-		o, err := s.try(t.Context(), &s.Engines[0], modExpSecret(s.newDraw(&s.Engines[0], seed)), 0)
+	e := &s.Engines[0]
+	power := func(modulusBits int) tally {
+		d := s.newDraw(e, 1)
+		b := d.newBatch(oneModulus, 1, 1, modulusBits)
+		b.y = []*big.Int{big.NewInt(5)}
+		o, err := s.try(t.Context(), e, b.call(e.Arithmetic.ModExp, e.Arithmetic.ModExpPacked, b.powers), 0)
 		require.NoError(t, err)
-		total.add(o.tally)
+		return o.tally
 	}
-	assert.Positive(t, total.refused)
-	assert.Positive(t, total.checked)
+	assert.Equal(t, tally{calls: 1, checked: 1, distinct: 1}, power(256))
+	assert.Equal(t, tally{calls: 1, refused: 1}, power(batch.MaxModulusBits), "a modulus that is too long for Tensor")
 }
