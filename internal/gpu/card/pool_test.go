@@ -223,7 +223,7 @@ func TestAfterALackOfMemoryChunksAreNotHeldToTheFirstOnesSize(t *testing.T) {
 func TestALargeBufferHasLittleToSpare(t *testing.T) {
 	c := started(t, emulator.New(t, emulator.Hopper()))
 	s := &stream{card: c}
-	defer s.release()
+	defer func() { require.NoError(t, s.release()) }()
 	require.NoError(t, s.grow(sizes{memory: 129 * mib}, 500*mib))
 	require.Equal(t, 129*mib+maxSlack, s.memorySize)
 }
