@@ -175,6 +175,16 @@ func (s *slot) close() error {
 		delete(o.values, s)
 		o.mu.Unlock()
 		v.Release()
+		if v != nil && o.isClosed() {
+			// The modulus was closed meanwhile, and may have trimmed too early for this value.
+			return o.ring.Trim()
+		}
 		return nil
 	})
+}
+
+func (o *owner) isClosed() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.values == nil
 }
