@@ -15,7 +15,7 @@
 // constant time. Its time still shows how many candidates came before the prime. Its sieve
 // divides the random start by small primes, and writes to addresses that follow from the
 // remainders, so a program that can watch this one's caches may learn the prime. Primes
-// below 2^64 are not hidden, and the candidates' memory is not wiped.
+// below 2^64 are not hidden. The starts, the candidates and the sieve are wiped.
 //
 // All else takes variable time. Errors never quote a number.
 //

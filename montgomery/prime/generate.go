@@ -63,13 +63,14 @@ func Generate(ctx context.Context, e *montgomery.Engine, random io.Reader, spec 
 		return nil
 	})
 	if err != nil {
+		wipe(primes...)
 		return nil, err
 	}
 	return primes, nil
 }
 
 // span is the numbers from `from` up to but not including `to`.
-// Several spans may point to the same big.Int, so neither is changed in place.
+// Several spans may point to the same big.Int, so only a scan changes one in place.
 type span struct{ from, to *big.Int }
 
 func (s span) size() *big.Int { return new(big.Int).Sub(s.to, s.from) }
@@ -108,13 +109,21 @@ func (s *search) fromRandomStarts(ctx context.Context, random io.Reader, n int) 
 	size := s.whole.size()
 	bytes := make([]byte, (size.BitLen()+7)/8+16)
 	defer clear(bytes)
+	starts := make([]*big.Int, n)
+	defer wipe(starts...)
+	drawn := new(big.Int)
+	defer wipe(drawn)
 	after := make([]span, n)
 	for i := range after {
 		if _, err := io.ReadFull(random, bytes); err != nil {
 			return nil, fmt.Errorf("cannot read random bytes: %w", err)
 		}
-		start := new(big.Int).SetBytes(bytes)
-		after[i] = span{start.Add(start.Mod(start, size), s.whole.from), s.whole.to}
+		drawn.SetBytes(bytes)
+		offset := newSecret(drawn)
+		quotient, _ := new(big.Int).QuoRem(drawn, size, offset)
+		starts[i] = new(big.Int).Add(s.whole.from, offset)
+		wipe(offset, quotient)
+		after[i] = span{starts[i], s.whole.to}
 	}
 	primes, err := s.firstIn(ctx, after)
 	if err != nil {
@@ -127,6 +136,7 @@ func (s *search) fromRandomStarts(ctx context.Context, random io.Reader, n int) 
 		if s.least == nil {
 			least, err := s.firstIn(ctx, []span{{s.whole.from, after[i].from}})
 			if err != nil {
+				wipe(primes...)
 				return nil, err
 			}
 			s.least = least[0]

@@ -2,8 +2,13 @@ package prime
 
 import (
 	"bytes"
+	"crypto/rand"
+	"encoding/binary"
 	"io"
 	"math/big"
+	"os"
+	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -79,10 +84,39 @@ func TestSieveLeavesJustTheNumbersWithNoSmallFactor(t *testing.T) {
 			for w := (window{}); in.from.Cmp(in.to) < 0; {
 				w, in = s.next(in)
 				for i := range w.survivors {
-					got = append(got, s.candidate(w, i, new(big.Int)))
+					got = append(got, s.candidate(w, i))
 				}
 			}
 			require.Equal(t, texts(want), texts(got))
+		}
+	}
+}
+
+// copiesInHeap counts the objects, dead or alive, that have the second word of a number, as a word or as big-endian bytes.
+func copiesInHeap(t *testing.T) func(n *big.Int) int {
+	file, err := os.Create(filepath.Join(t.TempDir(), "heap"))
+	require.NoError(t, err)
+	debug.WriteHeapDump(file.Fd())
+	require.NoError(t, file.Close())
+	heap, err := os.ReadFile(file.Name())
+	require.NoError(t, err)
+	return func(n *big.Int) int {
+		word := new(big.Int).Rsh(n, 64).Uint64()
+		return bytes.Count(heap, binary.LittleEndian.AppendUint64(nil, word)) + bytes.Count(heap, binary.BigEndian.AppendUint64(nil, word))
+	}
+}
+
+// A start, a candidate and their prime differ only in their last word.
+func TestGenerateLeavesNoCopyOfAPrime(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	e := onCPU(t)
+	for i, spec := range []Spec{{Bits: 256}, {Bits: 192, Safe: true}} {
+		primes, err := Generate(t.Context(), e, rand.Reader, spec, 3)
+		require.NoError(t, err)
+		copies := copiesInHeap(t)
+		for _, p := range primes {
+			assert.Equal(t, 1, copies(p), "spec %d", i)
+			assert.Zero(t, copies(new(big.Int).Rsh(p, 1)), "spec %d", i)
 		}
 	}
 }

@@ -22,12 +22,17 @@ type search struct {
 	least *big.Int
 }
 
-// scan is the search for the first prime of one span.
+// scan is the search for the first prime of one span. It owns its numbers, but for the end of its rest.
 type scan struct {
 	window
 	rest span
 	// probable is a candidate that has passed the test to base 2, and prime one that is known to be.
 	probable, prime *big.Int
+}
+
+func (sc *scan) wipe() {
+	sc.window.wipe()
+	wipe(sc.rest.from, sc.probable, sc.prime)
 }
 
 func newSearch(c *call, whole span, safe bool) *search {
@@ -40,9 +45,14 @@ func (s *search) firstIn(ctx context.Context, spans []span) ([]*big.Int, error) 
 	scans := make([]scan, len(spans))
 	active := make([]*scan, len(spans))
 	for i := range scans {
-		scans[i].rest = spans[i]
+		scans[i].rest = span{newSecret(spans[i].from).Set(spans[i].from), spans[i].to}
 		active[i] = &scans[i]
 	}
+	defer func() {
+		for i := range scans {
+			scans[i].wipe()
+		}
+	}()
 	sieve := s.sieveFor(len(spans))
 	for len(active) > 0 {
 		if err := s.findProbable(ctx, sieve, slices.Clone(active)); err != nil {
@@ -55,8 +65,9 @@ func (s *search) firstIn(ctx context.Context, spans []span) ([]*big.Int, error) 
 		active = slices.DeleteFunc(active, func(sc *scan) bool { return sc.prime != nil })
 	}
 	primes := make([]*big.Int, len(scans))
-	for i, sc := range scans {
-		primes[i] = sc.prime
+	for i := range scans {
+		primes[i] = scans[i].prime
+		scans[i].prime = nil
 	}
 	return primes, nil
 }
@@ -83,14 +94,17 @@ func (sc *scan) exhausted() bool { return len(sc.survivors) == 0 && sc.rest.from
 // refill sieves more of the scan's span, if the scan has no candidate left. Numbers
 // of one word are tested directly, which is quicker than any sieve.
 func (sc *scan) refill(ctx context.Context, s sieve) {
-	for n := new(big.Int).Set(sc.rest.from); n.IsUint64() && n.Cmp(sc.rest.to) < 0; sc.rest.from = n.Add(n, one) {
+	for n := sc.rest.from; n.IsUint64() && n.Cmp(sc.rest.to) < 0; n.Add(n, one) {
 		if p := n.Uint64(); (!s.safe || p%2 == 1 && small.IsPrime(p/2)) && small.IsPrime(p) {
-			sc.prime = n
+			sc.prime = new(big.Int).Set(n)
 			return
 		}
 	}
 	for len(sc.survivors) == 0 && sc.rest.from.Cmp(sc.rest.to) < 0 && ctx.Err() == nil {
+		from := sc.rest.from
+		sc.window.wipe()
 		sc.window, sc.rest = s.next(sc.rest)
+		wipe(from)
 	}
 }
 
@@ -111,9 +125,12 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 			candidates = append(candidates, candidate{scan: sc, index: i})
 		}
 	}
+	numbers := make([]*big.Int, len(candidates))
+	defer wipe(numbers...)
 	err := each(ctx, len(candidates), 256, func(i int) {
 		c := &candidates[i]
-		c.n = sieve.candidate(c.scan.window, c.index, new(big.Int))
+		c.n = sieve.candidate(c.scan.window, c.index)
+		numbers[i] = c.n
 	})
 	if err == nil {
 		candidates, err = s.screen(ctx, candidates, false)
@@ -126,7 +143,7 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 	}
 	for _, c := range candidates {
 		if c.scan.probable == nil {
-			c.scan.probable = c.n
+			c.scan.probable = new(big.Int).Set(c.n)
 			c.scan.survivors = c.scan.survivors[c.index+1:]
 		}
 	}
@@ -142,7 +159,11 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 func (s *search) screen(ctx context.Context, candidates []candidate, halves bool) ([]candidate, error) {
 	numbers := make([]*big.Int, len(candidates))
 	for i, c := range candidates {
-		numbers[i] = halfIf(halves, c.n)
+		numbers[i] = c.n
+	}
+	if halves {
+		replaceByHalves(numbers)
+		defer wipe(numbers...)
 	}
 	passed, err := s.tester.passBaseTwo(ctx, numbers)
 	kept := candidates[:0]
@@ -154,11 +175,11 @@ func (s *search) screen(ctx context.Context, candidates []candidate, halves bool
 	return kept, err
 }
 
-func halfIf(half bool, n *big.Int) *big.Int {
-	if half {
-		return new(big.Int).Rsh(n, 1)
+// replaceByHalves leaves the numbers themselves as they are.
+func replaceByHalves(numbers []*big.Int) {
+	for i, n := range numbers {
+		numbers[i] = new(big.Int).Rsh(n, 1)
 	}
-	return n
 }
 
 // confirm tests each scan's probable prime in full. For a safe prime p = 2q + 1 it is enough
@@ -167,12 +188,18 @@ func halfIf(half bool, n *big.Int) *big.Int {
 func (s *search) confirm(ctx context.Context, scans []*scan) error {
 	numbers := make([]*big.Int, len(scans))
 	for i, sc := range scans {
-		numbers[i] = halfIf(s.safe, sc.probable)
+		numbers[i] = sc.probable
+	}
+	if s.safe {
+		replaceByHalves(numbers)
+		defer wipe(numbers...)
 	}
 	verdicts, err := s.tester.arePrime(ctx, numbers)
 	for i, isPrime := range verdicts {
 		if isPrime {
 			scans[i].prime = scans[i].probable
+		} else {
+			wipe(scans[i].probable)
 		}
 		scans[i].probable = nil
 	}

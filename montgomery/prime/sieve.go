@@ -3,6 +3,8 @@ package prime
 import (
 	"math/big"
 	"math/bits"
+
+	"github.com/montgpu/montgpu/internal/num/nat"
 )
 
 // sieve finds the numbers in a window that have no small factor. It looks only at
@@ -28,9 +30,32 @@ func (s sieve) strideBits() uint {
 type window struct {
 	first     *big.Int // the number in position 0
 	survivors []uint32
+	// sieved is the survivors as they were before any test. Their pattern gives the first number away.
+	sieved []uint32
 }
 
-func (s sieve) candidate(w window, i int, z *big.Int) *big.Int {
+func (w window) wipe() {
+	wipe(w.first)
+	clear(w.sieved)
+}
+
+// newSecret returns a zero with room for a little more than x, so that math/big leaves no copy behind as it grows.
+func newSecret(x *big.Int) *big.Int {
+	const spareWords = 3
+	return new(big.Int).SetBits(make([]big.Word, 0, len(x.Bits())+spareWords))
+}
+
+// wipe overwrites the numbers that are not nil.
+func wipe(numbers ...*big.Int) {
+	for _, n := range numbers {
+		if n != nil {
+			nat.WipeInts(n)
+		}
+	}
+}
+
+func (s sieve) candidate(w window, i int) *big.Int {
+	z := newSecret(w.first)
 	return z.Add(w.first, z.SetUint64(uint64(w.survivors[i])<<s.strideBits()))
 }
 
@@ -38,15 +63,16 @@ func (s sieve) candidate(w window, i int, z *big.Int) *big.Int {
 // The span must lie above twice the largest sieving prime.
 func (s sieve) next(in span) (window, span) {
 	shift := s.strideBits()
-	w := window{first: new(big.Int).Or(in.from, big.NewInt(1<<shift-1))}
+	w := window{first: newSecret(in.from).Or(in.from, big.NewInt(1<<shift-1))}
 	positions := s.positions
-	room := new(big.Int).Sub(in.to, w.first)
+	room := newSecret(in.to).Sub(in.to, w.first)
 	room.Rsh(room.Add(room, big.NewInt(1<<shift-1)), shift)
 	if room.Cmp(big.NewInt(int64(positions))) < 0 {
 		positions = max(0, int(room.Int64()))
 	}
 
 	marked := make([]uint64, positions/64+1)
+	defer clear(marked)
 	for _, d := range divisorsBelow[s.boundBits]() {
 		rest := d.remainder(w.first)
 		for _, prime := range d.primes {
@@ -67,12 +93,24 @@ func (s sieve) next(in span) (window, span) {
 			}
 		}
 	}
+	w.sieved = unmarked(marked, positions)
+	w.survivors = w.sieved
+	return w, span{room.Add(w.first, big.NewInt(int64(positions)<<shift)), in.to}
+}
+
+// unmarked returns the positions below `end` whose bits are not set. It counts them first, so as to leave no copy.
+func unmarked(marked []uint64, end int) []uint32 {
+	most := 0
+	for _, word := range marked {
+		most += bits.OnesCount64(^word)
+	}
+	positions := make([]uint32, 0, most)
 	for i, word := range marked {
 		for free := ^word; free != 0; free &= free - 1 {
-			if position := 64*i + bits.TrailingZeros64(free); position < positions {
-				w.survivors = append(w.survivors, uint32(position))
+			if position := 64*i + bits.TrailingZeros64(free); position < end {
+				positions = append(positions, uint32(position))
 			}
 		}
 	}
-	return w, span{room.Add(w.first, big.NewInt(int64(positions)<<shift)), in.to}
+	return positions
 }
