@@ -18,8 +18,10 @@ import (
 	"github.com/montgpu/montgpu/bigref"
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/montgomery"
+	"github.com/montgpu/montgpu/montgomery/internal/scheme"
 )
 
 func TestVectorsRefuseBadCalls(t *testing.T) {
@@ -88,6 +90,19 @@ func TestClosingAnOwnerClosesWhatItOwns(t *testing.T) {
 		_, err = e.NewModulus(ctx, prime127)
 		require.ErrorIs(t, err, montgomery.ErrClosed)
 		require.NoError(t, errors.Join(x.Close(), r.Close()))
+	})
+}
+
+func TestAStepThatOutlastsItsModulusLeavesNoMemory(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, _ effort) {
+		r := newRing(t, e, prime127)
+		closing := func(ctx context.Context, ring *resident.Ring, x *resident.Value) (*resident.Value, error) {
+			require.NoError(t, r.Close())
+			return ring.Apply(ctx, resident.Multiply, x.Len(), x, x)
+		}
+		z, x := r.NewVector(), r.secret(ints(1, 2)...)
+		require.ErrorIs(t, r.Chain(t.Context(), func(do *montgomery.Steps) { scheme.Run(do, z, x, closing) }), montgomery.ErrClosed)
+		require.Zero(t, e.Stats().DeviceBytes)
 	})
 }
 

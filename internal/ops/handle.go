@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -57,12 +58,7 @@ func (z *Vector) assign(ctx context.Context, f Step, operands []*Vector, counted
 		return errNoModulus
 	}
 	defer runtime.KeepAlive(z)
-	return o.engine.engine.Call(ctx, func(ctx context.Context) error {
-		values, err := o.hold(operands)
-		if err != nil {
-			return err
-		}
-		defer o.release(values)
+	return o.use(ctx, operands, func(ctx context.Context, values []*resident.Value) error {
 		if _, open := z.Peek(); !open {
 			return closedError("the destination")
 		}
@@ -83,17 +79,24 @@ func (z *Vector) Read(ctx context.Context, f func(context.Context, *resident.Rin
 	if o == nil {
 		return errNoModulus
 	}
-	return o.engine.engine.Call(ctx, func(ctx context.Context) error {
-		values, err := o.hold(append([]*Vector{z}, others...))
-		if err != nil {
-			return err
-		}
-		defer o.release(values)
+	return o.use(ctx, append([]*Vector{z}, others...), func(ctx context.Context, values []*resident.Value) error {
 		return f(ctx, o.ring, values)
 	})
 }
 
-// hold returns the operands' values. They and the ring's constants stay until `release`, whatever is closed meanwhile.
+// use calls f with the operands' values, within a call of the engine.
+func (o *owner) use(ctx context.Context, operands []*Vector, f func(context.Context, []*resident.Value) error) error {
+	return o.engine.engine.Call(ctx, func(ctx context.Context) (err error) {
+		values, err := o.hold(operands)
+		if err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, o.release(values...)) }()
+		return f(ctx, values)
+	})
+}
+
+// hold returns the operands' values. They and the ring stay until `release`, whatever is closed meanwhile.
 func (o *owner) hold(operands []*Vector) ([]*resident.Value, error) {
 	defer runtime.KeepAlive(operands)
 	o.mu.Lock()
@@ -115,18 +118,18 @@ func (o *owner) hold(operands []*Vector) ([]*resident.Value, error) {
 		}
 		values[i] = o.values[x.slot]
 	}
-	o.ring.Constants.Hold()
+	o.ring.Hold()
 	for _, v := range values {
 		v.Hold()
 	}
 	return values, nil
 }
 
-func (o *owner) release(values []*resident.Value) {
+func (o *owner) release(values ...*resident.Value) error {
 	for _, v := range values {
 		v.Release()
 	}
-	o.ring.Constants.Release()
+	return o.ring.Release()
 }
 
 // Peek returns z's value, if it has one, without holding its memory.
@@ -173,18 +176,12 @@ func (s *slot) close() error {
 		v := o.values[s]
 		s.closed = true
 		delete(o.values, s)
-		o.mu.Unlock()
-		v.Release()
-		if v != nil && o.isClosed() {
-			// The modulus was closed meanwhile, and may have trimmed too early for this value.
-			return o.ring.Trim()
+		if v == nil {
+			o.mu.Unlock()
+			return nil
 		}
-		return nil
+		o.ring.Hold()
+		o.mu.Unlock()
+		return o.release(v)
 	})
-}
-
-func (o *owner) isClosed() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.values == nil
 }

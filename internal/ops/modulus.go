@@ -159,8 +159,7 @@ func (o *owner) Close() error {
 	for _, v := range values {
 		v.Release()
 	}
-	o.ring.Constants.Release()
-	return o.ring.Trim()
+	return o.ring.Release()
 }
 
 // unlessClosing runs f unless the engine is closing, and so releases everything itself.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"sync/atomic"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/parallel"
@@ -14,10 +15,11 @@ import (
 var ErrSecret = errors.New("this takes variable time, so it is refused for a secret")
 
 // Ring is an odd modulus on a machine. Its operations take n items from operands that
-// have n or one. They are safe for concurrent use, and the caller holds their operands.
+// have n or one. They are safe for concurrent use, and the caller holds the ring and their operands.
+// It starts with one holder.
 type Ring struct {
-	// Constants must be held during every operation.
-	Constants *Value
+	holders   atomic.Int64
+	constants *Value
 
 	machine Machine
 	moduli  moduli
@@ -37,12 +39,23 @@ func NewRing(ctx context.Context, machine Machine, m *big.Int, limits batch.Limi
 	if err != nil {
 		return nil, err
 	}
-	r.Constants = newValue(machine, span, false)
+	r.constants = newValue(machine, span, false)
+	r.Hold()
 	return r, nil
 }
 
-// Trim gives up the memory that released values have left for reuse.
-func (r *Ring) Trim() error { return r.machine.Trim() }
+// Hold adds a holder. Only a holder may call it.
+func (r *Ring) Hold() { r.holders.Add(1) }
+
+// Release removes a holder, who has released its values first. The last one
+// gives up the ring's memory, and all that the values have left for reuse.
+func (r *Ring) Release() error {
+	if r.holders.Add(-1) > 0 {
+		return nil
+	}
+	r.constants.Release()
+	return r.machine.Trim()
+}
 
 // compute returns the value that f makes.
 func (r *Ring) compute(ctx context.Context, secret bool, f func(*work) (Span, []batch.Failure)) (*Value, error) {
