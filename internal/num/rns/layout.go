@@ -124,8 +124,20 @@ func (s Size) matrices(bytes []byte) (first, second matrix) {
 	return first, second
 }
 
-// set writes a byte of a row, in the column for that place among a base's bytes.
-func (m *matrix) set(row, place int, value byte) {
+// A byte of a matrix lies at the sum of its row's offset and its column's.
+
+// rowOffsets returns one for each byte of each residue.
+func (m *matrix) rowOffsets() []int {
+	offsets := make([]int, m.K*m.residueBytes())
+	for at := range offsets {
+		row := m.bytePlace(at/m.residueBytes(), at%m.residueBytes())
+		offsets[at] = row/32*m.step + row/16%2*128 + row%16
+	}
+	return offsets
+}
+
+// columnOffset is for a place among a base's bytes.
+func (m *matrix) columnOffset(place int) int {
 	word, b := place/4, place%4
-	m.bytes[m.groups[word/4]+row/32*m.step+row/16%2*128+word%4*32+row%16+b%2*16+b/2*m.tile] = value
+	return m.groups[word/4] + word%4*32 + b%2*16 + b/2*m.tile
 }

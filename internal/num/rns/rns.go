@@ -151,19 +151,21 @@ func weigh(digits []uint64, from base, c func(prime) uint64) {
 
 // extend fills in the matrix from one base to another.
 func (m *matrix) extend(from, to base, digits []uint64, scale func(prime) uint64) {
-	width := m.residueBytes()
-	cofactors, places := make([]uint64, len(from.primes)), make([]int, width)
+	width, rows := m.residueBytes(), m.rowOffsets()
+	cofactors := make([]uint64, len(from.primes))
 	defer clear(cofactors)
 	for column, q := range to.primes {
 		from.cofactorsMod(cofactors, q, scale(q))
+		var columns [4]int
 		for b := range width {
-			places[b] = m.bytePlace(column, b)
+			columns[b] = m.columnOffset(m.bytePlace(column, b))
 		}
 		for i, cofactor := range cofactors {
-			for source := range width {
-				row, entry := m.bytePlace(i, source), q.mul(digits[width*i+source], cofactor)
-				for b, place := range places {
-					m.set(row, place, byte(entry>>(8*b)))
+			for at := width * i; at < width*(i+1); at++ {
+				row, entry := m.bytes[rows[at]:], q.mul(digits[at], cofactor)
+				for _, offset := range columns[:width] {
+					row[offset] = byte(entry)
+					entry >>= 8
 				}
 			}
 		}
@@ -172,11 +174,10 @@ func (m *matrix) extend(from, to base, digits []uint64, scale func(prime) uint64
 
 // countWraps fills each lane's spare columns with each weight as a 30-bit fraction of M.
 func (m *matrix) countWraps(from base, digits []uint64) {
-	width := m.residueBytes()
-	for at, digit := range digits {
-		fraction := quotient(digit, from.primes[at/width].value, 30)
+	for at, row := range m.rowOffsets() {
+		fraction := quotient(digits[at], from.primes[at/m.residueBytes()].value, 30)
 		for spare := range 16 {
-			m.set(m.bytePlace(at/width, at%width), 4*m.words()+spare, byte(fraction>>(spare%4*8)))
+			m.bytes[row+m.columnOffset(4*m.words()+spare)] = byte(fraction >> (spare % 4 * 8))
 		}
 	}
 }
