@@ -8,6 +8,9 @@ type Ptr uint64
 // own memory converted to this type.
 type Pinned []byte
 
+// Ptr returns the address at which a kernel can read and write the memory itself, across the bus.
+func (p Pinned) Ptr() Ptr { return Ptr(address(p)) }
+
 // FreeMemory returns how many bytes of the device's memory are free.
 func (c *Context) FreeMemory() (int64, error) {
 	results, err := c.call("cuMemGetInfo_v2", 2)

@@ -18,6 +18,10 @@ func fine(bits, group, splits, warps int) *Kernel {
 	}}
 }
 
+// ItemLaunchBits is the most bits of an exponent that a launch of fine/item takes, since they lie in shared memory.
+// With more, the kernel for 4096 bits would not fit the 99 KB that some cards have.
+const ItemLaunchBits = 8192
+
 // fineRNS has a warp for every 15 primes of a base, and registers for at least so many blocks on a
 // multiprocessor. Of a matrix, `parked` steps of 32 primes stay in shared memory.
 func fineRNS(bits, blocks, parked int) *Kernel {
@@ -44,11 +48,12 @@ func onResidues(name string, bits, cluster int, split bool, blocks, parked int) 
 	if cluster > 1 {
 		chunks, mail = cluster*warps/2, 32*warps+4
 	}
-	words := 64*(chunks|1) + 24 + mail + 16*warps*(16*chunks+1) + 4*primes + 3*(bits/32+1) + 32*(bits/1024+1)
+	words := 64*(chunks|1) + 24 + mail + 16*warps*(16*chunks+1) + 4*primes + 3*(bits/32+1) + 32*(bits/1024+1) + ItemLaunchBits/32 + 2
 	shared := 16 * round.DivUp(words, 4)
 	return &Kernel{Family: Fine, Bits: bits, Items: 1, Residues: primes, Cluster: cluster, Split: split, Module: Module{
 		Name: fmt.Sprintf("fine-%d-%s", bits, name), Source: "fine/item/item.cu", Capability: 80, Threads: 32 * warps, Shared: shared,
-		Flags: fmt.Sprintf("BITS=%d PRIMES=%d CLUSTER=%d SPLIT=%d BLOCKS=%d PARKED=%d SHARED=%d", bits, primes, cluster, flag(split), blocks, parked, shared),
+		Flags: fmt.Sprintf("BITS=%d PRIMES=%d CLUSTER=%d SPLIT=%d BLOCKS=%d PARKED=%d LAUNCH_BITS=%d SHARED=%d",
+			bits, primes, cluster, flag(split), blocks, parked, ItemLaunchBits, shared),
 	}}
 }
 

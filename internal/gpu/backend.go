@@ -44,6 +44,16 @@ func (b *Backend) Ordinals() (ordinals []int) {
 	return ordinals
 }
 
+// Wave returns how many items of a long batch the cards run at once on Tensor, or 0 if none has a kernel for the shape.
+func (b *Backend) Wave(s batch.Shape) (items int) {
+	for _, c := range b.catalogs {
+		if k, err := c.Choose(s, batch.Tensor); err == nil {
+			items += k.Items * c.Card.Multiprocessors
+		}
+	}
+	return items
+}
+
 // holding returns the part of the back end that has a resident column.
 func (b *Backend) holding(r *batch.Resident) *Backend {
 	at := slices.Index(b.Ordinals(), r.Device)

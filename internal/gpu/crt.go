@@ -41,62 +41,49 @@ func (c *crt) lead() mult.Multiplier { return c.multipliers[0] }
 
 // crtChunk is the CRT's part of a chunk.
 type crtChunk struct {
+	*crt
 	count   int
 	numbers mult.Column
 	// powers has a number for each item modulo the first factor, then for each modulo the second, and so on.
-	powers  mult.Column
-	parts   []factorPart
-	ladders []mult.Ladder
+	powers mult.Column
+	// key has an exponent and a modulus for each factor. If one ladder has every factor, `copies` has them for each power.
+	key, copies keyColumns
+	reductions  []linearMap
+	ladders     []mult.Ladder
 }
 
-// factorPart has the operands that raise one factor's residues in place.
-type factorPart struct {
-	mult.Operands
-	factor *batch.Factor
-	reduce linearMap
-}
+type keyColumns struct{ exponents, moduli mult.Column }
 
 // place adds the key and the scratch to a chunk, for a column that has a number for each item.
 func (c *crt) place(l *card.Layout, numbers mult.Column, widest int) *crtChunk {
 	n, k := len(l.Items), c.lead().Kernel()
-	chunk := &crtChunk{count: n, numbers: numbers, powers: mult.Scratch(l, n*len(c.factors), k.Width())}
-	var o mult.Operands
-	for i, f := range c.factors {
-		switch {
-		case !k.SelfContained():
-			o = inPlace(l, k, chunk.powers.After(i*n), f.Shape(n), true)
-		case i == 0: // one launch has every factor, so each residue has a copy of its own
-			o = inPlace(l, k, chunk.powers, c.factors.Shape(n), false)
-		default:
-			o.X, o.Y, o.M = o.X.After(n), o.Y.After(n), o.M.After(n)
+	all, exponentWidth := n*len(c.factors), k.ExponentWidth(c.factors.Shape(n))
+	chunk := &crtChunk{crt: c, count: n, numbers: numbers, powers: mult.Scratch(l, all, k.Width())}
+	chunk.key = keyColumns{mult.Input(l, len(c.factors), exponentWidth, false), mult.Input(l, len(c.factors), k.Width(), false)}
+	chunk.copies = chunk.key
+	if k.SelfContained() && n > 1 {
+		chunk.copies = keyColumns{mult.Scratch(l, all, exponentWidth), mult.Scratch(l, all, k.Width())}
+	}
+	for _, f := range c.factors {
+		chunk.reductions = append(chunk.reductions, c.placeMap(l, &f.Reduce))
+	}
+	for i, m := range c.multipliers {
+		residues := chunk.powers.After(i * n)
+		o := mult.Operands{Count: all, Z: residues, X: residues, Y: chunk.copies.exponents, M: chunk.copies.moduli}
+		if !k.SelfContained() {
+			o.Count, o.Y, o.M = n, o.Y.Only(i), o.M.Only(i)
 		}
-		chunk.parts = append(chunk.parts, factorPart{o, f, c.placeMap(l, &f.Reduce)})
-		if i < len(c.multipliers) {
-			chunk.ladders = append(chunk.ladders, c.multipliers[i].Place(l, o, widest))
-		}
+		chunk.ladders = append(chunk.ladders, m.Place(l, o, widest))
 	}
 	return chunk
 }
 
-// inPlace places the exponents and moduli that raise the residues of a shape where they lie.
-func inPlace(l *card.Layout, k *mult.Loaded, residues mult.Column, s batch.Shape, shared bool) mult.Operands {
-	return mult.Operands{
-		Count: s.Count,
-		Z:     residues,
-		X:     residues,
-		Y:     mult.Input(l, s.Count, k.ExponentWidth(s), shared),
-		M:     mult.Input(l, s.Count, k.Width(), shared),
-	}
-}
-
 // pack fills the staging with the key.
 func (c *crtChunk) pack() {
-	for _, p := range c.parts {
-		p.factor.Modulus.Load(p.M.Number(0), 0)
-		p.factor.Exponent.Load(p.Y.Number(0), 0)
-		p.M.Repeat(c.count)
-		p.Y.Repeat(c.count)
-		p.reduce.pack()
+	for i, f := range c.factors {
+		f.Modulus.Load(c.key.moduli.Number(i), 0)
+		f.Exponent.Load(c.key.exponents.Number(i), 0)
+		c.reductions[i].pack()
 	}
 	for _, ladder := range c.ladders {
 		ladder.Prepare()
@@ -105,8 +92,11 @@ func (c *crtChunk) pack() {
 
 // raise finds the powers. Several ladders run side by side, since each alone may not fill the card.
 func (c *crtChunk) raise(q *card.Queue) {
-	for _, p := range c.parts {
-		p.reduce.apply(q, c.count, p.X, c.numbers, 1)
+	for i, reduction := range c.reductions {
+		reduction.apply(q, c.count, c.powers.After(i*c.count), c.numbers, 1)
+	}
+	if c.copies != c.key {
+		c.copyKey(q, c.copies, c.key, len(c.factors), c.count)
 	}
 	if len(c.ladders) == 1 {
 		mult.Raise(q, c.ladders[0])
@@ -117,5 +107,5 @@ func (c *crtChunk) raise(q *card.Queue) {
 
 // recombine sets z to a map of each item's powers.
 func (c *crtChunk) recombine(q *card.Queue, z mult.Column, m linearMap) {
-	m.apply(q, c.count, z, c.powers, len(c.parts))
+	m.apply(q, c.count, z, c.powers, len(c.factors))
 }

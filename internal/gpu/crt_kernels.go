@@ -13,7 +13,7 @@ import (
 
 // crtKernels are those of kernels/operations/crt.cu.
 type crtKernels struct {
-	combine, combineInBlock, confirm card.Function
+	combine, combineInBlock, repeat, confirm card.Function
 	// few is the most items for which combineInBlock is the quicker.
 	few int
 }
@@ -23,6 +23,7 @@ func readyCRT(ctx context.Context, c *card.Card) (crtKernels, error) {
 		return crtKernels{
 			combine:        l.Function(kernels.CRT, "combine").WithoutShared(),
 			combineInBlock: l.Function(kernels.CRT, "combineInBlock"),
+			repeat:         l.Function(kernels.CRT, "repeat").WithoutShared(),
 			confirm:        l.Function(kernels.CRT, "confirm").WithoutShared(),
 			few:            8 * c.Multiprocessors,
 		}
@@ -73,18 +74,26 @@ func (m linearMap) apply(q *card.Queue, n int, z, x mult.Column, terms int) {
 		uint64(terms), uint64(m.Inputs/terms), uint64(n*x.Width/8))
 }
 
+// copyKey writes n copies of each factor's exponent and modulus.
+func (k crtKernels) copyKey(q *card.Queue, copies, key keyColumns, factors, n int) {
+	q.Launch(k.repeat, card.Grid{Blocks: factors * n, Threads: k.repeat.Threads}, 0,
+		copies.exponents.Arg(), copies.moduli.Arg(), key.exponents.Arg(), key.moduli.Arg(),
+		uint64(key.exponents.Width/8), uint64(key.moduli.Width/8), uint64(n))
+}
+
 // releaseIfEqual replaces each of n numbers of `got` by its result if it is the wanted one, and otherwise by all ones.
 func (k crtKernels) releaseIfEqual(q *card.Queue, n int, got, wanted, results mult.Column) {
 	q.Launch(k.confirm, k.confirm.Covering(n), 0, got.Arg(), wanted.Arg(), results.Arg(), uint64(n), uint64(got.Width/8))
 }
 
-// crtTest is the self-test, as work of one chunk. It reduces three numbers, the first in a block, and has the
-// residues released: two for a number that is the wanted one, and the last for one that is a bit out.
+// crtTest is the self-test, as work of one chunk. It makes three copies of a number, reduces them, the first in a block,
+// and has the residues released: two for a number that is the wanted one, and the last for one that is a bit out.
 type crtTest struct {
 	crtKernels
 	modulus, number          *big.Int
 	reduce                   linearMap
 	x, got, wanted, residues mult.Column
+	originals                keyColumns
 	passed                   bool
 }
 
@@ -94,8 +103,9 @@ func (t *crtTest) Fit(items []int, _ int) (*card.Layout, card.Chunk) {
 	reduce := nat.NewLinearMap(t.modulus, nat.Term{Weight: big.NewInt(1), Words: 2 * width / 8})
 	l := &card.Layout{Items: items}
 	t.reduce = t.placeMap(l, &reduce)
-	t.x = mult.Input(l, 3, 2*width, false)
-	t.wanted = mult.Input(l, 3, width, false)
+	t.originals = keyColumns{mult.Input(l, 1, 2*width, false), mult.Input(l, 1, width, false)}
+	t.x = mult.Scratch(l, 3, 2*width)
+	t.wanted = mult.Scratch(l, 3, width)
 	t.got = mult.Column{Region: l.InputOutput(3 * width), Width: width}
 	t.residues = mult.Scratch(l, 3, width)
 	return l, t
@@ -103,17 +113,18 @@ func (t *crtTest) Fit(items []int, _ int) (*card.Layout, card.Chunk) {
 
 func (t *crtTest) Pack(context.Context) error {
 	t.reduce.pack()
+	copy(t.originals.exponents.Number(0), t.number.Bits())
+	copy(t.originals.moduli.Number(0), t.modulus.Bits())
 	for i := range 3 {
-		copy(t.x.Number(i), t.number.Bits())
+		copy(t.got.Number(i), t.modulus.Bits())
 	}
-	clear(t.wanted.Bytes())
 	got := t.got.Bytes()
-	clear(got)
-	got[len(got)-1] = 0x80
+	got[len(got)-1] ^= 0x80
 	return nil
 }
 
 func (t *crtTest) Enqueue(q *card.Queue) {
+	t.copyKey(q, keyColumns{t.x, t.wanted}, t.originals, 1, 3)
 	t.reduce.apply(q, 1, t.residues, t.x, 1)
 	t.reduce.apply(q, 2, t.residues.After(1), t.x.After(1), 1)
 	t.releaseIfEqual(q, 3, t.got, t.wanted, t.residues)

@@ -203,8 +203,8 @@ func (b *Backend) offer(count int, run runner, companions []companion, assign fu
 // workMaker returns an operation's work on a kernel that is ready.
 type workMaker func(ctx context.Context, c *mult.Catalog, k *mult.Loaded) (ladderWork, error)
 
-// work sets the card's kernels up, and returns the work on them.
-func (a assignment) work(ctx context.Context, makeWork workMaker) (card.Work, error) {
+// work sets the card's kernels up, and returns the work of so many items on them.
+func (a assignment) work(ctx context.Context, items int, makeWork workMaker) (card.Work, error) {
 	workOn := func(k *mult.Kernel) (ladderWork, error) {
 		loaded, err := ready(ctx, k)
 		if err != nil {
@@ -215,7 +215,8 @@ func (a assignment) work(ctx context.Context, makeWork workMaker) (card.Work, er
 	main, err := workOn(a.kernel)
 	work := splitWork{main: main}
 	for rest := a.rest; rest != nil && err == nil; rest = rest.rest {
-		next := restWork{items: round.DivUp(rest.shape.Count, max(1, a.shape.PerItem))}
+		items -= round.DivUp(rest.shape.Count, max(1, a.shape.PerItem))
+		next := restWork{leaves: max(0, items)}
 		next.ladderWork, err = workOn(rest.kernel)
 		work.rests = append(work.rests, next)
 	}
@@ -228,7 +229,7 @@ func request(cards []assignment, items []int, secrecy card.Secrecy, makeWork wor
 	for _, a := range cards {
 		r.Cards = append(r.Cards, a.catalog.Card)
 	}
-	r.Work = func(ctx context.Context, i int) (card.Work, error) { return cards[i].work(ctx, makeWork) }
+	r.Work = func(ctx context.Context, i int) (card.Work, error) { return cards[i].work(ctx, len(items), makeWork) }
 	r.Timed = func(i, items int, busy time.Duration) {
 		done := cards[i].shape
 		done.Count = items * max(1, done.PerItem)

@@ -1,13 +1,11 @@
 package gpu
 
 import (
-	"context"
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/cost"
-	"github.com/montgpu/montgpu/internal/gpu/mult"
 )
 
 // A kernel's time rises in steps, each time that a multiprocessor gets another block or a larger one. Fine's steps
@@ -44,65 +42,29 @@ func (a assignment) time() time.Duration {
 	if a.rest == nil {
 		return own
 	}
-	return own + a.rest.time() - cost.Chunk // they share one
+	return own + max(0, a.rest.time()-cost.FirstPack)
 }
 
-// splitWork gives the last items of some work to other kernels. They join the last chunk, so that their
-// blocks follow the others. If they ran side by side, no kernel's would spread evenly over the card.
+// splitWork gives the first items of some work to other kernels, which run while the main kernel's first chunk is packed.
+// That chunk then waits for them: side by side, no kernel's blocks would spread evenly over the card.
 type splitWork struct {
 	main  ladderWork
 	rests []restWork
 }
 
+// restWork takes items until only so many are left.
 type restWork struct {
 	ladderWork
-	items int
+	leaves int
 }
 
 func (w splitWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
-	head := len(waiting)
 	for _, rest := range w.rests {
-		head -= rest.items
-	}
-	if head <= 0 {
-		return w.main.Fit(waiting, room)
-	}
-	l, chunk := w.main.Fit(waiting[:head], room)
-	if len(l.Items) < head {
-		return l, chunk
-	}
-	parts, left := splitChunk{chunk}, waiting[head:]
-	for _, rest := range w.rests {
-		l.Items, left = left[:rest.items], left[rest.items:]
-		parts = append(parts, rest.place(l, mult.WidestWindow))
-	}
-	l.Items = waiting
-	if !fitsIn(l, room) {
-		return w.main.Fit(waiting[:head], room)
-	}
-	return l, parts
-}
-
-type splitChunk []card.Chunk
-
-func (c splitChunk) Pack(ctx context.Context) error {
-	for _, part := range c {
-		if err := part.Pack(ctx); err != nil {
-			return err
+		if own := len(waiting) - rest.leaves; own > 0 {
+			l, chunk := rest.Fit(waiting[:own], room)
+			l.Leads = true
+			return l, chunk
 		}
 	}
-	return nil
-}
-
-func (c splitChunk) Enqueue(q *card.Queue) {
-	for _, part := range c {
-		part.Enqueue(q)
-	}
-}
-
-func (c splitChunk) Unpack() (declined []int) {
-	for _, part := range c {
-		declined = append(declined, part.Unpack()...)
-	}
-	return declined
+	return w.main.Fit(waiting, room)
 }

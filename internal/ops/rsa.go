@@ -33,6 +33,14 @@ func (e *Engine) Roots(ctx context.Context, job *batch.Job, key *batch.CRT, boun
 	return call.Wrong, err
 }
 
+// RootsWave returns a number whose multiples are the counts that [Engine.Roots] does most efficiently, in a batch of n.
+func (e *Engine) RootsWave(key *batch.CRT, n int) int {
+	if e.gpu == nil {
+		return 1
+	}
+	return max(1, e.gpu.Wave(key.Factors.Shape(n)))
+}
+
 // rootsForm is what calls must share to be gathered: the lengths of their keys.
 type rootsForm struct {
 	primes             batch.Shape

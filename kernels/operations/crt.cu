@@ -87,6 +87,15 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   for (int j = own; j < outWords; j += THREADS) out[size_t(blockIdx.x) * outWords + j] = j < n ? shared.sum[j] : 0;
 }
 
+// Gives each of a factor's `count` items a copy of its exponent and its modulus, with a block for each copy.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    repeat(Word* __restrict__ exponents, Word* __restrict__ moduli, const Word* __restrict__ keyExponents, const Word* __restrict__ keyModuli,
+           int exponentWords, int modulusWords, int count) {
+  size_t copy = blockIdx.x, factor = blockIdx.x / count;
+  for (int i = threadIdx.x; i < exponentWords; i += THREADS) exponents[copy * exponentWords + i] = keyExponents[factor * exponentWords + i];
+  for (int i = threadIdx.x; i < modulusWords; i += THREADS) moduli[copy * modulusWords + i] = keyModuli[factor * modulusWords + i];
+}
+
 // Replaces each power by the root that it was made from, if it is the wanted one,
 // and otherwise by all ones, which no root can be.
 extern "C" __global__ void __launch_bounds__(THREADS)

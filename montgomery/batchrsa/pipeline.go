@@ -24,9 +24,13 @@ const (
 	copyGrain = 1024
 )
 
-// operation raises the numbers of src, all below the modulus, to one of the key's
-// exponents, into dst. It may fail single items by setting their entries in errs.
-type operation func(ctx context.Context, dst, src montgomery.Packed, errs []error) error
+// operation is a key's public or private one.
+type operation struct {
+	// raise takes the numbers of src, all below the modulus, to dst. It may fail single items by setting their entries in errs.
+	raise func(ctx context.Context, dst, src montgomery.Packed, errs []error) error
+	// wave, if not nil, returns how many of n items a GPU runs at once. A chunk is whole waves, since part of one costs nearly as much.
+	wave func(n int) int
+}
 
 // encoder turns an input into a number below the modulus, in a block of zeros.
 type encoder func(block, input []byte) error
@@ -55,7 +59,7 @@ func (k *PublicKey) run(ctx context.Context, inputs [][]byte, s scheme, op opera
 	chunk := func(ctx context.Context, lo, hi int) error {
 		return k.runChunk(ctx, lo, inputs[lo:hi], results[lo:hi], errs[lo:hi], s, op)
 	}
-	if err := inChunks(ctx, len(inputs), chunk); err != nil {
+	if err := op.inChunks(ctx, len(inputs), chunk); err != nil {
 		for _, result := range results {
 			clear(result)
 		}
@@ -73,12 +77,16 @@ func (k *PublicKey) run(ctx context.Context, inputs [][]byte, s scheme, op opera
 	return results, nil
 }
 
-// inChunks covers [0, n) with chunks of about equal length.
-func inChunks(ctx context.Context, n int, chunk func(ctx context.Context, lo, hi int) error) error {
+// inChunks covers [0, n) with chunks of about chunkItems.
+func (op operation) inChunks(ctx context.Context, n int, chunk func(ctx context.Context, lo, hi int) error) error {
 	if n <= chunkItems {
 		return chunk(ctx, 0, n)
 	}
-	size := round.DivUp(n, round.DivUp(n, chunkItems))
+	size := chunkItems
+	if op.wave != nil {
+		wave := op.wave(n)
+		size = wave * max(1, (chunkItems+wave/2)/wave)
+	}
 	return parallel.Limited(ctx, round.DivUp(n, size), chunksInFlight, func(ctx context.Context, i int) error {
 		return chunk(ctx, i*size, min((i+1)*size, n))
 	})
@@ -106,7 +114,7 @@ func (k *PublicKey) runChunk(ctx context.Context, first int, inputs, results [][
 	if err != nil {
 		return err
 	}
-	if err := op(ctx, dst, src, errs); err != nil {
+	if err := op.raise(ctx, dst, src, errs); err != nil {
 		return err
 	}
 	return parallel.ForWorkers(ctx, len(inputs), hostGrain, func() func(lo, hi int) {
@@ -154,6 +162,6 @@ func (k *PublicKey) borrow(n int) (b *buffer, dst, src montgomery.Packed) {
 }
 
 func (b *buffer) giveBack() {
-	clear(b.data)
+	memory.Wipe(b.data)
 	buffers.Put(b)
 }

@@ -91,13 +91,15 @@ func (k *PrivateKey) run(ctx context.Context, inputs [][]byte, s scheme) ([][]by
 	if k.secret == nil {
 		return nil, ErrClosed
 	}
-	return k.public.run(ctx, inputs, s, func(ctx context.Context, dst, src montgomery.Packed, errs []error) error {
+	raise := func(ctx context.Context, dst, src montgomery.Packed, errs []error) error {
 		wrong, err := k.roots(ctx, k.public.job(batch.ModExpSecret, dst, src), engine.DefaultBounds)
 		for _, i := range wrong {
 			errs[i] = ErrFault
 		}
 		return err
-	})
+	}
+	wave := func(n int) int { return k.public.engine.RootsWave(k.secret, n) }
+	return k.public.run(ctx, inputs, s, operation{raise, wave})
 }
 
 // runOne is run for one input, which leaves the garbage collector little to do. It may be gathered within some bounds.

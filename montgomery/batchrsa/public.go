@@ -28,6 +28,7 @@ type core interface {
 	Limits() batch.Limits
 	Run(ctx context.Context, job *batch.Job) ([]batch.Failure, error)
 	Roots(ctx context.Context, job *batch.Job, key *batch.CRT, bounds engine.Bounds) (wrong []int, err error)
+	RootsWave(key *batch.CRT, n int) int
 }
 
 func coreOf(e *montgomery.Engine) core { return (*ops.Engine)(e) }
@@ -75,7 +76,7 @@ func (k *PublicKey) EncryptOAEP(ctx context.Context, messages [][]byte, opts rsa
 	if err != nil {
 		return nil, err
 	}
-	return k.run(ctx, messages, scheme{encoder: padding.encoder, decoder: wholeBlock}, k.raiseSecret)
+	return k.run(ctx, messages, scheme{encoder: padding.encoder, decoder: wholeBlock}, operation{raise: k.raiseSecret})
 }
 
 // EncryptPKCS1v15 encrypts messages by RSAES-PKCS1-v1_5. A message that does not
@@ -83,7 +84,7 @@ func (k *PublicKey) EncryptOAEP(ctx context.Context, messages [][]byte, opts rsa
 //
 // It is for old protocols only: see [PrivateKey.DecryptPKCS1v15].
 func (k *PublicKey) EncryptPKCS1v15(ctx context.Context, messages [][]byte) ([][]byte, error) {
-	return k.run(ctx, messages, scheme{encoder: stateless[encoder](padPKCS1v15), decoder: wholeBlock}, k.raiseSecret)
+	return k.run(ctx, messages, scheme{encoder: stateless[encoder](padPKCS1v15), decoder: wholeBlock}, operation{raise: k.raiseSecret})
 }
 
 // VerifyPSS checks that signatures[i] is an RSASSA-PSS signature of digests[i],
@@ -133,7 +134,7 @@ func (k *PublicKey) verify(ctx context.Context, digests, signatures [][]byte, ne
 			return nil, nil
 		}
 	}
-	_, err := k.run(ctx, signatures, k.onNumbers(k.Size(), rsa.ErrVerification, decoder), k.raise)
+	_, err := k.run(ctx, signatures, k.onNumbers(k.Size(), rsa.ErrVerification, decoder), operation{raise: k.raise})
 	return err
 }
 
@@ -141,7 +142,7 @@ func (k *PublicKey) verify(ctx context.Context, digests, signatures [][]byte, ne
 // Blocks are big-endian numbers below n of [PublicKey.Size] bytes; any other
 // fails with [ErrInput].
 func (k *PublicKey) Raw(ctx context.Context, blocks [][]byte) ([][]byte, error) {
-	return k.run(ctx, blocks, k.raw(), k.raiseSecret)
+	return k.run(ctx, blocks, k.raw(), operation{raise: k.raiseSecret})
 }
 
 var errBlock = fmt.Errorf("%w: a block must be a number below the modulus, and as long as the modulus", ErrInput)

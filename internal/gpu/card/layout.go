@@ -15,6 +15,11 @@ type Layout struct {
 	Items []int
 	// InPlace says that the chunk overwrites its own operands on the card, so it cannot be launched twice.
 	InPlace bool
+	// Leads says that the run's later chunks launch nothing until this one has run.
+	Leads bool
+	// Mapped says that its kernels read and write the staging itself, which saves both copies.
+	// Each access then crosses the bus, so it suits only a few items whose operands are read once.
+	Mapped bool
 
 	sizes   [zones]int
 	memory  cuda.Ptr
@@ -88,7 +93,11 @@ func (r Region) Ptr() cuda.Ptr {
 	if r.layout == nil {
 		return r.block + cuda.Ptr(r.offset)
 	}
-	return r.layout.memory + cuda.Ptr(r.layout.start(r.zone)+r.offset)
+	start := r.layout.memory
+	if r.layout.Mapped && r.zone != scratch {
+		start = r.layout.staging.Ptr()
+	}
+	return start + cuda.Ptr(r.layout.start(r.zone)+r.offset)
 }
 
 // Arg returns the region's address as a kernel's argument.

@@ -10,11 +10,6 @@ import (
 // BulkStreams is how many large chunks a card has at once: enough to keep it busy through copies and packing.
 const BulkStreams = 4
 
-// secretTurns is how many large chunks of secrets run at once. A chunk's last small kernels wait behind the
-// others' large ones, so chunks that run together end together. Were that all four, the card
-// would idle while they are wiped and packed again.
-const secretTurns = 2
-
 const (
 	minBulkRoom = 16 << 20
 

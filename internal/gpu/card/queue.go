@@ -8,6 +8,7 @@ import (
 
 	"github.com/montgpu/montgpu/cuda"
 	"github.com/montgpu/montgpu/internal/device"
+	"github.com/montgpu/montgpu/internal/memory"
 )
 
 // Secrecy says whether a queue's buffers are wiped, and when.
@@ -177,7 +178,7 @@ func (q *Queue) reserve(use, want sizes, room int) error {
 }
 
 func (q *Queue) wipeStaging() {
-	clear(q.stream.staging[:q.used.staging])
+	memory.Wipe(q.stream.staging[:q.used.staging])
 	q.used.staging = 0
 }
 

@@ -3,13 +3,11 @@ package card
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -88,10 +86,8 @@ func (r *run) pending() bool {
 	return len(r.waiting) > 0 && !r.stopped.Load()
 }
 
-// take returns the next chunk, or nil when all items have been taken.
+// take returns the next chunk, or nil when all items have been taken. The caller holds the lock.
 func (r *run) take(w Work, room int) (*Layout, Chunk) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	last := len(r.waiting) - 1
 	if last < 0 {
 		return nil, nil
@@ -125,9 +121,8 @@ func (r *run) serve(ctx context.Context, index int) error {
 	c := r.Cards[index]
 	s := &share{run: r, work: work, pool: c.pools.bulk, watch: &stopwatch{card: c}}
 	first, _ := work.Fit(r.Items, s.pool.room)
-	if first.DeviceBytes() > s.pool.room {
-		cause := fmt.Errorf("an item needs %d bytes, and the memory limit leaves %d bytes for a chunk", first.DeviceBytes(), s.pool.room)
-		return &device.Fault{Device: c.Ordinal, Kind: device.ErrOutOfMemory, Cause: cause}
+	if err := s.admit(first, s.pool.room); err != nil {
+		return err
 	}
 	chunks := round.DivUp(len(r.Items), len(first.Items))
 	if express := c.pools.express; chunks == 1 && express.streams() > 0 && first.DeviceBytes() <= express.room {

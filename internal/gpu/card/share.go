@@ -2,9 +2,11 @@ package card
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"github.com/montgpu/montgpu/internal/device"
 	"github.com/montgpu/montgpu/internal/memory"
 	"github.com/montgpu/montgpu/internal/parallel"
 )
@@ -19,6 +21,8 @@ type share struct {
 	firstPack sync.Once
 	// largest is the most device memory that a chunk has asked for, under the run's lock. The first chunk may be a small one.
 	largest int
+	// led, under the same lock, is closed when the latest chunk that leads has run.
+	led chan struct{}
 	// done counts the items of the chunks that have been unpacked.
 	done atomic.Int64
 	// fatal is the error of a chunk that may have overwritten its operands, after which nothing is tried again.
@@ -73,19 +77,20 @@ func (s *share) shrink(ctx context.Context) error {
 // runChunk takes a chunk and stores its results, or else puts its items back and leaves the error in the queue.
 func (s *share) runChunk(q *Queue, room int) {
 	defer parallel.Recover(&q.err)
-	l, chunk := s.take(s.work, room)
+	l, chunk, place := s.next(room)
 	if l == nil {
 		return
 	}
+	defer place.end()
 	need := sizes{l.DeviceBytes(), l.StagingBytes()}
-	s.noteSize(need.memory)
+	q.Fail(s.admit(l, room))
 	want := s.pool.level(need)
 	if q.reserve(need, sizes{min(want.memory, room), min(want.staging, room)}, room) == nil {
 		l.memory, l.staging = q.stream.memory, q.stream.staging
 		q.Fail(s.pack(q.ctx, chunk))
 	}
 	if q.err == nil {
-		s.computeInTurn(q, l, chunk)
+		s.compute(q, l, chunk, place)
 	}
 	if q.err != nil {
 		s.putBack(l.Items)
@@ -95,10 +100,33 @@ func (s *share) runChunk(q *Queue, room int) {
 	s.decline(chunk.Unpack())
 }
 
-func (s *share) noteSize(bytes int) {
+// admit refuses a chunk that is too large, which can only be the smallest of its kernel.
+func (s *share) admit(l *Layout, room int) error {
+	if l.DeviceBytes() <= room {
+		return nil
+	}
+	cause := fmt.Errorf("an item needs %d bytes, and the memory limit leaves %d bytes for a chunk", l.DeviceBytes(), room)
+	return &device.Fault{Device: s.pool.card.Ordinal, Kind: device.ErrOutOfMemory, Cause: cause}
+}
+
+// next takes a chunk, and gives it its turn. It returns nil when all items have been taken.
+func (s *share) next(room int) (*Layout, Chunk, *turn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.largest = max(s.largest, bytes)
+	l, chunk := s.take(s.work, room)
+	if l == nil {
+		return nil, nil, nil
+	}
+	s.largest = max(s.largest, l.DeviceBytes())
+	place := &turn{after: s.led}
+	if l.Leads {
+		s.led = make(chan struct{})
+		place.leads = s.led
+	}
+	if s.Secrecy != Public && !s.pool.urgent {
+		place.tickets = s.pool.card.pools.turns
+	}
+	return l, chunk, place
 }
 
 // pack gives the first chunk all the cores, so that the card starts sooner.
@@ -114,32 +142,26 @@ func (s *share) pack(ctx context.Context, chunk Chunk) (err error) {
 	return chunk.Pack(ctx)
 }
 
-// computeInTurn has a large chunk of secrets wait for one of the card's turns first.
-func (s *share) computeInTurn(q *Queue, l *Layout, chunk Chunk) {
-	if s.Secrecy != Public && !s.pool.urgent {
-		turns := s.pool.card.pools.turns
-		select {
-		case turns <- struct{}{}:
-			defer func() { <-turns }()
-		case <-q.ctx.Done():
-			q.Fail(q.ctx.Err())
-			return
-		}
-	}
-	compute(q, l, chunk)
-	if err := q.err; err != nil && l.InPlace {
-		s.fatal.Store(&err)
-	}
-}
-
 // compute takes a packed chunk through the GPU.
-func compute(q *Queue, l *Layout, chunk Chunk) {
-	q.Upload(l.memory, l.staging[:l.start(output)])
+func (s *share) compute(q *Queue, l *Layout, chunk Chunk, place *turn) {
+	if !l.Mapped {
+		q.Upload(l.memory, l.staging[:l.start(output)])
+	}
+	place.await(q)
+	if q.err != nil {
+		return
+	}
 	chunk.Enqueue(q)
-	results := Region{layout: l, zone: inputOutput, size: l.sizes[inputOutput] + l.sizes[output]}
-	q.Download(results.Bytes(), results.Ptr())
+	if !l.Mapped {
+		results := Region{layout: l, zone: inputOutput, size: l.sizes[inputOutput] + l.sizes[output]}
+		q.Download(results.Bytes(), results.Ptr())
+	}
+	// The wipe is a kernel, and may have to wait for all of the next chunk's.
+	place.pass(q)
 	if q.secrecy != Public {
 		q.Zero(l.memory, l.DeviceBytes())
 	}
-	_ = q.Wait()
+	if err := q.Wait(); err != nil && l.InPlace {
+		s.fatal.Store(&err)
+	}
 }

@@ -120,6 +120,8 @@ const (
 	// Launch is what one takes however little it does, and Chunk likewise, with its copies.
 	Launch = 9 * time.Microsecond
 	Chunk  = 35 * time.Microsecond
+	// FirstPack is how long a card idles while a thousand items or more are packed and uploaded.
+	FirstPack = 250 * time.Microsecond
 	// HostRate is how many bytes a second are packed, copied and unpacked.
 	HostRate = 20e9
 	// Where the host and the card overlap, the quicker still adds PipelineEnds, and Contention of its time.

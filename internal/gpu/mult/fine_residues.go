@@ -32,6 +32,7 @@ func fineOnResidues(d cuda.Device, k *kernels.Kernel) traits {
 		selfContained: true,
 		blockStep:     1,
 		rightToLeft:   true,
+		readsOnce:     true,
 	}
 }
 
@@ -88,9 +89,11 @@ func (*blockLadder) Leave(*card.Queue) {}
 func (l *blockLadder) Follow(q *card.Queue) {
 	k, o := l.kernel, l.operands
 	bitTime := k.Multiplication(o.Count)
-	q.Cut(max(1, l.bits()), bitTime, func(first, end int) {
-		q.Launch(k.run, card.Grid{Blocks: o.Count * k.Cluster, Threads: k.Threads}, time.Duration(end-first)*bitTime,
-			o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), l.parked.Arg(),
-			o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.bits()), uint64(first), uint64(end))
-	})
+	for done, bits := 0, max(1, l.bits()); done < bits; done += kernels.ItemLaunchBits {
+		q.Cut(min(bits-done, kernels.ItemLaunchBits), bitTime, func(first, end int) {
+			q.Launch(k.run, card.Grid{Blocks: o.Count * k.Cluster, Threads: k.Threads}, time.Duration(end-first)*bitTime,
+				o.X.Arg(), o.Y.Arg(), o.M.Arg(), o.Z.Arg(), l.parked.Arg(),
+				o.X.stride(), o.Y.stride(), o.M.stride(), uint64(l.bits()), uint64(done+first), uint64(done+end))
+		})
+	}
 }

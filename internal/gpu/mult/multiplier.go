@@ -104,15 +104,11 @@ func (c Column) After(n int) Column {
 // Number returns number i in the staging.
 func (c Column) Number(i int) []big.Word { return Words(c.Bytes()[i*c.Width:][:c.Width]) }
 
-// Repeat gives n items the first number in the staging, unless they share it anyway.
-func (c Column) Repeat(n int) {
-	if c.Shared {
-		return
-	}
-	all := c.Bytes()[:n*c.Width]
-	for done := c.Width; done < len(all); done *= 2 {
-		copy(all[done:], all[:done])
-	}
+// Only returns the column in which number i serves every item.
+func (c Column) Only(i int) Column {
+	c = c.After(i)
+	c.Shared = true
+	return c
 }
 
 // stride returns the distance from one item's number to the next, in a kernel's 32-bit words.

@@ -17,9 +17,8 @@ struct Bases {
   uint32_t primes[2][K];
   uint32_t modulus[W + 1];
 
-  // The whole block calls it.
-  DEVICE void choose(const uint32_t* n, uint32_t (&usable)[2 * K]) {
-    for (int i = threadIdx.x; i <= W; i += THREADS) modulus[i] = i < W ? n[i] : 0;
+  // The whole block calls it, once it has written the modulus.
+  DEVICE void choose(uint32_t (&usable)[2 * K]) {
     __syncthreads();
 #pragma unroll 1
     for (int first = 0; first < 2 * K; first += THREADS) {

@@ -2,7 +2,7 @@
 // It picks primes that do not divide the modulus, and works out its own matrices.
 // No branch or address depends on the base, the exponent or the modulus.
 //
-// Build flags: those of ladder.cuh, BLOCKS and SHARED.
+// Build flags: those of ladder.cuh, BLOCKS, SHARED, and LAUNCH_BITS: the most bits of an exponent that a launch takes.
 #include "../number.cuh"
 #include "ladder.cuh"
 
@@ -14,6 +14,7 @@ struct Workspace {
   uint32_t scratch[2 * K];
   uint32_t rotation[Number::WORDS];
   uint32_t entered[2][W + 1];
+  uint32_t exponent[LAUNCH_BITS / 32 + 2];  // from the word of the launch's first bit
 };
 static_assert(sizeof(Workspace) <= SHARED);
 
@@ -33,12 +34,24 @@ struct Task {
 // The shuffle tells the compiler that a warp's lanes agree.
 static DEVICE int warpInBlock() { return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0); }
 
+// Copies the operands, which may lie across the bus, all at once. The whole block calls it, and a barrier must follow.
+static DEVICE void fetch(Workspace& shared, const Task& task) {
+  for (int i = threadIdx.x; i <= W; i += THREADS) {
+    uint32_t m = i < W ? task.m[i] : 0, x = i < W ? task.x[i] : 0, y = i < W && !task.bits ? task.y[i] : 0;
+    shared.bases.modulus[i] = m, shared.entered[0][i] = x, shared.entered[1][i] = y;
+  }
+  // The last threads take the exponent, so that they wait for it meanwhile.
+  for (int i = THREADS - 1 - threadIdx.x; task.first / 32 + i <= task.last / 32; i += THREADS) {
+    shared.exponent[i] = task.bits ? task.y[task.first / 32 + i] : 1;
+  }
+}
+
 // Has one warp write a number that is congruent to xR, for the operand of each pass.
 static DEVICE void enter(Workspace& shared, const Task& task) {
   Divisor divisor(Number::load(shared.bases.modulus), shared.rotation);
 #pragma unroll 1
   for (int pass = 0; pass < task.passes(); pass++) {
-    Number entered = Number::load(pass ? task.y : task.x);
+    Number entered = Number::load(shared.entered[pass]);
 #pragma unroll 1
     for (int i = 0; i < K; i++) entered = divisor.multiply(entered, shared.bases.primes[A][i]);
     entered.store(shared.entered[pass], W + 1);
@@ -70,14 +83,12 @@ static DEVICE void park(const Half& half, const Task& task) {
   if (Seat::owner()) parkedResidue(task, half) = half.x;
 }
 
-__device__ const uint32_t FIRST_POWER = 1;
-
 template <class... Half>
 static DEVICE void raise(const Workspace& shared, const Task& task, Half&&... halves) {
 #pragma unroll 1
   for (int pass = 0; pass < task.passes(); pass++) {
     (load(halves, shared, task, pass), ...);
-    climb(task.bits ? task.y : &FIRST_POWER, task.first, task.last, halves...);
+    climb(shared.exponent, task.first % 32, task.last - task.first / 32 * 32, halves...);
   }
   (park(halves, task), ...);
 }
@@ -96,7 +107,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
   Task task = {x + item * xStride, y + item * yStride, m + item * mStride, parked[item], bits, first, last};
 
   shared.crossing.open();
-  shared.bases.choose(task.m, shared.scratch);
+  fetch(shared, task);
+  shared.bases.choose(shared.scratch);
   if (first == 0 && warpInBlock() == 0) enter(shared, task);
   Crossing::meet();
 
