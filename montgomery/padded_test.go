@@ -2,6 +2,7 @@ package montgomery_test
 
 import (
 	"context"
+	"fmt"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -35,6 +36,8 @@ func (r ring) checkPaddedHistogram(items, groups int) {
 		func(item int) int { return min(item, groups) },
 		func(item int) int { return min(item/5, groups) },
 		func(item int) int { return item / 17 % groups },
+		func(item int) int { return item % groups },
+		func(item int) int { return item % 2 * groups },
 	}
 	xs, labels := r.residues(items), make([][]uint32, len(spreads))
 	members := make([][]*big.Int, len(spreads)*(groups+1))
@@ -68,6 +71,37 @@ func TestLargePaddedHistogramsOnGPU(t *testing.T) {
 	for _, groups := range []int{2, 256, 1<<15 - 1, 1 << 15} {
 		r.checkPaddedHistogram(100_000, groups)
 	}
+}
+
+func TestTensorMultipliesThePiecesOfAHistogram(t *testing.T) {
+	check := func(t *testing.T, driver device.Driver, bits, items, groups int) {
+		e := record(t, driver, onCUDA(montgomery.Tensor))
+		r := newRing(t, e.Engine, hardModulus(bits))
+		r.checkPaddedHistogram(1, 1) // the self-test launches the kernel too
+		e.onTensor(t, bits, func() { r.checkPaddedHistogram(items, groups) })
+	}
+	for _, bits := range []int{512, 1024, 1536, 2048, 3072, 4096, 6144, 8192} {
+		t.Run(fmt.Sprint("gpu/", bits), func(t *testing.T) {
+			needHopper(t)
+			t.Parallel()
+			check(t, device.CUDA{}, bits, 12_000, 9)
+		})
+	}
+	t.Run("emulator", func(t *testing.T) {
+		t.Parallel()
+		check(t, emulator.New(t, emulator.Hopper()), 512, 21, 2)
+	})
+}
+
+func TestTensorsTablesAreRefusedIfTheyMisreadAnIndex(t *testing.T) {
+	driver := emulator.New(t, emulator.Hopper())
+	driver.Rewrite = func(_, text string) string {
+		return strings.Replace(text, "fixedWindow : digit;", "fixedWindow : digit / 2;", 1)
+	}
+	r := newRing(t, openOn(t, driver, onCUDA(montgomery.Tensor)), prime127)
+	table, err := r.NewTable(t.Context(), montgomery.Ints(ints(2)...), 4, 0)
+	require.NoError(t, err)
+	require.ErrorIs(t, r.NewVector().ExpFixed(t.Context(), table, montgomery.Ints(ints(1)...)), montgomery.ErrSelfTest)
 }
 
 // traceNames returns the kernels of the launches so far, as one text.

@@ -61,8 +61,8 @@ func (s *Steps) divideScratch(parts ...scratchPart) error {
 }
 
 // Sort uploads nothing but the keys, and makes every list on the card. So the host need not wait between the folds.
-func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, error) {
-	const listWords = 3
+func (s *Steps) Sort(p resident.Padding, keys resident.Keys) (folds []resident.Fold, pieces resident.Span, err error) {
+	const listWords, spareWords = 3, wordBytes / 4
 	bands := sortBands(p)
 	counterWords := p.Lines * bands * p.Groups
 	// The levels take turns in the lists and the index. The first has the most pieces.
@@ -73,7 +73,7 @@ func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, e
 		scratchPart{&starts, p.Lines * p.Groups},
 		scratchPart{&sorted, p.Lines * p.Entries},
 		scratchPart{&lists, listWords * p.Lines * max(int(p.Levels[0].Pieces), keys.Kept)},
-		scratchPart{&index, p.Lines * p.LongestLevel()},
+		scratchPart{&index, p.Lines*p.LongestLevel() + spareWords},
 	)
 	sent := func(at cuda.Ptr, err error) uint64 {
 		failure = cmp.Or(failure, err)
@@ -81,7 +81,7 @@ func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, e
 	}
 	levels, firsts, all := sent(send(s, p.Levels)), sent(send(s, keys.Firsts)), sent(send(s, keys.All))
 	if failure != nil {
-		return nil, failure
+		return nil, pieces, failure
 	}
 
 	k, lines, entries, groups := &s.lists, uint64(p.Lines), uint64(p.Entries), uint64(p.Groups)
@@ -91,10 +91,17 @@ func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, e
 	s.launchThreads(k.scan, p.Lines, starts, sizes, lines, groups)
 	s.launchThreads(k.scatter, p.Lines*bands, sorted, counters, starts, all, firsts, uint64(keys.Inverses), lines, entries, groups, uint64(bands))
 
-	var folds []resident.Fold
+	pad := func(number int) {
+		s.launchThreads(k.pad, p.Lines*int(p.Levels[number].Pieces), lists, index, sorted, starts, sizes, levels, uint64(number), uint64(keys.One), lines, entries, groups)
+	}
+	pad(0)
+	pieces = resident.Span{Block: &resident.Block{Address: index}, Len: p.Lines * int(p.Levels[0].Pieces), Width: 4 * int(p.Levels[0].Length) / wordBytes}
+
 	for number, level := range p.Levels {
 		folds = append(folds, func(z, x, one, m resident.Span) error {
-			s.launchThreads(k.pad, z.Len, lists, index, sorted, starts, sizes, levels, uint64(number), uint64(keys.One), lines, entries, groups)
+			if number > 0 {
+				pad(number)
+			}
 			return s.launch(s.multiply, z.Len, int(level.Length), operands(z, x, one, m, lists, index)...)
 		})
 	}
@@ -102,5 +109,5 @@ func (s *Steps) Sort(p resident.Padding, keys resident.Keys) ([]resident.Fold, e
 		s.launchThreads(k.finish, z.Len, lists, starts, sizes, levels, uint64(len(p.Levels)), uint64(keys.Kept), lines, entries, groups)
 		return s.launch(s.multiply, z.Len, 1, operands(z, x, one, m, lists, 0)...)
 	})
-	return folds, s.q.Err()
+	return folds, pieces, s.q.Err()
 }

@@ -10,6 +10,16 @@ import (
 // itemsPerGroup is how many items a strip of a histogram should have for each group, since each strip pads every group.
 const itemsPerGroup = 64
 
+// These shape a histogram for a [Shortcut], which converts a strip's items on their way in and each piece on its way out.
+const (
+	// shortcutColumns is the fewest columns of labels that repay the first of those.
+	shortcutColumns = 8
+	// shortcutPieces takes the place of piecesPerGroup. On an H200, 4,096 groups took a quarter less time with it.
+	shortcutPieces = 2
+	// shortcutGrowth is how many times their room the converted items need, with the results.
+	shortcutGrowth = 3
+)
+
 // Labels sorts items into Count groups, once for each of Columns columns. Both are positive.
 type Labels struct {
 	Columns, Count int
@@ -23,9 +33,14 @@ func (r *Ring) PaddedProductByGroup(ctx context.Context, x *Value, labels Labels
 		return nil, err
 	}
 	size := r.machine.Size()
-	h := histogram{Labels: labels, size: size, x: x.span}
-	h.width = evenShare(x.Len(), max(size.Room/size.bytes(), itemsPerGroup*min(labels.Count, MaxLen/itemsPerGroup)))
-	pieces, entries := newPadding(size, labels.Columns, h.width, labels.Count+1).perLine()
+	h := histogram{Labels: labels, size: size, x: x.span, groupPieces: piecesPerGroup}
+	fitting, needed := size.Room/size.bytes(), itemsPerGroup*min(labels.Count, MaxLen/itemsPerGroup)
+	if size.Wave > 0 && labels.Columns >= shortcutColumns && needed <= fitting/shortcutGrowth {
+		fitting /= shortcutGrowth
+		h.groupPieces = shortcutPieces
+	}
+	h.width = evenShare(x.Len(), max(fitting, needed))
+	pieces, entries := h.padding(labels.Columns, h.width).perLine()
 	h.height = evenShare(labels.Columns, min(size.tileEntries(true)/entries, size.Room/tilesRunning/size.bytes()/(pieces+labels.Count)))
 	return r.inTiles(ctx, x.Secret, h)
 }
@@ -42,6 +57,11 @@ type histogram struct {
 	size          Size
 	x             Span
 	width, height int
+	groupPieces   int
+}
+
+func (h histogram) padding(lines, items int) Padding {
+	return newPadding(h.size, lines, items, h.Count+1, h.groupPieces)
 }
 
 func (h histogram) cut() (strips, bands int) {
@@ -75,7 +95,7 @@ func (h histogram) sort(ctx context.Context, s *sorting, strip, band int) (func(
 		}
 	}
 	placing := Placing{Firsts: make([]uint32, lines), One: n, Kept: h.Count}
-	return newPadding(h.size, lines, n, h.Count+1).prepare(ctx, h.size, s, placing, func() keyReader { return read })
+	return h.padding(lines, n).prepare(ctx, h.size, s, placing, func() keyReader { return read })
 }
 
 func (w *work) ones(n int) Span {

@@ -83,8 +83,9 @@ type Shortcut interface {
 
 // Sorter is a [Stream] that makes a padding's lists by itself.
 type Sorter interface {
-	// Sort returns a fold for each level, and a last one for the groups that are kept. They must be taken in that order.
-	Sort(p Padding, keys Keys) ([]Fold, error)
+	// Sort returns a fold for each level, and a last one for the groups that are kept. They must be taken in that order,
+	// but a [Shortcut] may stand in for the first. `pieces` has that one's index, as the Y of [Powers] with no Columns.
+	Sort(p Padding, keys Keys) (folds []Fold, pieces Span, err error)
 }
 
 // Widener is a [Stream] to which short numbers are better written as they are.
@@ -123,6 +124,8 @@ type Powers struct {
 	Terms int
 	// FixedWindow, if not zero, is a multiple of Window and says that there is one base x, one
 	// term and no squaring: row 1 holds x^(2^(FixedWindow·c)) in column c.
+	// For a [Shortcut] there may be no Columns instead: a digit then has 32 bits and names any number of the
+	// table, and only the last exponent has a word to spare.
 	FixedWindow int
 	// Secret, for a fixed base only, has a digit's entry picked out of a scan of all that it might name.
 	Secret bool

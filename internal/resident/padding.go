@@ -24,14 +24,15 @@ type Padding struct {
 // a piece has Covered of those. The products of all levels lie after a one: this level's, line by line, from FirstProduct on.
 type Level struct{ Length, Pieces, Covered, Least, FirstProduct uint32 }
 
-// newPadding plans for lines of at least one entry.
-func newPadding(size Size, lines, entries, groups int) Padding {
+// newPadding plans for lines of at least one entry, and about so many pieces in an average group.
+func newPadding(size Size, lines, entries, groups, groupPieces int) Padding {
 	p := Padding{Lines: lines, Entries: entries, Groups: groups}
 	covered, least, products := 1, 1, 1
 	for least <= entries {
 		left, takingPart := entries/covered, min(groups, entries/least)
-		length := min(left/takingPart/piecesPerGroup, left*lines/(2*size.Workers), maxPiece)
+		length := min(left/takingPart/groupPieces, left*lines/(2*size.Workers), maxPiece)
 		length = min(max(length, minPiece), round.DivUp(entries, covered))
+		length = round.Up(length, 2) // so that a piece's index is whole words
 		covered *= length
 		// Each group may end in a piece that is not full.
 		pieces := takingPart + entries/covered
@@ -95,13 +96,28 @@ func (p Padding) prepare(ctx context.Context, size Size, s *sorting, placing Pla
 	}
 	err := p.readKeys(ctx, s, newReader)
 	return func(w *work, x Span) Span {
-		var folds []Fold
-		w.do(1, func() (err error) {
-			folds, err = w.stream.(Sorter).Sort(p, Keys{s.digits, placing})
-			return err
-		})
-		return p.products(w, x, placing.Kept, folds)
+		return p.products(w, x, placing.Kept, p.sortOnMachine(w, Keys{s.digits, placing}))
 	}, err
+}
+
+// sortOnMachine returns a [Sorter]'s folds. The first has most of the multiplications, and takes a [Shortcut] if there is one.
+func (p Padding) sortOnMachine(w *work, keys Keys) (folds []Fold) {
+	var pieces Span
+	w.do(1, func() (err error) {
+		folds, pieces, err = w.stream.(Sorter).Sort(p, keys)
+		return err
+	})
+	shortcut, ok := w.stream.(Shortcut)
+	if !ok || w.err != nil {
+		return folds
+	}
+	ordinary := folds[0]
+	folds[0] = func(z, x, one, m Span) error {
+		const indexBits = 32
+		listed := Powers{Table: x, Y: pieces, Window: indexBits, FixedWindow: indexBits, Digits: int(p.Levels[0].Length), Terms: 1}
+		return shortcut.QuickestPowers(z, m, w.modulus, listed, func() error { return ordinary(z, x, one, m) })
+	}
+	return folds
 }
 
 // readKeys sets the sorting's digits to the keys.

@@ -13,7 +13,7 @@ func SelfTest(machine Machine) (passed bool, err error) {
 	if passed, err := SelfTestPowers(machine); err != nil || !passed {
 		return false, err
 	}
-	if passed, err := runTest(machine, 1, (*selfTest).checkLists); err != nil || !passed {
+	if passed, err := runTest(machine, 1, (*selfTest).checkWidening); err != nil || !passed {
 		return false, err
 	}
 	return runTest(machine, 2, func(t *selfTest) {
@@ -29,11 +29,12 @@ func SelfTest(machine Machine) (passed bool, err error) {
 	})
 }
 
-// SelfTestPowers is the part of SelfTest that a [Shortcut] can take: Powers, with one modulus.
+// SelfTestPowers is the part of SelfTest that a [Shortcut] can take: Powers and sorted products, with one modulus.
 func SelfTestPowers(machine Machine) (passed bool, err error) {
 	return runTest(machine, 1, func(t *selfTest) {
 		t.checkSeparateBases()
 		t.checkFixedBase()
+		t.checkSorting()
 	})
 }
 
@@ -85,16 +86,22 @@ func (t *selfTest) checkSeparateBases() {
 	t.expect(z, func(z *big.Int, i int) *big.Int { return z.Exp(t.x[i], y[i], t.modulusOf(i)) })
 }
 
-// checkLists has the steps that only some streams offer. It needs one modulus.
-func (t *selfTest) checkLists() {
-	if widener, ok := t.stream.(Widener); ok {
-		z, short := t.alloc(2), t.allocWide(2, 8/wordBytes)
-		t.copy(z, t.bases)
-		t.write(short, filling(func(i int) *big.Int { return big.NewInt(int64(5 + i)) }))
-		t.do(z.Len, func() error { return widener.Widen(z, short) })
-		t.multiply(z, t.rSquare, z)
-		t.expect(z, func(z *big.Int, i int) *big.Int { return z.SetInt64(int64(5 + i)) })
+// checkWidening needs one modulus.
+func (t *selfTest) checkWidening() {
+	widener, ok := t.stream.(Widener)
+	if !ok {
+		return
 	}
+	z, short := t.alloc(2), t.allocWide(2, 8/wordBytes)
+	t.copy(z, t.bases)
+	t.write(short, filling(func(i int) *big.Int { return big.NewInt(int64(5 + i)) }))
+	t.do(z.Len, func() error { return widener.Widen(z, short) })
+	t.multiply(z, t.rSquare, z)
+	t.expect(z, func(z *big.Int, i int) *big.Int { return z.SetInt64(int64(5 + i)) })
+}
+
+// checkSorting needs one modulus.
+func (t *selfTest) checkSorting() {
 	if !t.Sorts {
 		return
 	}
@@ -102,7 +109,7 @@ func (t *selfTest) checkLists() {
 	keys := []uint32{3, 2, 2, 0, 2, 2}
 	read := func(dst []uint32, _, from int) { copy(dst, keys[from:]) }
 	placing := Placing{Firsts: []uint32{2}, Inverses: 2, Kept: 3}
-	products, err := newPadding(t.Size, 1, len(keys), 3).prepare(t.ctx, t.Size, new(sorting), placing, func() keyReader { return read })
+	products, err := newPadding(t.Size, 1, len(keys), 3, piecesPerGroup).prepare(t.ctx, t.Size, new(sorting), placing, func() keyReader { return read })
 	t.do(1, func() error { return err })
 	powers := [][2]int64{{0, 2}, {2 + 2 + 3, 1 + 3}, {0, 0}}
 	t.expect(products(t.work, t.table), func(z *big.Int, i int) *big.Int {

@@ -84,7 +84,7 @@ func (p *matrixProduct) sort(ctx context.Context, s *sorting, strip, band int) (
 		for number := range placing.Firsts {
 			placing.Firsts[number] = t.firstBase(number)
 		}
-		padding := newPadding(p.size, t.lines(), t.width, placing.Kept)
+		padding := newPadding(p.size, t.lines(), t.width, placing.Kept, piecesPerGroup)
 		buckets, err := padding.prepare(ctx, p.size, s, placing, func() keyReader { return t.newKeyReader(y) })
 		return func(w *work, bases Span) Span { return t.weighBuckets(w, buckets(w, bases)) }, err
 	default:

@@ -62,7 +62,7 @@ func fitTiles(size Size, m *matrix, sets, window int, buckets bool) (t tiling, c
 	// A line's digits are multiplied in pieces, whose products take room too.
 	pieces, digits := 4*t.columns/maxPiece, t.columns
 	if buckets && m.padded {
-		pieces, digits = newPadding(size, places*m.rows, t.columns, t.blocks<<window).perLine()
+		pieces, digits = newPadding(size, places*m.rows, t.columns, t.blocks<<window, piecesPerGroup).perLine()
 	}
 	// The squarings follow one another, however few the rows.
 	idle := float64(m.bits+bucketDepth) * float64(size.Workers)

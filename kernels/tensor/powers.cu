@@ -53,9 +53,9 @@ class Picked {
   static DEVICE uint32_t half(const uint32_t* bytes) { return __byte_perm(bytes[0], bytes[1], 0x40); }
 };
 
-// Returns the entry of a fixed base's table for a digit that starts at some bit.
+// Returns the entry of a fixed table for a digit that starts at some bit. With no columns, the digit names it alone.
 DEVICE size_t fixedEntry(uint32_t digit, int bit, int columns, int fixedWindow) {
-  return size_t(digit << bit % fixedWindow) * columns + bit / fixedWindow;
+  return columns ? size_t(digit << bit % fixedWindow) * columns + bit / fixedWindow : digit;
 }
 
 // A thread for each digit, pair and lane lays out the candidates. Those that a shorter digit cannot name repeat the others.
@@ -105,7 +105,7 @@ struct Job {
 
   DEVICE uint32_t digit(int row, int step) const {
     const uint32_t* word = y + (size_t(term(step)) * (columns / terms) + item(row)) * yWords + bit(step) / 32;
-    return __funnelshift_r(word[0], word[1], bit(step)) & ((1 << window) - 1);
+    return __funnelshift_r(word[0], word[1], bit(step)) & ~0u >> (32 - window);
   }
 
   // Returns where a step's result goes.
