@@ -24,8 +24,12 @@ random = np.random.default_rng(1)
 
 
 def report(op: str, count: int, runs: int, work: Callable[[], Result]) -> Result:
-    """Prints the median of some runs in Go's benchmark format, after one to warm up, and returns the last result."""
+    """Prints the median of some runs in Go's benchmark format, and returns the last result.
+
+    One run before them shows the engine which kernels to compile.
+    """
     result = work()
+    montgpu.warm()
     times = []
     for _ in range(runs):
         start = time.perf_counter()
