@@ -161,6 +161,18 @@ func (r *Ring) Apply(ctx context.Context, op Op, n int, x, y *Value) (*Value, er
 	})
 }
 
+// MulAdd returns x·a + b, for public a and b of any sign and size.
+func (r *Ring) MulAdd(ctx context.Context, x *Value, a, b *big.Int) (*Value, error) {
+	residues := []*big.Int{new(big.Int).Mod(a, r.m), new(big.Int).Mod(b, r.m)}
+	return r.compute(ctx, x.Secret, func(w *work) (Span, []batch.Failure) {
+		z, constants := w.alloc(x.Len()), w.alloc(len(residues))
+		w.enter(constants, filling(func(i int) *big.Int { return residues[i] }))
+		w.multiply(z, x.span, constants.slice(0, 1))
+		w.apply(Add, z, z, constants.slice(1, 2))
+		return z, x.Failures
+	})
+}
+
 // Equal reports for each item whether x and y are the same and neither has failed.
 func (r *Ring) Equal(ctx context.Context, n int, x, y *Value) ([]bool, []batch.Failure, error) {
 	var equal []bool

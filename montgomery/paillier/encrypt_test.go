@@ -112,6 +112,8 @@ func TestBadPlaintextsAreNamed(t *testing.T) {
 	requireFailed(t, encrypt(paillier.BigInts([]*big.Int{one, nil})), montgomery.ErrNil, 1)
 	requireFailed(t, encrypt(paillier.BigInts([]*big.Int{powerOfTwo(900), powerOfTwo(9000)})), paillier.ErrOverflow, 0, 1)
 	requireFailed(t, encrypt(paillier.FullWidthInts([]*big.Int{new(big.Int).Div(k.book.N, big.NewInt(3))})), paillier.ErrOverflow, 0)
+	// So many are prepared beside their randomness, whose cancellation must not take the place of the cause.
+	requireFailed(t, encrypt(paillier.Floats(append(make([]float64, 5000), math.NaN()))), paillier.ErrNotFinite, 5000)
 	require.ErrorIs(t, encrypt(paillier.BigInts(nil).WithBits(1024)), paillier.ErrOverflow)
 
 	three := paillier.Ints([]int8{1, 2, 3})

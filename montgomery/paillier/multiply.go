@@ -91,14 +91,14 @@ func (k *PublicKey) raise(do *montgomery.Steps, z, x *montgomery.Vector, m multi
 		return scheme.WithSecrets(count, width+1, func(room montgomery.Packed) error {
 			magnitudes := montgomery.Packed{Data: room.Data[:count*width], Width: width}
 			signs := montgomery.Packed{Data: room.Data[count*width:], Width: 1}
-			if err := m.write(ctx, magnitudes, signs.Data, from); err != nil {
-				return err
-			}
 			return k.square.Chain(ctx, func(do *montgomery.Steps) {
 				power := do.NewVector()
+				write := func(ctx context.Context) error { return m.write(ctx, magnitudes, signs.Data, from) }
 				if m.signed() {
-					invertWhere(do, power, x, signs)
+					k.invertWhere(do, power, x, signs, write)
 					x = power
+				} else {
+					do.Call(write)
 				}
 				do.Exp(power, x, montgomery.Secret(magnitudes))
 				do.Reveal(z, power)
@@ -118,11 +118,18 @@ func (m multipliers) write(ctx context.Context, magnitudes montgomery.Packed, si
 }
 
 // invertWhere sets z to x + s·(1/x - x) for secret signs s, which is 1/x where s is 1 and x where it is 0.
-func invertWhere(do *montgomery.Steps, z, x *montgomery.Vector, signs montgomery.Packed) {
+// It has the signs written while it finds the inverses.
+func (k *PublicKey) invertWhere(do *montgomery.Steps, z, x *montgomery.Vector, signs montgomery.Packed, write func(context.Context) error) {
 	s := do.NewVector()
-	do.Inverse(z, x)
-	do.Sub(z, z, x)
-	do.Set(s, montgomery.Secret(signs))
+	setDifferences := func(do *montgomery.Steps) {
+		do.Inverse(z, x)
+		do.Sub(z, z, x)
+	}
+	setSigns := func(do *montgomery.Steps) {
+		do.Call(write)
+		do.Set(s, montgomery.Secret(signs))
+	}
+	k.scheme().SideBySide(do, signs.Len(), setDifferences, setSigns)
 	do.Mul(z, z, s)
 	do.Call(func(context.Context) error { return s.Close() })
 	do.Add(z, z, x)

@@ -9,13 +9,9 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/num/nat"
 	"github.com/montgpu/montgpu/internal/ops"
-	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
 )
-
-// overlapFrom is the fewest plaintexts that are worth preparing while their powers are raised.
-const overlapFrom = 1 << 10
 
 // Secret is the primes of a key, prepared for the Chinese remainder theorem.
 type Secret struct {
@@ -58,20 +54,7 @@ func (k Private) Decrypt(ctx context.Context, dst montgomery.Packed, x *montgome
 
 // Encrypt is [Public.Encrypt] with other powers of the same distribution.
 func (k Private) Encrypt(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, random io.Reader) {
-	bare, powers := do.NewVector(), do.NewVector()
-	factors := []func(do *montgomery.Steps){
-		func(do *montgomery.Steps) { k.Embed(do, bare, m, one) },
-		func(do *montgomery.Steps) { k.DrawPowers(do, powers, m.Count, random) },
-	}
-	atOnce := 1
-	if m.Count >= overlapFrom {
-		atOnce = len(factors)
-	}
-	do.Call(func(ctx context.Context) error {
-		return parallel.Limited(ctx, len(factors), atOnce, func(ctx context.Context, i int) error { return k.Square.Chain(ctx, factors[i]) })
-	})
-	do.Mul(bare, bare, powers)
-	do.Reveal(z, bare)
+	k.encrypt(do, z, m, func(do *montgomery.Steps, powers *montgomery.Vector) { k.DrawPowers(do, powers, m.Count, random) })
 }
 
 // DrawPowers is [Public.DrawPowers] by the Chinese remainder theorem.

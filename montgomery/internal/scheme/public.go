@@ -8,6 +8,7 @@ import (
 	"math/big"
 
 	"github.com/montgpu/montgpu/internal/ops"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/resident"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/montgomery"
@@ -36,9 +37,29 @@ type Plaintexts struct {
 
 // Encrypt sets z to the public vector of (1 + m·n)·r^n, with a fresh r for each m. A nil random means the system's.
 func (k Public) Encrypt(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, random io.Reader) {
-	bare := do.NewVector()
-	k.Embed(do, bare, m, one)
-	k.Randomize(do, z, bare, random)
+	k.encrypt(do, z, m, func(do *montgomery.Steps, powers *montgomery.Vector) { k.DrawPowers(do, powers, m.Count, random) })
+}
+
+func (k Public) encrypt(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, drawPowers func(*montgomery.Steps, *montgomery.Vector)) {
+	bare, powers := do.NewVector(), do.NewVector()
+	k.SideBySide(do, m.Count,
+		func(do *montgomery.Steps) { k.Embed(do, bare, m, one) },
+		func(do *montgomery.Steps) { drawPowers(do, powers) })
+	do.Mul(bare, bare, powers)
+	do.Reveal(z, bare)
+}
+
+// SideBySide runs chains on so many items at once, so that the host's part of one overlaps the GPU's part
+// of another. The first error cancels the rest. On a few items they run in order instead.
+func (k Public) SideBySide(do *montgomery.Steps, items int, chains ...func(do *montgomery.Steps)) {
+	const fewestItems = 256
+	atOnce := 1
+	if items >= fewestItems {
+		atOnce = len(chains)
+	}
+	do.Call(func(ctx context.Context) error {
+		return parallel.Limited(ctx, len(chains), atOnce, func(ctx context.Context, i int) error { return k.Square.Chain(ctx, chains[i]) })
+	})
 }
 
 // Embed sets z to the secret vector of 1 + factor·m·n: ciphertexts with no randomness.
@@ -52,11 +73,11 @@ func (k Public) Embed(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, 
 			return z.Set(ctx, montgomery.Secret(u))
 		})
 	})
-	constant, step := do.NewVector(), new(big.Int).Mul(factor, k.N)
-	do.Set(constant, montgomery.Ints(step))
-	do.Mul(z, z, constant)
-	do.Set(constant, montgomery.Ints(new(big.Int).Sub(one, new(big.Int).Mul(m.Bias, step))))
-	do.Add(z, z, constant)
+	step := new(big.Int).Mul(factor, k.N)
+	start := new(big.Int).Sub(one, new(big.Int).Mul(m.Bias, step))
+	Run(do, z, z, func(ctx context.Context, ring *resident.Ring, u *resident.Value) (*resident.Value, error) {
+		return ring.MulAdd(ctx, u, step, start)
+	})
 }
 
 // Randomize sets z to the public vector of x·r^n, with a fresh r for each item.
