@@ -184,3 +184,12 @@ func (r *Ring) Reveal(ctx context.Context, x *Value) (*Value, error) {
 		return z, x.Failures
 	})
 }
+
+// RevealProduct returns x·y, which is not secret. They are equally long, and no item of either has failed.
+func (r *Ring) RevealProduct(ctx context.Context, x, y *Value) (*Value, error) {
+	return r.compute(ctx, false, func(w *work) (Span, []batch.Failure) {
+		z := w.alloc(x.Len())
+		w.multiply(z, x.span, y.span)
+		return z, nil
+	})
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/montgpu/montgpu/montgomery"
 )
 
-// A core wipes so many bytes at a time, and draws fewer, since that takes far longer.
-const wipedAtOnce, drawnAtOnce = 256 << 10, 16 << 10
+// drawnAtOnce is how many random bytes a core draws at a time.
+const drawnAtOnce = 16 << 10
 
 // wiped holds buffers that are all zero. One core takes longer to clear a new one than all take to fill it.
 var wiped memory.Spares[[]byte]
@@ -29,12 +29,8 @@ func WithSecrets(count, width int, use func(montgomery.Packed) error) error {
 		*buffer = larger
 	}
 	secrets := (*buffer)[:count*width]
-	defer wipe(secrets)
+	defer memory.Wipe(secrets)
 	return use(montgomery.Packed{Data: secrets, Width: width})
-}
-
-func wipe(secrets []byte) {
-	_ = parallel.For(context.Background(), len(secrets), wipedAtOnce, func(lo, hi int) { clear(secrets[lo:hi]) })
 }
 
 // ReadRandom fills dst. Only the system's source is known to be safe for all cores at once.

@@ -45,8 +45,7 @@ func (k Public) encrypt(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts
 	k.SideBySide(do, m.Count,
 		func(do *montgomery.Steps) { k.Embed(do, bare, m, one) },
 		func(do *montgomery.Steps) { drawPowers(do, powers) })
-	do.Mul(bare, bare, powers)
-	do.Reveal(z, bare)
+	revealProduct(do, z, bare, powers)
 }
 
 // SideBySide runs chains on so many items at once, so that the host's part of one overlaps the GPU's part
@@ -84,8 +83,17 @@ func (k Public) Embed(do *montgomery.Steps, z *montgomery.Vector, m Plaintexts, 
 func (k Public) Randomize(do *montgomery.Steps, z, x *montgomery.Vector, random io.Reader) {
 	powers := do.NewVector()
 	k.DrawPowers(do, powers, x.Len(), random)
-	do.Mul(powers, powers, x)
-	do.Reveal(z, powers)
+	revealProduct(do, z, x, powers)
+}
+
+// revealProduct is Mul and Reveal in one step, for vectors of one length.
+func revealProduct(do *montgomery.Steps, z, x, y *montgomery.Vector) {
+	step := func(ctx context.Context, ring *resident.Ring, operands []*resident.Value) (*resident.Value, error) {
+		return ring.RevealProduct(ctx, operands[0], operands[1])
+	}
+	do.Call(func(ctx context.Context) error {
+		return (*ops.Vector)(z).Compute(ctx, step, (*ops.Vector)(x), (*ops.Vector)(y))
+	})
 }
 
 // DrawPowers sets z to the secret vector of so many random n-th powers.

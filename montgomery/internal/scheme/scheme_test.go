@@ -49,7 +49,7 @@ func TestPlaintextsAndPowersAreSecretsUntilTheyMeet(t *testing.T) {
 
 func TestAllOfALongBufferGetsRandomnessAndIsWiped(t *testing.T) {
 	var lent []byte
-	require.NoError(t, WithSecrets(3*wipedAtOnce+16, 1, func(secrets montgomery.Packed) error {
+	require.NoError(t, WithSecrets(768<<10+16, 1, func(secrets montgomery.Packed) error {
 		lent = secrets.Data
 		err := ReadRandom(t.Context(), nil, lent)
 		seen := map[[16]byte]bool{{}: true}
