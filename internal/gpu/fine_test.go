@@ -3,6 +3,7 @@ package gpu
 import (
 	"math/big"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -112,6 +113,39 @@ func TestTilesOnEmulator(t *testing.T) {
 			k := named(openFirst(t, oneMultiprocessor(t)), name)
 			hardPowers(k, batch.ModExp, k.Items-1, moduliFor(k, k.Items-1), 5)[1].check(t, k)
 		})
+	}
+}
+
+func TestAnItemsLongExponentGoesOnInTheNextLaunch(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes too long for -short")
+	}
+	t.Parallel()
+	driver := emulator.New(t, emulator.Hopper())
+	k := named(openFirst(t, driver), "fine-256-rns")
+	_, err := ready(t.Context(), k)
+	require.NoError(t, err)
+	before := driver.Launches(0)
+	randomPowers(k, batch.ModExp, 1, 1, kernels.ItemLaunchBits+33).check(t, k)
+	assert.Equal(t, 2, driver.Launches(0)-before)
+}
+
+func TestAFewItemsNeedNoCopies(t *testing.T) {
+	driver := oneMultiprocessor(t)
+	var copies atomic.Int32
+	driver.Hook = func(call string, _ int) error {
+		if call == "Upload" || call == "Download" {
+			copies.Add(1)
+		}
+		return nil
+	}
+	k := named(openFirst(t, driver), "fine-256-rns")
+	_, err := ready(t.Context(), k)
+	require.NoError(t, err)
+	for count, want := range map[int]int32{1: 0, 2: 2} {
+		copies.Store(0)
+		randomPowers(k, batch.ModExpSecret, count, count, 9).check(t, k)
+		assert.Equal(t, want, copies.Load(), "%d items", count)
 	}
 }
 

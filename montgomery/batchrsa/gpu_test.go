@@ -231,6 +231,11 @@ func TestSmallBatchStaysOnTheCPU(t *testing.T) {
 	require.Zero(t, driver.Launches(0))
 }
 
+func TestAWaveIsWhatTensorRunsAtOnce(t *testing.T) {
+	k := prepareOn(t, openOn(t, emulator.New(t, emulator.Hopper()), engine.CUDA, batch.Auto), key2048())
+	require.Equal(t, 256*emulator.Hopper().Multiprocessors, k.public.engine.RootsWave(k.secret, 1_000_000))
+}
+
 func TestOnGPU(t *testing.T) {
 	_, err := device.Find(device.CUDA{}, nil)
 	need.Or(t, "gpu", err)

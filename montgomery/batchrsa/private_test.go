@@ -53,6 +53,24 @@ func TestLongBatchKeepsItsOrder(t *testing.T) {
 	require.True(t, slices.EqualFunc(blocks, got, bytes.Equal))
 }
 
+func TestALongBatchGoesInWholeWaves(t *testing.T) {
+	const n = 100_000
+	for wave, want := range map[int][]int{1: {1696, 32768, 32768, 32768}, 25344: {23968, 25344, 25344, 25344}, 67584: {32416, 67584}} {
+		sizes := make(chan int, n)
+		op := operation{wave: func(int) int { return wave }}
+		require.NoError(t, op.inChunks(t.Context(), n, func(_ context.Context, lo, hi int) error {
+			sizes <- hi - lo
+			return nil
+		}))
+		require.Len(t, sizes, len(want))
+		var got []int
+		for range want {
+			got = append(got, <-sizes)
+		}
+		require.ElementsMatch(t, want, got)
+	}
+}
+
 func TestWholeCallErrors(t *testing.T) {
 	engine := cpuEngine(t)
 	k, err := NewPrivateKey(engine, key1024())

@@ -55,7 +55,7 @@ func (s *share) shrink(ctx context.Context) error {
 	memory.Collect() // which frees the blocks of vectors that were never closed
 	c := s.pool.card
 	smallest, _ := s.work.Fit(s.Items, 0)
-	err := Halving(max(s.largest, smallest.DeviceBytes()), smallest.DeviceBytes(), func(room int) error {
+	err := Halving(max(min(s.largest, s.pool.room), smallest.DeviceBytes()), smallest.DeviceBytes(), func(room int) error {
 		if s.fatal.Load() != nil {
 			return nil
 		}
