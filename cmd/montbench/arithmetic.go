@@ -32,6 +32,7 @@ type grid struct {
 	bits, exponentBits                []int
 	counts, strategies, moduli, forms []string
 	checks                            int
+	oneExponent                       bool
 	fill, settleTime                  time.Duration
 }
 
@@ -67,6 +68,7 @@ func newModExpCommand() *cobra.Command {
 	g := defaultGrid("modexp", montgomery.OpModExp)
 	cmd := g.command("Time modular exponentiation", "ints, packed or secret (ModExpSecret)")
 	cmd.Flags().IntSliceVar(&g.exponentBits, "exponent-bits", g.exponentBits, "lengths of the exponents, where 0 is that of the modulus, or of a square one's root")
+	cmd.Flags().BoolVar(&g.oneExponent, "one-exponent", false, "give every item the same exponent, as in Paillier's r^n")
 	return cmd
 }
 

@@ -43,7 +43,7 @@ func (s *sweep) run(ctx context.Context, counts []int) {
 	}
 	slices.Sort(counts)
 	for _, count := range slices.Compact(counts) {
-		w := &workload{Shape: s.shapeOf(formPacked, count), checks: s.checks}
+		w := &workload{Shape: s.shapeOf(formPacked, count), oneExponent: s.oneExponent, checks: s.checks}
 		libraries := map[*contender]report.Row{}
 		for _, form := range s.forms {
 			for _, c := range s.chosen {
@@ -64,6 +64,9 @@ func (s *sweep) run(ctx context.Context, counts []int) {
 
 func (s *sweep) panel(form string) report.Panel {
 	variant := fmt.Sprintf("modulus=%s/form=%s", s.modulus, form)
+	if s.oneExponent {
+		variant = "one-exponent/" + variant
+	}
 	if s.op == montgomery.OpModExp && s.shape.ExponentBits != s.shape.ModulusBits {
 		variant = fmt.Sprintf("exponent=%d/%s", s.shape.ExponentBits, variant)
 	}

@@ -21,6 +21,7 @@ const generationGrain = 2048
 // and factors are one bit shorter than the moduli.
 type workload struct {
 	montgomery.Shape
+	oneExponent bool
 	// checks is how many items of each run are compared with an oracle.
 	checks int
 
@@ -38,6 +39,9 @@ func (w *workload) generate(ctx context.Context) error {
 	counts, lengths := [3]int{w.Count, w.Count, w.Count}, [3]int{w.ModulusBits - 1, w.ExponentBits, w.ModulusBits}
 	if w.Operation == montgomery.OpModMul {
 		lengths[1] = lengths[0]
+	}
+	if w.oneExponent {
+		counts[1] = 1
 	}
 	if w.OneModulus {
 		counts[2] = 1
