@@ -23,7 +23,7 @@ type limits struct {
 	bytes int
 }
 
-var fullSize = limits{modulusBits: 8192, exponentBits: 1 << 15, items: 1 << 13, cheapItems: 1 << 18, distinct: 1 << 13, bytes: 16 << 20}
+var fullSize = limits{modulusBits: 8192, exponentBits: 1 << 15, items: 1 << 13, cheapItems: 1 << 18, distinct: 1 << 10, bytes: 16 << 20}
 
 // The time that a call should take by itself.
 const (
