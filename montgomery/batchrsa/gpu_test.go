@@ -100,11 +100,11 @@ func checkTraces(t *testing.T, strategy batch.Strategy, copies int) {
 	_, blocks := edgeRoots(key)
 	trace(k, blocks[:2]) // so few items may get a kernel that has not had its self-test
 	want := trace(k, blocks[:2])
-	ladders := len(key.Primes)
+	forPowers := len(key.Primes)
 	if strategy == batch.Fine {
-		ladders = 1
+		forPowers = 2 // one launch copies the key, and one has every prime
 	}
-	require.Len(t, want, len(key.Primes)+ladders+3)
+	require.Len(t, want, len(key.Primes)+forPowers+3)
 	require.Equal(t, want, trace(k, blocks[2:4]))
 	require.Equal(t, want, trace(k, blocks[4:]))
 

@@ -1,6 +1,7 @@
 package batchrsa
 
 import (
+	"bytes"
 	"context"
 	"crypto"
 	"crypto/rsa"
@@ -134,7 +135,7 @@ func (k *PublicKey) verify(ctx context.Context, digests, signatures [][]byte, ne
 			return nil, nil
 		}
 	}
-	_, err := k.run(ctx, signatures, k.onNumbers(k.Size(), rsa.ErrVerification, decoder), operation{raise: k.raise})
+	_, err := k.run(ctx, signatures, k.onNumbers(k.Size(), publicLess, rsa.ErrVerification, decoder), operation{raise: k.raise})
 	return err
 }
 
@@ -147,23 +148,23 @@ func (k *PublicKey) Raw(ctx context.Context, blocks [][]byte) ([][]byte, error) 
 
 var errBlock = fmt.Errorf("%w: a block must be a number below the modulus, and as long as the modulus", ErrInput)
 
-func (k *PublicKey) raw() scheme { return k.onNumbers(k.Size(), errBlock, wholeBlock) }
+func (k *PublicKey) raw() scheme { return k.onNumbers(k.Size(), less, errBlock, wholeBlock) }
 
 // onCiphertexts takes a short ciphertext for one that has lost its leading zeros,
 // as crypto/rsa and OpenSSL do.
 func (k *PublicKey) onCiphertexts(decoder func() decoder) scheme {
-	return k.onNumbers(1, rsa.ErrDecryption, decoder)
+	return k.onNumbers(1, publicLess, rsa.ErrDecryption, decoder)
 }
 
 // onNumbers takes inputs as they are, if they are below the modulus and have at
 // least the given length.
-func (k *PublicKey) onNumbers(shortest int, refusal error, decoder func() decoder) scheme {
+func (k *PublicKey) onNumbers(shortest int, isBelow func(x, y []byte) bool, refusal error, decoder func() decoder) scheme {
 	encode := func(block, input []byte) error {
 		if len(input) < shortest || len(input) > len(block) {
 			return refusal
 		}
 		copy(block[len(block)-len(input):], input)
-		if !less(block, k.n.Data) {
+		if !isBelow(block, k.n.Data) {
 			return refusal
 		}
 		return nil
@@ -203,6 +204,9 @@ func (k *PublicKey) do(ctx context.Context, job *batch.Job) error {
 	}
 	return err
 }
+
+// publicLess is [less] for ciphertexts and signatures, which are no secret. It nearly always stops at the first byte.
+func publicLess(x, y []byte) bool { return bytes.Compare(x, y) < 0 }
 
 // less reports whether x < y, for big-endian numbers of one length, in constant time.
 func less(x, y []byte) bool {
