@@ -6,7 +6,8 @@ import "math/bits"
 // top bits, so that one stands for all. It reports false if they are not such items, or are bad.
 func (j *Job) splitAlike(all []int, lo, hi int, limits Limits) (Split, bool) {
 	fits := func(c *Column) bool { return c.Resident != nil || c.packed() && 8*c.Width <= MaxOperandBits }
-	if hi-lo < 2 || !fits(&j.X) || !fits(&j.Y) || j.Op != ModMul && !j.Y.Shared() {
+	oneLength := j.Op == ModMul || j.Y.Shared() || j.Op == ModExpSecret && !j.Public.Exponent
+	if hi-lo < 2 || !fits(&j.X) || !fits(&j.Y) || !oneLength {
 		return Split{}, false
 	}
 	longest, spread := lo, 0

@@ -26,3 +26,18 @@ func TestSplittingAlikeItemsAtOnceChangesNothing(t *testing.T) {
 	}
 	require.Greater(t, taken, 100)
 }
+
+func TestSecretExponentsAreAlikeUnlessTheyAreDeclaredPublic(t *testing.T) {
+	const count, width = 5, 32
+	column := func(n int) Column { return Column{Data: make([]byte, n*width), Width: width} }
+	j := &Job{Op: ModExpSecret, X: column(count), Y: column(count), M: column(1), Out: column(count)}
+	j.M.Data[width-1], j.Y.Data[3*width] = 1, 1
+	all, limits := Indices(count), Limits{Modulus: 8 * width, Exponent: 8 * width}
+	got, ok := j.splitAlike(all, 0, count, limits)
+	require.True(t, ok)
+	require.Equal(t, j.splitRange(all, 0, count, limits), got)
+
+	j.Public.Exponent = true
+	_, ok = j.splitAlike(all, 0, count, limits)
+	require.False(t, ok)
+}
