@@ -89,7 +89,7 @@ func tileOf(values int, name string, bits, warps, slots, blocks int) *Kernel {
 
 	return &Kernel{
 		Family: Fine, Bits: bits, Items: items, ItemStep: items / tiles, Residues: primes, Square: square,
-		Ring: 32, Slides: true, TileBytes: tileBytes,
+		Ring: 32, Dealt: 32, Slides: true, TileBytes: tileBytes,
 		Module: Module{
 			Name: fmt.Sprintf("fine-%d-%s", bits, name), Source: "fine/tile/tile.cu", Capability: 80, Threads: threads, Shared: shared,
 			Flags: fmt.Sprintf("BITS=%d PRIMES=%d SQUARE=%d WARPS=%d SLOTS=%d BLOCKS=%d SHARED=%d", bits, primes, flag(square), warps, slots, blocks, shared),

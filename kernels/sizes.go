@@ -28,8 +28,8 @@ type Kernel struct {
 	// Square says that it serves only one modulus, which must be a square.
 	Square bool
 	// Ring, unless it is 0, is how many secret digits it deals at once, in place of a scan of its table for each.
-	// It is also the most entries that the table then has.
-	Ring int
+	// Dealt is the most entries that the table then has.
+	Ring, Dealt int
 	// Slides says that it takes sliding windows of a public exponent that every item shares.
 	Slides bool
 
@@ -79,7 +79,7 @@ var All = []*Kernel{
 	fine(12288, 3, 4, 16), fine(16384, 4, 4, 16), fine(24576, 2, 2, 24), fine(32768, 2, 2, 32),
 
 	tensor(512, folded, 16, 6), tensor(512, wgmma, 16, 6),
-	tensor(512, foldedMMA, 8, 6), tensor(512, mma, 8, 6),
+	tensor(512, foldedMMA, 16, 6), tensor(512, mma, 8, 6),
 	tensor(1024, folded, 16, 5), tensor(1024, wgmma, 12, 10),
 	tensor(1024, foldedMMA, 16, 5), tensor(1024, mma, 8, 10),
 	tensor(1536, folded, 12, 8), tensor(1536, wgmma, 8, 8),

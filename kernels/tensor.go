@@ -43,8 +43,12 @@ func narrow(k *Kernel, turns bool) *Kernel {
 // spilling also keeps one base in shared memory, and takes a part in slices of so many pairs, unless that is 0.
 func spilling(bits int, v variant, warps, chunk, slice int) *Kernel {
 	k := onPrimes(primesFor[bits/(1+flag(v.square))], bits, v, warps, chunk, slice)
-	k.Ring, k.Slides = 16, true
-	k.Flags += fmt.Sprint(" RING=", k.Ring)
+	k.Ring, k.Dealt, k.Slides = 32, 16, true
+	// With fewer primes a wider window does not pay for its shuffles, and with more not for its memory.
+	if primesFor[2048] <= k.Residues && k.Residues <= primesFor[4096] {
+		k.Dealt = 32
+	}
+	k.Flags += fmt.Sprintf(" RING=%d DEALT=%d", k.Ring, k.Dealt)
 	return k
 }
 

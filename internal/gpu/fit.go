@@ -24,8 +24,8 @@ type ladderWork struct {
 	place func(l *card.Layout, widest int) card.Chunk
 }
 
-// Fit gives up the widest window to keep whole waves, since the next costs only a few percent more.
-// It narrows it further only if a single item would not fit otherwise.
+// Fit gives up the two widest windows to keep whole waves, since each is worth only a few percent.
+// It narrows the window further only if a single item would not fit otherwise.
 func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 	widest := mult.WidestWindow
 	layOut := func(n int) (*card.Layout, card.Chunk) {
@@ -48,7 +48,7 @@ func (w ladderWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 			most = over
 		}
 	}
-	for _, widest = range []int{mult.WidestWindow, mult.WidestWindow - 1} {
+	for _, widest = range []int{mult.WidestWindow, mult.WidestWindow - 1, mult.WidestWindow - 2} {
 		if l, chunk := layOut(most); fitsIn(l, room) {
 			return l, chunk
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/mult"
+	"github.com/montgpu/montgpu/kernels"
 )
 
 // ready returns a kernel that has passed its self-test.
@@ -43,9 +44,16 @@ func selfTest(k *mult.Loaded) (passed bool, err error) {
 	// The exponents have every digit of two bits between them.
 	exponents := []*big.Int{big.NewInt(0b101101), big.NewInt(0b10011)}
 
-	tests := []selfTestCase{{batch.ModExp, exponents, []*big.Int{dense, ones}}, {batch.ModExpSecret, exponents, []*big.Int{dense, needsRepair}}}
+	tests := []selfTestCase{
+		{batch.ModExp, exponents, []*big.Int{dense, ones}, mult.WidestWindow},
+		{batch.ModExpSecret, exponents, []*big.Int{dense, needsRepair}, mult.WidestWindow},
+	}
 	if k.Slides {
-		tests = append(tests, selfTestCase{batch.ModExp, exponents[:1], []*big.Int{dense}})
+		tests = append(tests, selfTestCase{batch.ModExp, exponents[:1], []*big.Int{dense}, mult.WidestWindow})
+	}
+	if k.Family == kernels.Tensor { // with digits of one bit, these outlast its ring
+		long := []*big.Int{big.NewInt(0xb4_e1d2_9c37), big.NewInt(0x9a_5b7c_31e5)}
+		tests = append(tests, selfTestCase{batch.ModExpSecret, long, []*big.Int{dense}, 1})
 	}
 	for _, test := range tests {
 		shape := batch.Shape{Op: test.op, Square: k.Square}
@@ -66,6 +74,7 @@ func selfTest(k *mult.Loaded) (passed bool, err error) {
 type selfTestCase struct {
 	op                batch.Op
 	exponents, moduli []*big.Int
+	widestWindow      int
 }
 
 func (c selfTestCase) passes(k *mult.Loaded) (bool, error) {
@@ -76,7 +85,7 @@ func (c selfTestCase) passes(k *mult.Loaded) (bool, error) {
 		Op:     c.op,
 		Public: batch.Public{Modulus: len(moduli) == 1},
 		X:      batch.Pack(k.Width(), x...),
-		Y:      batch.Pack(1, y...),
+		Y:      batch.Pack(len(y[0].Bytes()), y...),
 		M:      batch.Pack(k.Width(), moduli...),
 		Out:    batch.Column{Ints: make([]*big.Int, len(x))},
 	}
@@ -85,7 +94,10 @@ func (c selfTestCase) passes(k *mult.Loaded) (bool, error) {
 		return false, err
 	}
 	g := split.Groups[0]
-	if err := runOn(k.Card, groupWork(k.Multiplier(mult.ProblemOf(g)), g), g.Items, secrecyOf(g)); err != nil {
+	work := groupWork(k.Multiplier(mult.ProblemOf(g)), g)
+	place := work.place
+	work.place = func(l *card.Layout, widest int) card.Chunk { return place(l, min(widest, c.widestWindow)) }
+	if err := runOn(k.Card, work, g.Items, secrecyOf(g)); err != nil {
 		return false, err
 	}
 	for i, got := range job.Out.Ints {

@@ -64,9 +64,10 @@ func TestLargeKernelsPassTheirSelfTestsOnEmulator(t *testing.T) {
 // Each fault is in code that only secrets reach.
 func TestTheSelfTestRunsTheSecretPath(t *testing.T) {
 	for name, c := range map[string]struct{ sound, broken string }{
-		"warp-256":          {"copyIf(i == wanted,", "copyIf(i == 0,"},
-		"tensor-512-folded": {"2 * digit + half", "half"},
-		"tensor-512-wgmma":  {"equal((*picked)[i], item), repaired", "0, repaired"},
+		"warp-256":              {"copyIf(i == wanted,", "copyIf(i == 0,"},
+		"tensor-512-folded":     {"2 * digits[position] + ", ""},
+		"tensor-512-folded-mma": {"if (dealing && isTurn(factor.index)) ", "if (false) "},
+		"tensor-512-wgmma":      {"equal((*picked)[i], item), repaired", "0, repaired"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "warp-256" {

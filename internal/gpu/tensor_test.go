@@ -35,13 +35,14 @@ func TestTensorTakesEveryKindOfExponentOnGPU(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			k := namedOnGPU(t, name)
-			const count, expBits = 35, 350 // over two turns of the ring
+			const count, expBits = 35, 400 // over two turns of the ring, with the widest window
 			for _, op := range []batch.Op{batch.ModExp, batch.ModExpSecret} {
 				for _, p := range hardPowers(k, op, count, 1, expBits) {
 					p.check(t, k)
 				}
 				sharingExponent(randomPowers(k, op, count, 1, expBits)).check(t, k)
 				randomPowers(k, op, k.Items+1, 1, 9).check(t, k)
+				randomPowers(k, op, count, 1, 64).check(t, k) // within one turn
 			}
 			if k.Folded {
 				return
@@ -54,13 +55,24 @@ func TestTensorTakesEveryKindOfExponentOnGPU(t *testing.T) {
 	}
 }
 
+// Blocks and warpgroups are out of step, so each turns its rings at other digits.
 func TestTensorDealsLongSecretExponents(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes too long for -short")
 	}
-	t.Parallel()
-	k := named(openFirst(t, emulator.New(t, emulator.Hopper())), "tensor-512-folded")
-	randomPowers(k, batch.ModExpSecret, 16, 1, 140).check(t, k)
+	for name, c := range map[string]struct{ multiprocessors, count, expBits int }{
+		"tensor-512-folded":  {2, 3*64 + 1, 270},
+		"tensor-2048-folded": {1, 16, 400},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			card := emulator.Hopper()
+			card.Multiprocessors = c.multiprocessors
+			k := named(openFirst(t, emulator.New(t, card)), name)
+			p := randomPowers(k, batch.ModExpSecret, c.count, 1, c.expBits)
+			p.check(t, k)
+		})
+	}
 }
 
 func TestASharedExponentSlides(t *testing.T) {

@@ -34,8 +34,7 @@ class Tensor {
   DEVICE explicit Tensor(const Batch& batch) : batch(batch), accumulator(batch.constants, batch.m) {}
 
   DEVICE void set(Factor factor) {
-#pragma unroll 1
-    for (int i = 0; i < ITEMS && hidden(factor); i++) dealItem(i, factor.index);
+    if (hidden(factor)) dealFirst(factor.index);
     accumulator.set(find(factor));
   }
 
@@ -44,23 +43,23 @@ class Tensor {
   DEVICE void leave() { accumulator.leave(); }
 
   DEVICE void step(int squarings, Factor factor) {
-    // The warp's items take turns to have their rings filled, which spreads the traffic out.
-    constexpr int TURN = RING / ITEMS;
-    if (hidden(factor) && batch.digits > RING) {
-      if (factor.index % TURN == 0) dealItem(factor.index / TURN % ITEMS, factor.index);
-      if ((factor.index + RING - 1) % TURN == 0) prefetchDeal<VALUE>(dealtEntry((factor.index + RING - 1) / TURN % ITEMS));
-    }
-    // The factor is found now, so that it is on its way during the squarings.
+    bool dealing = hidden(factor) && dealsAgain();
+    if (dealing && isTurn(factor.index)) dealItem<DEALT, RING>(itemInTurn(factor.index), factor.index, 0);
     Stored y = factor.kind == Factor::ONE ? one() : find(factor);
-    y.prefetch();
+    // What is fetched any sooner may be out of the cache again before it is read.
+    auto prefetch = [&] {
+      if (squarings == (STAGES ? 1 : 2)) y.prefetch();
+      if (squarings == 1 && dealing && isTurn(factor.index - 1)) prefetchItem(itemInTurn(factor.index - 1));
+    };
     // A squaring of its own saves selections. Where the code is long, it is not worth having twice.
     if constexpr (WGMMA && !STAGES) {
 #pragma unroll 1
-      for (; squarings > 0; squarings--) accumulator.square();
+      for (; squarings > 0; squarings--) prefetch(), accumulator.square();
       squarings = 0;
     }
 #pragma unroll 1
     for (; squarings >= 0; squarings--) {
+      prefetch();
       if (squarings > 0) accumulator.beginSquare();
       else accumulator.beginProduct(y);
       accumulator.reduce(squarings > 0);
@@ -98,12 +97,47 @@ class Tensor {
   }
 
   DEVICE int digitOf(int item, int position) const { return Item<VALUE>{batch, item}.digit(position); }
-  DEVICE uint32_t* dealtEntry(int which) const { return entry(ITEMS * gridWarp() + which, min(dealtPlace(), batch.entries() - 1)); }
+  DEVICE uint32_t* dealtEntry(int item, int i) const { return entry(item, min(dealtPlace(i), batch.entries() - 1)); }
 
-  // Fills the ring of one of the warp's items, for the digits from `top` down.
-  DEVICE void dealItem(int which, int top) const {
-    int item = ITEMS * gridWarp() + which, position = top - dealtPlace();
-    deal<VALUE>(entry(item, ringPlace(position)), dealtEntry(which), digitOf(item, max(position, 0)));
+  // The warp's items take turns to have their rings filled, each once in RING digits. Blocks are out of step, to
+  // spread the traffic out, and so are warpgroups that do not wait for each other.
+  static constexpr int TURN = RING / ITEMS;
+  DEVICE bool dealsAgain() const { return batch.digits > RING; }
+  static DEVICE uint32_t phase(int position) { return position + blockIdx.x + (Multiplier::IN_STEP ? 0 : threadIdx.x / 128); }
+  static DEVICE bool isTurn(int position) { return phase(position) % TURN == 0; }
+  static DEVICE int itemInTurn(int position) { return phase(position) / TURN % ITEMS; }
+  // Returns the highest position below `top` that is an item's turn.
+  static DEVICE int firstTurn(int which, int top) { return top - 1 - (phase(top - 1) - TURN * which) % RING; }
+
+  // Fills the ring of one of the warp's items, for the digits from `top` down. Those below `bottom` are not wanted.
+  template <int Entries, int Positions>
+  DEVICE void dealItem(int which, int top, int bottom) const {
+    int item = ITEMS * gridWarp() + which;
+    Deal<Entries, Positions> deal;
+#pragma unroll
+    for (int i = 0; i < deal.OWN_ENTRIES; i++) deal.entries[i] = dealtEntry(item, i);
+#pragma unroll
+    for (int i = 0; i < deal.OWN_POSITIONS; i++) {
+      int position = top - dealtPlace(i);
+      deal.places[i] = entry(item, ringPlace(position));
+      deal.digits[i] = digitOf(item, max(position, 0));
+      deal.wanted[i] = position >= bottom;
+    }
+    deal.template run<VALUE>();
+  }
+
+  // Deals every item's digits down to its first turn. A short exponent needs a quarter of the shuffles.
+  DEVICE void dealFirst(int top) const {
+#pragma unroll 1
+    for (int i = 0; i < ITEMS; i++) {
+      if (max(batch.digits, batch.entries()) <= LANE_PAIRS) dealItem<LANE_PAIRS, LANE_PAIRS>(i, top, 0);
+      else dealItem<DEALT, RING>(i, top, dealsAgain() ? firstTurn(i, top) + 1 : 0);
+    }
+  }
+
+  DEVICE void prefetchItem(int which) const {
+#pragma unroll
+    for (int i = 0; i < DEALT / LANE_PAIRS; i++) prefetchDeal<VALUE>(dealtEntry(ITEMS * gridWarp() + which, i));
   }
 
   // convert.cu gives a SQUARE whole numbers, below L^2, in the first row. A multiplication by 1 brings that

@@ -88,7 +88,7 @@ var (
 const (
 	TensorSquare  = 2.25
 	TensorGeneral = 1.3
-	TensorDealing = 1.05
+	TensorDealing = 1.12
 	// TensorAlone is how many times its share the smallest block takes with a multiprocessor to itself.
 	TensorAlone       = 1.375
 	TensorNarrowAlone = 1.63
@@ -109,7 +109,7 @@ var (
 	PrepareChunk = Curve{9000, 300}
 	PrepareItem  = Curve{0, 35, 0.3}
 	// FitSystem is what the host takes to fit the matrices to a new modulus.
-	FitSystem = Curve{0, 0, 400}
+	FitSystem = Curve{0, 0, 280}
 )
 
 // ConvertSquare is how many times ConvertItem a pair takes.

@@ -104,7 +104,7 @@ func (k *Kernel) window(s batch.Shape) int {
 	case s.Op == batch.ModMul:
 		return 0
 	case k.deals(s):
-		widest = bits.Len(uint(k.Ring)) - 1
+		widest = bits.Len(uint(k.Dealt)) - 1
 	case s.SecretExponent():
 		read = cost.TableReadBits / float64(k.Bits)
 	}

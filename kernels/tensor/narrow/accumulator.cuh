@@ -42,6 +42,8 @@ struct Bundle {
 
 class NarrowAccumulator : public Accumulator {
  public:
+  static constexpr bool IN_STEP = TURNS;
+
   // `tables` is where the wide multiplier expects them: PRIME_BYTES before the matrices.
   DEVICE NarrowAccumulator(const uint32_t* tables, const uint32_t*) : Accumulator(tables, nullptr) {
     const Prime* primes = reinterpret_cast<const Prime*>(tables + PRIME_BYTES / 4) - 2 * NARROW_PRIMES;
