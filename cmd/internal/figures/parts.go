@@ -1,7 +1,8 @@
 package figures
 
 const (
-	fullCard = "--counts full --runs 3 "
+	fullCard    = "--counts full --runs 3 "
+	settledAuto = "--strategies auto --settle 300ms --runs 31"
 	// encryptions fill an H100 several times over.
 	encryptions = "paillier --bits 2048,3072 --rows 101376 --ops encrypt --strategies tensor --runs 3 --limit 10s"
 	// Without IFMA, an engine chooses between AVX2 and the portable multiplier.
@@ -23,6 +24,7 @@ var Parts = []Part{
 		montbench(encryptions),
 		montbench(encryptions + " --capability 8.0"),
 		montbench("modexp " + fullCard + "--bits 4096,6144,8192 --modulus square --strategies tensor"),
+		montbench("modexp " + fullCard + "--bits 4096 --modulus square --one-exponent --strategies tensor"),
 	}},
 	{Name: "words", About: "a full card on Warp and Coarse, and all cores of its host", Commands: []Command{
 		montbench("modexp " + fullCard + "--bits 512,1024,2048,4096,6144,8192 --strategies warp"),
@@ -38,9 +40,14 @@ var Parts = []Part{
 			"--strategies auto,fine,tensor --runs 3 --settle 300ms"),
 		montbench("modexp --bits 1024,4096 --counts 256,512,2048,8192,16897 --strategies auto,fine,tensor --runs 3 --settle 300ms"),
 	}},
+	{Name: "middling", About: "jobs of about a thousand items", Commands: []Command{
+		montbench("modexp --bits 2048 --counts 1024,2048,4096 --modulus one --form packed,secret " + settledAuto),
+		montbench("rsa --bits 2048 --counts 1000 --callers 0 --openssl=false " + settledAuto),
+		montbench("paillier --bits 2048 --rows 1000 --ops encrypt,decrypt " + settledAuto),
+	}},
 	{Name: "shapes", About: "batches that are not uniform, and GCDs", Commands: []Command{
 		montbench("shapes --settle 1s --runs 5"),
-		montbench("gcd --runs 5"),
+		montbench("gcd --runs 3"),
 	}},
 	{Name: "rsa", About: "RSA decryption", Commands: []Command{
 		montbench("rsa --counts 1,256 --callers 0 --strategies fine,cpu-auto --settle 200ms --openssl=false --runs 21"),
@@ -56,8 +63,11 @@ var Parts = []Part{
 		montbench("paillier --strategies tensor,cpu-auto,gmp --runs 3"),
 	}},
 	{Name: "python", About: "Python beside Go", Commands: []Command{
-		pythonSpeed("--runs 3"),
+		pythonScript("speed.py --runs 3"),
 		montbench("paillier --bits 2048 --rows 1000000 --ops encrypt,decrypt --strategies auto --settle 1s --limit 10s --runs 3"),
+	}},
+	{Name: "protocols", About: "the steps of boosting and regression, from Python", Commands: []Command{
+		pythonScript("speed_protocols.py --runs 3"),
 	}},
 	{Name: "primes", About: "safe primes and factoring", Commands: []Command{
 		montbench("prime --ops safe --bits 2048 --strategies auto --openssl 0 --runs 31"),
@@ -111,6 +121,6 @@ var Parts = []Part{
 		goBenchmark("montgomery", "FixedAgainstRandomOnCPU", "-cpu=1", "-benchtime=2s"),
 	}},
 	{Name: "python-cpu", About: "Python on one core, beside gmpy2", OnCPU: true, Commands: []Command{
-		pythonSpeed("--one-core --floats 600 --powers 600 --gmpy2"),
+		pythonScript("speed.py --one-core --floats 600 --powers 600 --gmpy2"),
 	}},
 }

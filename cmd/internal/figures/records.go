@@ -75,6 +75,9 @@ func recordOf(row report.Row) record {
 	r := record{note: row.Note}
 	r.labels = strings.FieldsFunc(row.Variant, func(c rune) bool { return c == '/' || c == ' ' })
 	r.labels = append(r.labels, row.Suite, fmt.Sprint("bits=", row.Bits), fmt.Sprint("count=", row.Count), "series="+series)
+	if !slices.Contains(r.labels, "one-exponent") {
+		r.labels = append(r.labels, "own-exponents")
+	}
 	r.values = map[string]float64{
 		count:    float64(row.Count),
 		callTime: float64(row.Time.Median()),

@@ -39,16 +39,32 @@ var batches = table{corner: "Items", labels: "bits=2048", ifTaken: byCount(1, 8,
 	timeOf("Fine on the CPU", "series=cpu-fine"), timeOf("Coarse on the CPU", "series=cpu-coarse"), timeOf("GMP", "series=gmp"),
 }}
 
+var middling = table{
+	corner: "Call | Items",
+	rows: []row{
+		{"`ModExpPacked` | 1,024", "modexp form=packed count=1024"},
+		{"`ModExpSecret` | 1,024", "modexp form=secret count=1024"},
+		{" | 2,048", "modexp form=secret count=2048"},
+		{" | 4,096", "modexp form=secret count=4096"},
+		{"RSA's `DecryptOAEP` | 1,000", "op=decrypt-oaep"},
+		{"Paillier's `Encrypt` | 1,000", "op=encrypt"},
+		{"Paillier's `DecryptFloats` | 1,000", "op=decrypt"},
+	},
+	labels:  "series=auto",
+	columns: []column{timeOf("Whole call", ""), show("Kernels alone", duration, measured(kernelTime, ""))},
+}
+
 var wholeCalls = table{
 	corner: "Call | Bits | Moduli",
 	rows: []row{
 		{"`ModExpPacked` | 2048 | One", "modexp bits=2048 modulus=one form=packed series=tensor"},
 		{"`ModExp` | 2048 | One", "bits=2048 modulus=one form=ints"},
 		{"`ModExpSecret` | 2048 | One", "bits=2048 modulus=one form=secret"},
-		{"`ModExpPacked` | 4096 | One square", "bits=4096 modulus=square"},
+		{"`ModExpPacked` | 4096 | One square", "bits=4096 modulus=square own-exponents"},
 		{"`ModMulPacked` | 2048 | One", "modmul modulus=one"},
 	},
 	ifTaken: []row{
+		{"The same with one exponent: r^n | 4096 | One square", "bits=4096 modulus=square one-exponent"},
 		{"`ModExpSecret` | 4096 | One", "bits=4096 modulus=one form=secret"},
 		{"`ModExpSecret` | 2048 | One each", "bits=2048 modulus=each form=secret"},
 		{"`ModExpSecret` | 4096 | One each", "bits=4096 modulus=each form=secret"},

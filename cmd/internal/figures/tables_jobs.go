@@ -120,6 +120,19 @@ var python = table{
 	columns: []column{show("Python", report.Scaled, measured("items/s", "by=montgpu")), rateOf("Go", "paillier")},
 }
 
+var protocols = table{
+	corner: "Step",
+	rows: []row{
+		{"Encrypt a million pairs of gradients", "op=encrypt-public"},
+		{"The same by the key holder", "op=encrypt-private"},
+		{"Their histograms over 50 features and 256 bins", "op=histograms"},
+		{"One tree of depth 5, with encryption and bytes both ways", "op=tree"},
+		{"`c @ w`, on 1,000 encrypted rows of 10", "op=c@w"},
+		{"`X.T @ c`, on 10 million floats with declared bits", "op=floats@c"},
+	},
+	columns: []column{show("Time", duration, measured("ms", "").times(1e6))},
+}
+
 var primes = table{
 	corner: "Work",
 	rows: []row{

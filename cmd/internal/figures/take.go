@@ -73,8 +73,8 @@ func goBenchmark(pkg, pattern string, flags ...string) Command {
 	return c
 }
 
-func pythonSpeed(arguments string) Command {
-	text := "python3 python/speed.py " + arguments
+func pythonScript(arguments string) Command {
+	text := "python3 python/" + arguments
 	return Command{Text: text, Args: strings.Fields(text), read: readBenchmarks}
 }
 
