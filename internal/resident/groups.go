@@ -185,11 +185,11 @@ func (r *Ring) Reveal(ctx context.Context, x *Value) (*Value, error) {
 	})
 }
 
-// RevealProduct returns x·y, which is not secret. They are equally long, and no item of either has failed.
+// RevealProduct returns x·y, which is not secret. They are equally long, and one of them masks the other.
 func (r *Ring) RevealProduct(ctx context.Context, x, y *Value) (*Value, error) {
 	return r.compute(ctx, false, func(w *work) (Span, []batch.Failure) {
 		z := w.alloc(x.Len())
 		w.multiply(z, x.span, y.span)
-		return z, nil
+		return z, union(x.Failures, y.Failures)
 	})
 }
