@@ -95,6 +95,7 @@ class Crossing {
     loadWords(words, reinterpret_cast<const uint32_t*>(chunks + column));
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) ptx::sendIf(receiver(turn) < CLUSTER, columns[turn], words, mailboxes[turn]);
+    __syncwarp();  // before the next digits overwrite these
     ptx::schedulingBarrier();
   }
 
