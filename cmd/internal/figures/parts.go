@@ -17,7 +17,7 @@ var Parts = []Part{
 		montbench("modexp --bits 512,1024,2048,3072,4096,8192 --counts 1 --form ints,secret --strategies fine,cpu-auto,gmp,math/big --settle 200ms --runs 7"),
 	}},
 	{Name: "tensor", About: "a full card, on Tensor", Commands: []Command{
-		montbench("modexp " + fullCard + "--bits 512,1024,1536,2048,3072,4096,6144,8192 --modulus one,each --strategies tensor"),
+		montbench("modexp " + fullCard + "--bits 512,1024,2048,3072,4096,6144,8192 --modulus one,each --strategies tensor"),
 		montbench("modexp " + fullCard + "--bits 2048 --modulus one,each --form ints --strategies tensor"),
 		montbench("modexp " + fullCard + "--bits 1024,2048,4096 --modulus one --form secret --strategies tensor"),
 		montbench("modexp " + fullCard + "--bits 2048,4096 --modulus each --form secret --strategies tensor"),
@@ -71,14 +71,13 @@ var Parts = []Part{
 	}},
 	{Name: "primes", About: "safe primes and factoring", Commands: []Command{
 		montbench("prime --ops safe --bits 2048 --strategies auto --openssl 0 --runs 31"),
-		montbench("prime --ops safe --bits 2048 --strategies cpu-auto --runs 7"),
+		montbench("prime --ops safe --bits 2048 --strategies cpu-auto --runs 5"),
 		montbench("prime --ops factor --factor-bits 80 --counts 1024 --strategies auto --runs 1"),
 		montbench("prime --ops factor --factor-bits 80 --counts 131072 --strategies auto --baselines=false --settle 0 --runs 1"),
 	}},
 	{Name: "curves", About: "elliptic curves", Commands: []Command{
 		montbench("prime --ops stage1,ecm --counts 67584 --strategies gpu-auto --settle 0 --runs 1"),
 		montbench("prime --ops stage1,ecm --ecm-bits 3000 --counts 16896 --strategies gpu-auto --settle 0 --runs 1"),
-		montbench("prime --ops ecm --ecm-bits 1000 --b1 1000000 --counts 4224 --strategies gpu-auto --settle 0 --runs 1"),
 	}},
 	{Name: "aes", About: "AES", Commands: []Command{
 		montbench("aes --mode ctr,gcm,cbc --backends cuda,opencl,cpu --runs 5"),
