@@ -49,7 +49,7 @@ const typedPage = "Before.\n<!-- figures: curves -->\ntyped\n<!-- end -->\nAfter
 // curvesMeasurement has 1,000 curves of each size. Stage 1 takes as many ms as the size has bits, and half of that in kernels.
 func curvesMeasurement() *Measurement {
 	m := measurementOf("curves")
-	for _, bits := range []int{250, 500, 1000, 2000} {
+	for _, bits := range []int{250, 500, 1000, 2000, 3000} {
 		took := time.Duration(bits) * time.Millisecond
 		for variant, kernels := range map[string]time.Duration{"op=stage1 b1=11000": took / 2, "op=ecm b1=11000": took * 9 / 10} {
 			m.Runs[0].Report.Rows = append(m.Runs[0].Report.Rows, report.Row{
@@ -96,6 +96,7 @@ func TestATableIsWrittenFromItsPart(t *testing.T) {
 		"| 500 | 2.00 k | 4.00 k | 26.1 k | 0.80 |",
 		"| 1000 | 1.00 k | 2.00 k | 12.6 k | 0.80 |",
 		"| 2000 | 500 | 1.00 k | 4.15 k | 0.80 |",
+		"| 3000 | 333 | 667 | | 0.80 |",
 		"",
 		"From `" + partNamed("curves").Commands[0].Text + "`, on a card: [curves.json](figures/curves.json).",
 		"<!-- end -->",

@@ -11,14 +11,10 @@ import (
 // of the table, of its row and of its column. Where there is none, it is empty.
 type table struct {
 	// corner heads the rows' titles. Both may span several columns, with " | " between them.
-	corner string
-	labels string
-	rows   []row
-	// ifTaken follow the rows, but only those that were measured.
-	ifTaken []row
+	corner  string
+	labels  string
+	rows    []row
 	columns []column
-	// ifFilled follow the columns, but only those that have something in the first row.
-	ifFilled []column
 }
 
 type row struct{ title, labels string }
@@ -62,11 +58,6 @@ func (c *cell) find(more string) record {
 
 // markdown refuses a table with an empty row or column, since then labels and commands disagree.
 func (t table) markdown(l *lookup) (string, error) {
-	for _, c := range t.ifFilled {
-		if c.text(&cell{l, strings.Fields(t.labels + " " + t.rows[0].labels)}) != "" {
-			t.columns = append(slices.Clip(t.columns), c)
-		}
-	}
 	header, rule := []string{t.corner}, strings.Repeat("|---", 1+strings.Count(t.corner, "|"))
 	for _, c := range t.columns {
 		header = append(header, c.title)
@@ -76,11 +67,7 @@ func (t table) markdown(l *lookup) (string, error) {
 
 	var errs []error
 	filled := make([]bool, len(t.columns))
-	notTaken := func(r row) bool {
-		labels := strings.Fields(t.labels + " " + r.labels)
-		return !slices.ContainsFunc(l.records, func(r record) bool { return r.has(labels) })
-	}
-	for _, r := range slices.Concat(t.rows, slices.DeleteFunc(slices.Clone(t.ifTaken), notTaken)) {
+	for _, r := range t.rows {
 		texts, before := []string{r.title}, len(l.found)
 		for i, c := range t.columns {
 			text := c.text(&cell{l, strings.Fields(t.labels + " " + r.labels)})

@@ -33,7 +33,7 @@ var fullCardRates = table{
 	},
 }
 
-var batches = table{corner: "Items", labels: "bits=2048", ifTaken: byCount(1, 8, 64, 512, 1024, 2048, 4096, 8192, 32768), columns: []column{
+var batches = table{corner: "Items", labels: "bits=2048", rows: byCount(1, 8, 64, 512, 1024, 2048, 4096, 8192, 32768), columns: []column{
 	timeOf("`Auto`", "series=auto"),
 	timeOf("Fine", "series=fine"), timeOf("Tensor", "series=tensor"), timeOf("Warp", "series=warp"), timeOf("Coarse", "series=coarse"),
 	timeOf("Fine on the CPU", "series=cpu-fine"), timeOf("Coarse on the CPU", "series=cpu-coarse"), timeOf("GMP", "series=gmp"),
@@ -61,10 +61,8 @@ var wholeCalls = table{
 		{"`ModExp` | 2048 | One", "bits=2048 modulus=one form=ints"},
 		{"`ModExpSecret` | 2048 | One", "bits=2048 modulus=one form=secret"},
 		{"`ModExpPacked` | 4096 | One square", "bits=4096 modulus=square own-exponents"},
-		{"`ModMulPacked` | 2048 | One", "modmul modulus=one"},
-	},
-	ifTaken: []row{
 		{"The same with one exponent: r^n | 4096 | One square", "bits=4096 modulus=square one-exponent"},
+		{"`ModMulPacked` | 2048 | One", "modmul modulus=one"},
 		{"`ModExpSecret` | 4096 | One", "bits=4096 modulus=one form=secret"},
 		{"`ModExpSecret` | 2048 | One each", "bits=2048 modulus=each form=secret"},
 		{"`ModExpSecret` | 4096 | One each", "bits=4096 modulus=each form=secret"},
@@ -100,20 +98,18 @@ var timing = table{
 		{" | Warp | 25,344", "ModExpSecret warp 25344"},
 		{" | Fine | 1", "ModExpSecret fine 1"},
 		{" | Fine | 192", "ModExpSecret fine 192"},
+		{" | Fine, on tiles | 4,224", "ModExpSecret fine 4224"},
 		{" | Tensor | 25,344", "ModExpSecret tensor 25344"},
-		{"`ModExpPacked` | Tensor | 25,344", "ModExp tensor 25344"},
-	},
-	ifTaken: []row{
-		{"`ModExpSecret` | Fine, on tiles | 4,224", "ModExpSecret fine 4224"},
 		{" | Tensor, at 2048 bits | 25,344", "ModExpSecret tensor-2048 25344"},
 		{" | Tensor, at 2048 bits | 76,032", "ModExpSecret tensor-2048 76032"},
+		{"`ModExpPacked` | Tensor | 25,344", "ModExp tensor 25344"},
 	},
 	columns: []column{
 		show("Calls", whole, measured(iterations, "")),
 		show("t, kernels", tenths, measured("t-kernels", "")),
 		show("t, whole call", tenths, measured("t-call", "")),
+		show("t, clocks", tenths, measured("t-clocks", "")),
 	},
-	ifFilled: []column{show("t, clocks", tenths, measured("t-clocks", ""))},
 }
 
 var stacks = table{

@@ -151,7 +151,7 @@ var primes = table{
 // gmpECMRate is GMP-ECM's stage 1 on an H100, in curves a second by its own GPU timer.
 var gmpECMRate = quoted{250: 26.1e3, 500: 26.1e3, 1000: 12.6e3, 2000: 4.15e3}
 
-var curves = table{corner: "Bits", labels: "b1=11000", rows: byBits(250, 500, 1000, 2000), ifTaken: byBits(3000), columns: []column{
+var curves = table{corner: "Bits", labels: "b1=11000", rows: byBits(250, 500, 1000, 2000, 3000), columns: []column{
 	rateOf("Stage 1, whole call", "op=stage1"),
 	kernelRateOf("Its kernels alone", "op=stage1"),
 	show("GMP-ECM", report.Scaled, gmpECMRate.quantity),

@@ -11,13 +11,6 @@ import (
 func headline(taken measurements) (string, error) {
 	l := taken.lookup()
 	c := &cell{l, []string{"bits=2048"}}
-	// The middling batch is the largest of up to 1,024 items on which GMP was timed too.
-	middling := 0
-	for _, r := range l.records {
-		if n := int(r.values[count]); n <= 1024 && r.has([]string{"part=between", "series=gmp", "bits=2048"}) {
-			middling = max(middling, n)
-		}
-	}
 	figure := func(of column) string {
 		text := of.text(c)
 		if text == "" {
@@ -36,8 +29,8 @@ func headline(taken measurements) (string, error) {
 			"NVIDIA's CGBN: " + duration(cgbnTime[2048]) + ". montgpu on the host's CPU: " + time("part=latency series=cpu-auto form=ints"),
 		},
 		{
-			whole(float64(middling)) + " of them, with a modulus for each", time(fmt.Sprint("part=between series=auto count=", middling)),
-			"GMP on all the host's cores: " + time(fmt.Sprint("part=between series=gmp count=", middling)),
+			"1,024 of them, with a modulus for each", time("part=between series=auto count=1024"),
+			"GMP on all the host's cores: " + time("part=between series=gmp count=1024"),
 		},
 		{
 			"Exponentiations a second, with a modulus for each", kernelRate("part=tensor modulus=each form=packed"),
