@@ -139,7 +139,8 @@ func TestAFewItemsNeedNoCopies(t *testing.T) {
 		}
 		return nil
 	}
-	k := named(openFirst(t, driver), "fine-256-rns")
+	b := openFirst(t, driver)
+	k := named(b, "fine-256-rns")
 	_, err := ready(t.Context(), k)
 	require.NoError(t, err)
 	for count, want := range map[int]int32{1: 0, 2: 2} {
@@ -147,6 +148,17 @@ func TestAFewItemsNeedNoCopies(t *testing.T) {
 		randomPowers(k, batch.ModExpSecret, count, count, 9).check(t, k)
 		assert.Equal(t, want, copies.Load(), "%d items", count)
 	}
+
+	_, err = readyJoin(t.Context(), k.Card)
+	require.NoError(t, err)
+	copies.Store(0)
+	p := randomPowers(k, batch.ModExp, 1, 1, 9)
+	p.m[0].SetBit(p.m[0], 0, 0)
+	g := p.group(k)
+	_, err = runEven(t.Context(), []assignment{{catalog: b.catalogs[0], kernel: k, shape: g.Shape}}, g, g.MostTwos())
+	require.NoError(t, err)
+	p.checkResults(t, k, g)
+	assert.EqualValues(t, 2, copies.Load(), "an even modulus, whose operands are read many times")
 }
 
 // On so slow a card every step is a launch.

@@ -54,6 +54,9 @@ type evenMultiplier struct {
 
 func (m evenMultiplier) Cost(n int) time.Duration { return m.Multiplier.Cost(n) + m.joiner.cost(n) }
 
+// ReadsOnce is false, since the join works on the operands where they lie.
+func (evenMultiplier) ReadsOnce() bool { return false }
+
 func (m evenMultiplier) Place(l *card.Layout, o mult.Operands, widest int) mult.Ladder {
 	return &evenLadder{odd: m.Multiplier.Place(l, o, widest), join: m.joiner.place(l, o)}
 }

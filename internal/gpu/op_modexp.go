@@ -84,7 +84,7 @@ func groupWork(m mult.Multiplier, g *batch.Group) ladderWork {
 			c.Z = mult.Output(l, c.Count, c.M.Width)
 		}
 		c.ladder = m.Place(l, c.Operands, widest)
-		l.Mapped = m.Kernel().ReadsOnce() && c.Count <= m.Kernel().Card.Multiprocessors
+		l.Mapped = m.ReadsOnce() && c.Count <= m.Kernel().Card.Multiprocessors
 		return c
 	}}
 }

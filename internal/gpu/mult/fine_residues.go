@@ -32,7 +32,6 @@ func fineOnResidues(d cuda.Device, k *kernels.Kernel) traits {
 		selfContained: true,
 		blockStep:     1,
 		rightToLeft:   true,
-		readsOnce:     true,
 	}
 }
 
@@ -55,6 +54,9 @@ type inBlocks struct {
 
 func (m inBlocks) Kernel() *Loaded { return m.kernel }
 func (inBlocks) MayDecline() bool  { return false }
+
+// ReadsOnce is true, since a block takes its operands into shared memory.
+func (inBlocks) ReadsOnce() bool { return true }
 
 func (m inBlocks) Cost(n int) time.Duration {
 	overhead, _, _ := blockResidues{}.overhead(m.kernel.Kernel, m.shape)

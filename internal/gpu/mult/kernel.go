@@ -36,8 +36,6 @@ type traits struct {
 	skipsZeros bool
 	// rightToLeft says that the kernel has no table, and takes a bit of the exponent in the time of one multiplication.
 	rightToLeft bool
-	// readsOnce says that the kernel takes its operands into shared memory, and never looks at them again.
-	readsOnce bool
 	// refuses, if not nil, says why the kernel cannot serve a shape of its size.
 	refuses func(batch.Shape) error
 }
@@ -72,9 +70,6 @@ func (k *Kernel) Strategy() batch.Strategy { return k.strategy }
 
 // SelfContained reports whether items of different moduli, even secret ones, cost the kernel no more than those of one.
 func (k *Kernel) SelfContained() bool { return k.selfContained }
-
-// ReadsOnce reports whether the kernel reads each word of an item's operands only once.
-func (k *Kernel) ReadsOnce() bool { return k.readsOnce }
 
 var (
 	errDeclined = fmt.Errorf("%w: its primes divide a modulus", batch.ErrUnsupported)

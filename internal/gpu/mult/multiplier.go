@@ -43,6 +43,8 @@ type Multiplier interface {
 	Place(l *card.Layout, o Operands, widest int) Ladder
 	// MayDecline reports whether a result can be all ones, which says that the item needs another kernel.
 	MayDecline() bool
+	// ReadsOnce reports whether its ladders read each word of an item's operands only once.
+	ReadsOnce() bool
 }
 
 // Ladder is a multiplier's work on one chunk.

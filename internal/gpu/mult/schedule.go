@@ -19,6 +19,7 @@ type schedule struct {
 }
 
 func (s schedule) Kernel() *Loaded { return s.kernel }
+func (schedule) ReadsOnce() bool   { return false }
 
 func (s schedule) Cost(n int) time.Duration { return time.Duration(s.steps()) * s.stepTime(n) }
 
