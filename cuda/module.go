@@ -43,13 +43,6 @@ func (c *Context) Function(m Module, name string, shared int) (f Function, err e
 	return f, err
 }
 
-// PreferShared asks that a multiprocessor give this share of its greatest shared memory to a kernel,
-// and keep the rest as L1 cache. The driver rounds it up to a size that the device has, and that holds a block.
-func (c *Context) PreferShared(f Function, percent int) error {
-	const preferredCarveout = 9
-	return c.do("cuFuncSetAttribute", uintptr(f), preferredCarveout, uintptr(percent))
-}
-
 // Occupancy returns how many blocks of a kernel one multiprocessor runs at once.
 func (c *Context) Occupancy(f Function, threads, shared int) (int, error) {
 	blocks, err := c.get("cuOccupancyMaxActiveBlocksPerMultiprocessor", uintptr(f), uintptr(threads), uintptr(shared))
