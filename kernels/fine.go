@@ -81,11 +81,10 @@ func tileOf(values int, name string, bits, warps, slots, blocks int) *Kernel {
 	tileBytes := 8 * round.DivUp(slots, 8) * threads
 
 	// The size of fine/tile/block.cuh's Workspace, which asserts it.
-	aligned := func(bytes int) int { return 16 * round.DivUp(bytes, 16) }
 	digits := 4 * (tileValues*4*(round.DivUp(primes, 4)|1) + 12)
 	numbers := 4 * (2*items*(bits/32+1) + (moduli+1)*primes + threads*(bits/1024+1))
 	cofactors := 8 * primes * (primes | 1)
-	shared := aligned(72*primes) + tiles*tileBytes + aligned(max(cofactors, tiles*(2*digits+tileBytes)+numbers))
+	shared := round.Up(72*primes, 16) + tiles*tileBytes + round.Up(max(cofactors, tiles*(2*digits+tileBytes)+numbers), 16)
 
 	return &Kernel{
 		Family: Fine, Bits: bits, Items: items, ItemStep: items / tiles, Residues: primes, Square: square,

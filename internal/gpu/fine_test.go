@@ -186,11 +186,7 @@ func TestTheTraceOfFineDependsOnWidthsAlone(t *testing.T) {
 			driver := emulator.New(t, card)
 			driver.Trace = true
 			k := named(openFirst(t, driver), name)
-			trace := func(p powers) []string {
-				driver.TakeTrace()
-				p.check(t, k)
-				return driver.TakeTrace()
-			}
+			trace := func(p powers) []string { return p.trace(t, k, driver) }
 			count := k.ItemStep + 1
 			secrets := hardPowers(k, batch.ModExpSecret, count, moduliFor(k, count), 8)
 			trace(secrets[0]) // with the self-test

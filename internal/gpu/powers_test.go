@@ -13,6 +13,7 @@ import (
 	"github.com/montgpu/montgpu/internal/gpu/mult"
 	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 )
 
 // powers is a batch for one kernel, whatever the cost model would pick. For a square kernel, m has the modulus's root.
@@ -84,6 +85,14 @@ func (p powers) check(t testing.TB, k *mult.Kernel) {
 	g := p.group(k)
 	runGroupOn(t, k, g)
 	p.checkResults(t, k, g)
+}
+
+// trace returns that of a check on an emulated card.
+func (p powers) trace(t testing.TB, k *mult.Kernel, driver *emulator.Driver) []string {
+	t.Helper()
+	driver.TakeTrace()
+	p.check(t, k)
+	return driver.TakeTrace()
 }
 
 func (p powers) checkResults(t testing.TB, k *mult.Kernel, g *batch.Group) {

@@ -108,11 +108,7 @@ func TestSecretModuliThatShareATensorPrimeDoNotShow(t *testing.T) {
 	k := named(b, "tensor-512-wgmma")
 	const count = 9
 	sound := randomPowers(k, batch.ModExpSecret, count, count, 6)
-	trace := func(p powers) []string {
-		driver.TakeTrace()
-		p.check(t, k)
-		return driver.TakeTrace()
-	}
+	trace := func(p powers) []string { return p.trace(t, k, driver) }
 	trace(sound) // with the self-test
 	want := trace(sound)
 	for _, items := range [][]int{{0}, {8}, {1, 2, 5, 8}} {
@@ -139,9 +135,7 @@ func TestTheTraceOfNarrowResiduesDependsOnWidthsAlone(t *testing.T) {
 	batches[0].check(t, k) // with the self-test
 	var traces [][]string
 	for _, p := range batches {
-		driver.TakeTrace()
-		p.check(t, k)
-		traces = append(traces, driver.TakeTrace())
+		traces = append(traces, p.trace(t, k, driver))
 	}
 	require.NotEmpty(t, traces[0])
 	assert.Equal(t, [][]string{traces[0], traces[0], traces[0]}, traces)
