@@ -3,6 +3,7 @@ package kernels
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -110,15 +111,19 @@ func (k *Kernel) Needs() []*Module {
 // Moduli has the module of moduli.cu for each size at which Tensor serves a modulus for each item.
 var Moduli = moduli()
 
+// ModulusLanes returns how many threads of moduli.cu share a modulus. With about eight words each, shuffles are not most of their work.
+func (k *Kernel) ModulusLanes() int { return 1 << bits.Len(uint(k.Bits/256-1)) }
+
 func moduli() map[int]*Module {
 	const threads = 128
 	modules := map[int]*Module{}
 	for _, k := range All {
 		if k.Family == Tensor && !k.Folded && modules[k.Bits] == nil {
-			shared := 4 * threads * (k.Bits/1024 + 1)
+			lanes := k.ModulusLanes()
+			shared := 4 * threads * (k.Bits/32/lanes + 1)
 			modules[k.Bits] = listed(&Module{
 				Name: fmt.Sprint("moduli-", k.Bits), Source: "tensor/moduli.cu", Capability: 80, Threads: threads, Shared: shared,
-				Flags: fmt.Sprintf("BITS=%d PRIMES=%d THREADS=%d REPAIRS=%d SHARED=%d", k.Bits, k.Residues, threads, Repairs, shared),
+				Flags: fmt.Sprintf("BITS=%d PRIMES=%d THREADS=%d REPAIRS=%d SHARED=%d LANES=%d", k.Bits, k.Residues, threads, Repairs, shared, lanes),
 			})
 		}
 	}

@@ -4,7 +4,7 @@
 // Build flags: BITS, and PRIMES in a base.
 #pragma once
 
-#include "../common/words.cuh"
+#include "../common/masks.cuh"
 
 // Every prime is less than 2^15 below 2^30, so a base's product is above 2^(30K - 1).
 constexpr int W = BITS / 32, K = PRIMES;
@@ -32,16 +32,6 @@ struct PrimeList {
     }
   }
 };
-
-// Returns 1 if x and y are equal, and otherwise 0. Both are below 2^31.
-DEVICE uint32_t equal(uint32_t x, uint32_t y) { return ((x ^ y) - 1) >> 31; }
-
-// Returns x if the condition is 1, and y if it is 0.
-DEVICE uint32_t choose(uint32_t condition, uint32_t x, uint32_t y) {
-  uint32_t chosen[1] = {y};
-  copyIf(condition, chosen, {x});
-  return chosen[0];
-}
 
 // Returns a*b + c. As a chain it is one instruction, where from C++ the compiler often makes two.
 DEVICE uint64_t multiplyWide(uint32_t a, uint32_t b, uint64_t c = 0) {

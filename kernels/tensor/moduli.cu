@@ -3,26 +3,28 @@
 // A prime of base A may divide a modulus, and the item then has no result. If the moduli are secret, that must not show.
 // So every chunk has REPAIRS of its items done again by a kernel that picks its own primes: those that need it, or else item 0.
 //
-// Build flags: BITS, PRIMES, THREADS, REPAIRS and SHARED.
-#include "../fine/number.cuh"
+// Build flags: BITS, PRIMES, THREADS, REPAIRS, SHARED, and the LANES that share a modulus.
+#include "../common/number.cuh"
 #include "rns.cuh"
 
-static_assert(SHARED == THREADS / 32 * Number::WORDS * 4);
+constexpr int W = BITS / 32, K = PRIMES;
+using Number = SpreadNumber<W, LANES>;
+static_assert(SHARED == THREADS / LANES * Number::WORDS * 4);
 
 static DEVICE int thread() { return blockIdx.x * THREADS + threadIdx.x; }
 
-// A warp for each modulus writes MA mod N and MA^2 mod N, one after the other.
+// The lanes of each modulus write MA mod N and MA^2 mod N, one after the other.
 extern "C" __global__ void __launch_bounds__(THREADS) prepare(uint32_t* powers, const uint32_t* m, const Prime* primes, int count) {
-  // The shuffle tells the compiler that a warp's lanes agree.
-  int item = __shfl_sync(ALL_LANES, thread() / 32, 0);
-  if (item >= count) return;
-  Divisor divisor(Number::load(m + size_t(item) * W), reinterpret_cast<uint32_t*>(ptx::sharedMemory()) + threadIdx.x / 32 * Number::WORDS);
+  int item = thread() / LANES;
+  uint32_t* scratch = reinterpret_cast<uint32_t*>(ptx::sharedMemory()) + threadIdx.x / LANES * Number::WORDS;
+  // Lanes past the last item keep their warp whole, and store nothing.
+  SpreadDivisor<W, LANES> divisor(Number::load(m + size_t(min(item, count - 1)) * W), scratch);
   Number shifted = divisor.unit();
 #pragma unroll 1
   for (int power = 0; power < 2; power++) {
 #pragma unroll 1
     for (int i = 0; i < K; i++) shifted = divisor.multiply(shifted, primes[i].p);
-    divisor.remainder(shifted).store(powers + (2 * size_t(item) + power) * W, W);
+    divisor.remainder(shifted).store(powers + (2 * size_t(item) + power) * W, item < count ? W : 0);
   }
 }
 

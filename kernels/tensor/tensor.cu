@@ -27,7 +27,8 @@ class Tensor {
       else tensor.set({Factor::ENTRY, batch.parked()});
     }
   };
-  static constexpr bool SHORT = false;
+  // The schedule's branches matter beside a short multiplication. Folded kernels with more primes have no register to spare for a copy.
+  static constexpr bool SHORT = !STAGES && (K <= 36 || !FOLDED);
 
   static DEVICE bool idle(const Batch&) { return false; }
 
@@ -48,8 +49,9 @@ class Tensor {
     Stored y = factor.kind == Factor::ONE ? one() : find(factor);
     // What is fetched any sooner may be out of the cache again before it is read.
     auto prefetch = [&] {
-      if (squarings == (STAGES ? 1 : 2)) y.prefetch();
-      if (squarings == 1 && dealing && isTurn(factor.index - 1)) prefetchItem(itemInTurn(factor.index - 1));
+      if (squarings != 1) return;
+      y.prefetch();
+      if (dealing && isTurn(factor.index - 1)) prefetchItem(itemInTurn(factor.index - 1));
     };
     // A squaring of its own saves selections. Where the code is long, it is not worth having twice.
     if constexpr (WGMMA && !STAGES) {

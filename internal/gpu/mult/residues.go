@@ -159,7 +159,7 @@ func (l *residueLadder) Enter(q *card.Queue) {
 	o := l.operands
 	if !l.OneModulus {
 		prepare := l.moduli.prepare
-		q.Launch(prepare, prepare.Covering(warpThreads*o.Count), 0, l.powers.Arg(), o.M.Arg(), l.tables.Arg(), uint64(o.Count))
+		q.Launch(prepare, prepare.Covering(l.kernel.ModulusLanes()*o.Count), 0, l.powers.Arg(), o.M.Arg(), l.tables.Arg(), uint64(o.Count))
 	}
 	var factors card.Region
 	if l.Op == batch.ModMul {

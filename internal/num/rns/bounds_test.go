@@ -220,22 +220,29 @@ func TestDecodingAtItsExtremes(t *testing.T) {
 }
 
 // A quotient's estimate is worst for a modulus just above a power of two, or just below one.
+// The moduli lie side by side in their warps, where no carry may pass from one to the next.
 func TestThePowersOfAModulusAtTheirExtremes(t *testing.T) {
-	const bits, k, powersAt, modulusAt, tablesAt = 512, 20, 0, 1 << 10, 2 << 10
+	const bits, k, width, powersAt, modulusAt, tablesAt = 512, 20, 512 / 8, 0, 4 << 10, 6 << 10
 	system, module := General(Size{K: k, Bits: bits}, big.NewInt(1)), kernels.Moduli[bits]
 	b := newBench(t, tablesAt+len(system.Tables))
+	clear(b.host[:tablesAt])
 	copy(b.host[tablesAt:], system.Tables)
-	prepare := b.load(module.Recipe(), "prepare", 32, module.Shared)
+	var moduli []*big.Int
 	for _, length := range []uint{1, 30, 31, 32, 33, 63, 64, 65, 96, bits - 1, bits} {
 		power := new(big.Int).Lsh(big.NewInt(1), length)
-		for _, n := range []*big.Int{new(big.Int).Sub(power, big.NewInt(1)), new(big.Int).SetBit(new(big.Int).Rsh(power, 1), 0, 1)} {
-			clear(b.host[:tablesAt])
-			putNumber(b.host[modulusAt:], n.Bits())
-			prepare(b.at(powersAt), b.at(modulusAt), b.at(tablesAt), 1)
-			for i := range 2 {
-				want := new(big.Int).Exp(system.radix, big.NewInt(int64(i+1)), n)
-				require.Zero(t, want.Cmp(b.number(powersAt+i*bits/8, bits/8)), "power %d modulo %x", i+1, n)
-			}
+		moduli = append(moduli, new(big.Int).Sub(power, big.NewInt(1)), new(big.Int).SetBit(new(big.Int).Rsh(power, 1), 0, 1))
+	}
+	for item, n := range moduli {
+		putNumber(b.host[modulusAt+item*width:], n.Bits())
+	}
+
+	prepare := b.load(module.Recipe(), "prepare", module.Threads, module.Shared)
+	prepare(b.at(powersAt), b.at(modulusAt), b.at(tablesAt), uint64(len(moduli)))
+	for item, n := range moduli {
+		for i := range 2 {
+			want := new(big.Int).Exp(system.radix, big.NewInt(int64(i+1)), n)
+			require.Zero(t, want.Cmp(b.number(powersAt+(2*item+i)*width, width)), "power %d modulo %x", i+1, n)
 		}
 	}
+	require.Zero(t, b.number(powersAt+2*len(moduli)*width, width).Sign(), "nothing is stored past the last item")
 }
