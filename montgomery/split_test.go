@@ -32,6 +32,18 @@ func TestAutoPicksAKernelForEachSizeOfBatch(t *testing.T) {
 	}
 }
 
+func TestASplitThatGainsNothingIsNotMade(t *testing.T) {
+	e := fullSizedHopper(t, montgomery.Auto)
+	for why, s := range map[string]montgomery.Shape{
+		"the host bounds it":         {Operation: montgomery.OpModMul, Count: 20_000, ModulusBits: 2048, OneModulus: true},
+		"the last wave is one of 30": {Count: 500_000, ModulusBits: 2048, ExponentBits: 2048},
+	} {
+		plan, err := e.Plan(s)
+		require.NoError(t, err)
+		assert.NotContains(t, plan.Kernel, " and ", why)
+	}
+}
+
 // This is the model's time. Every step of every kernel is a multiple of the card's 132 multiprocessors, or of its clusters.
 func TestOneItemMoreNeverCostsMoreThanOneAlone(t *testing.T) {
 	e := fullSizedHopper(t, montgomery.Auto)

@@ -103,6 +103,8 @@ type Shape struct {
 	// Square says that the job has a Root.
 	Square bool
 	Public Public
+	// Beside is how many times the group's own work the other groups of its job have.
+	Beside float64
 }
 
 // SecretExponent reports whether the exponents must be hidden.

@@ -34,6 +34,20 @@ func (s Split) HideBases() {
 	}
 }
 
+// SideBySide tells each of a job's groups how much work the others have.
+func SideBySide(groups []*Group) {
+	work := func(g *Group) float64 {
+		return float64(g.Count) * float64(g.ModBits) * float64(g.ModBits) * float64(1+g.ExpBits)
+	}
+	var total float64
+	for _, g := range groups {
+		total += work(g)
+	}
+	for _, g := range groups {
+		g.Beside = (total - work(g)) / max(1, work(g))
+	}
+}
+
 // kind is what the items of a group have in common.
 type kind struct {
 	sizeClass, expClass int

@@ -6,10 +6,14 @@ import (
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/cost"
+	"github.com/montgpu/montgpu/internal/gpu/mult"
 )
 
 // A kernel's time rises in steps, each time that a multiprocessor gets another block or a larger one. Fine's steps
 // are the smallest. So the items past a kernel's last whole step may be done sooner by one of Fine's.
+
+// worthSplitting is the most of the time that a split may take, since its second kernel has to be set up.
+const worthSplitting = 0.995
 
 // split returns the assignment with those items given to Fine, if that is quicker. They may be split again.
 func (a assignment) split() assignment {
@@ -30,7 +34,7 @@ func (a assignment) split() assignment {
 	}
 	rest = rest.split()
 	head.rest = &rest
-	if head.time() < a.time() {
+	if float64(head.time()) < worthSplitting*float64(a.time()) {
 		return head
 	}
 	return a
@@ -42,7 +46,9 @@ func (a assignment) time() time.Duration {
 	if a.rest == nil {
 		return own
 	}
-	return own + max(0, a.rest.time()-cost.FirstPack)
+	// The rest's kernels run while the first chunk is packed, but the host still has the rest's own bytes to move.
+	onHost := mult.Pipelined(0, a.rest.shape.Count, 3*a.rest.kernel.Width())
+	return own + max(onHost, a.rest.time()-cost.FirstPack)
 }
 
 // splitWork gives the first items of some work to other kernels, which run while the main kernel's first chunk is packed.

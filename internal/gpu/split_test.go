@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/engine"
+	"github.com/montgpu/montgpu/internal/testkit/emulator"
 	"github.com/montgpu/montgpu/internal/testkit/launches"
 )
 
@@ -29,4 +31,17 @@ func TestASplitBatchRunsOnBothKernels(t *testing.T) {
 	assert.Empty(t, left)
 	assert.ElementsMatch(t, []string{"fine-512-tile", "fine-512-rns"}, recorder.Take())
 	p.checkResults(t, k, g)
+}
+
+func TestAGroupBesideOthersTakesTheKernelThatLeavesThemMostOfTheCard(t *testing.T) {
+	h100 := emulator.Hopper()
+	h100.Multiprocessors = 132
+	b := openFirst(t, emulator.New(t, h100))
+	quickest := func(count int, beside float64) string {
+		g := &batch.Group{Job: new(batch.Job), Shape: batch.Shape{Op: batch.ModExp, Count: count, ModBits: 1536, ExpBits: 2048, Beside: beside}}
+		return slices.MinFunc(b.GroupOffers(g), func(a, b engine.Offer) int { return cmp.Compare(a.Time, b.Time) }).Kernel
+	}
+	assert.Equal(t, "fine-1536-tile", quickest(6336, 0))
+	assert.Equal(t, "tensor-1536-wgmma", quickest(6336, 5))
+	assert.Equal(t, "fine-1536-rns", quickest(10, 5000))
 }

@@ -61,6 +61,7 @@ func (e *Engine) runGroups(ctx context.Context, groups []*batch.Group, run group
 	if len(groups) == 1 {
 		return run(e, ctx, groups[0])
 	}
+	batch.SideBySide(groups)
 	return parallel.Limited(ctx, len(groups), concurrentGroups, func(ctx context.Context, i int) error { return run(e, ctx, groups[i]) })
 }
 

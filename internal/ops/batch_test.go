@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"context"
 	"math/big"
 	"testing"
 
@@ -57,4 +58,18 @@ func TestOnlyLongerWorkGetsASecondStrategy(t *testing.T) {
 	for shape, want := range map[batch.Shape]int{short: 1, long: 2} {
 		assert.Len(t, e.appendOffers(nil, &batch.Group{Job: new(batch.Job), Shape: shape}), want, shape)
 	}
+}
+
+func TestAJobsGroupsKnowHowMuchWorkRunsBesideThem(t *testing.T) {
+	short, long := new(big.Int).SetBit(big.NewInt(1), 255, 1), new(big.Int).SetBit(big.NewInt(1), 511, 1)
+	job := loneJob(batch.ModExp, 3, 5)
+	job.M.Ints = []*big.Int{short, long, short}
+	job.Out.Ints = make([]*big.Int, 3)
+	var beside [2]float64
+	_, err := open(t, Config{Backend: engine.CPU}).runJob(t.Context(), job, func(_ *Engine, _ context.Context, g *batch.Group) error {
+		beside[g.ModBits/512] = g.Beside
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, [2]float64{2, 0.5}, beside)
 }

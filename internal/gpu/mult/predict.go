@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/montgpu/montgpu/internal/batch"
+	"github.com/montgpu/montgpu/internal/gpu/card"
 	"github.com/montgpu/montgpu/internal/gpu/cost"
 	"github.com/montgpu/montgpu/internal/round"
 )
@@ -46,6 +47,10 @@ func (k *Kernel) Multiplication(n int) time.Duration {
 	if over := busiest % k.Items; k.BlocksVary() && busiest > k.Items && over > 0 { // smaller blocks have a turn of their own
 		clocks = min(k.clocks(busiest-over)+k.clocks(over), k.clocks(busiest-over+k.Items))
 	}
+	return k.timeOf(clocks)
+}
+
+func (k *Kernel) timeOf(clocks float64) time.Duration {
 	return time.Duration(clocks * k.pace.factor() / float64(k.Card.ClockKHz) * float64(time.Millisecond))
 }
 
@@ -62,7 +67,14 @@ func (k *Kernel) Predict(s batch.Shape) time.Duration {
 	count, fixed, busy := k.form.overhead(k, s)
 	count += k.LadderMultiplications(s)
 	busy += time.Duration(count)*k.Multiplication(s.Count) - k.twoBlocksSave(s)
-	return fixed + Pipelined(busy, s.Count, 3*k.Width())
+	return fixed + Pipelined(busy, s.Count, 3*k.Width()) + k.crowding(s, count)
+}
+
+// crowding returns what the job's other groups add to a group of so many multiplications. They fill
+// the room that it leaves on the card, so the kernel that needs least of it wins, and not the one that would end first alone.
+func (k *Kernel) crowding(s batch.Shape, multiplications int) time.Duration {
+	others := min(s.Beside, card.BulkStreams-1)
+	return k.timeOf(others * k.speed.Share * float64(multiplications) * float64(s.Count) / float64(k.places()))
 }
 
 // Pipelined returns the time of n items that keep a card busy for so long, and have so many bytes each to copy.
