@@ -54,11 +54,11 @@ func (w curveWork) Fit(waiting []int, room int) (*card.Layout, card.Chunk) {
 		l, _ := w.place(waiting[:n])
 		return l.DeviceBytes() <= room
 	}
-	n := min(len(waiting), w.share)
-	if !fits(n) {
-		n = largest(n, fits, w.blockStep()*w.Card.Multiprocessors, w.blockStep())
+	most := min(len(waiting), w.share)
+	if l, chunk := w.place(waiting[:most]); l.DeviceBytes() <= room {
+		return l, chunk
 	}
-	return w.place(waiting[:n])
+	return w.place(waiting[:largest(most, fits, w.blockStep()*w.Card.Multiprocessors, w.blockStep())])
 }
 
 func (w curveWork) place(items []int) (*card.Layout, card.Chunk) {
@@ -86,7 +86,8 @@ func (w curveWork) place(items []int) (*card.Layout, card.Chunk) {
 }
 
 // groupsOf returns the groups of some curves, without their places.
-func groupsOf(curves []*ecm.Curve) (groups []curveGroup) {
+func groupsOf(curves []*ecm.Curve) []curveGroup {
+	groups := make([]curveGroup, 0, len(curves))
 	first := 0
 	for i, curve := range curves {
 		if i+1 == len(curves) || curves[i+1].N != curve.N {
@@ -142,17 +143,23 @@ func (c *curveChunk) Pack(ctx context.Context) error {
 	stage(c.begin, c.leg.Begin)
 	stage(c.block, c.leg.Block)
 	stage(c.end, c.leg.End)
-	err := parallel.For(ctx, len(c.groups), 1, func(i, _ int) {
-		n := c.groups[i].curves[0].N
-		putWords(c.moduli.Number(i), n.Bits())
-		if c.Residues > 0 {
-			copy(c.constants.Bytes()[i*c.constantBytes():], rns.Folded(c.system(), n).Tables)
+	err := parallel.For(ctx, len(c.groups), 1+len(c.groups)/256, func(lo, hi int) {
+		for i := lo; i < hi && ctx.Err() == nil; i++ {
+			c.packGroup(i)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	return c.eachPlace(ctx, c.packPlace)
+}
+
+func (c *curveChunk) packGroup(group int) {
+	n := c.groups[group].curves[0].N
+	putWords(c.moduli.Number(group), n.Bits())
+	if c.Residues > 0 {
+		copy(c.constants.Bytes()[group*c.constantBytes():], rns.Folded(c.system(), n).Tables)
+	}
 }
 
 // eachPlace calls f for every place of the grid, with the index of its group, on all cores.

@@ -5,10 +5,18 @@ import (
 	"sync"
 
 	"github.com/montgpu/montgpu/internal/num/ecm"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // firstSigma is that of a number's first curve.
 const firstSigma = 1 << 31
+
+// firstToSeparate is the first level at which a curve that finds all of its number is run again with lower bounds.
+// That runs alone, on one core, so below this level the next few curves of the batch are quicker.
+const firstToSeparate = 2
+
+// leastHalf is how many searches keep the host about as busy as their curves keep a GPU.
+const leastHalf = 1 << 14
 
 // levelPrograms has each level's program, which is made when a call first needs it.
 type levelPrograms [len(levels)]func() (*ecm.Program, error)
@@ -66,9 +74,8 @@ func (c *call) splitByCurves(ctx context.Context, items []*item, programs *level
 		return nil
 	}
 
-	// At the first level another curve costs less than to separate the factors of one that has found them all.
-	searcher := searcher{call: c, program: program, separates: lowest > 0}
-	if err := searcher.run(ctx, searches, func(float64) error { return nil }); err != nil {
+	searcher := searcher{call: c, program: program, separates: lowest >= firstToSeparate}
+	if err := searcher.runInHalves(ctx, searches, leastHalf); err != nil {
 		return err
 	}
 	return each(ctx, len(searching), 64, func(i int) {
@@ -78,5 +85,17 @@ func (c *call) splitByCurves(ctx context.Context, items []*item, programs *level
 		if s.Factor != nil || s.Count == 0 {
 			it.replace(s.Factor)
 		}
+	})
+}
+
+// runInHalves runs two halves of some searches side by side, if each has at least so many.
+// The host then looks at the curves of one while a GPU runs those of the other.
+func (r searcher) runInHalves(ctx context.Context, searches []*ecm.Search, least int) error {
+	parts := [][]*ecm.Search{searches}
+	if half := len(searches) / 2; half >= least {
+		parts = [][]*ecm.Search{searches[:half], searches[half:]}
+	}
+	return parallel.Limited(ctx, len(parts), len(parts), func(ctx context.Context, i int) error {
+		return r.run(ctx, parts[i], func(float64) error { return nil })
 	})
 }

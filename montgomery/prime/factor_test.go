@@ -1,6 +1,7 @@
 package prime
 
 import (
+	"context"
 	"fmt"
 	"math/big"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/montgpu/montgpu/bigref"
+	"github.com/montgpu/montgpu/internal/num/ecm"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -130,4 +132,25 @@ func TestALongStepCountsForMore(t *testing.T) {
 	factors, err := Factor(t.Context(), onCPU(t), []*big.Int{product(p, power(127, -1)), product(p, power(2203, -1))}, steps)
 	assert.Equal(t, map[int]error{1: ErrUnfinished}, causes(t, err))
 	assert.Equal(t, p, factors[0].Primes[0])
+}
+
+func TestSearchesInHalvesEndAsTheyWouldTogether(t *testing.T) {
+	program, err := ecm.NewProgram(t.Context(), 20, 300)
+	require.NoError(t, err)
+	ends := func(e *montgomery.Engine, least int) (texts []string) {
+		var searches []*ecm.Search
+		for _, p := range []int64{10007, 100003, 200003, 1000003, 2147483647} {
+			searches = append(searches, &ecm.Search{N: product(big.NewInt(p), power(89, -1)), FirstSigma: 7, Count: 10})
+		}
+		require.NoError(t, perform(t.Context(), e, 0, func(ctx context.Context, c *call) error {
+			return searcher{call: c, program: program}.runInHalves(ctx, searches, least)
+		}))
+		for _, s := range searches {
+			assert.Zero(t, s.Left())
+			texts = append(texts, fmt.Sprint(s.Factor, s.Tried))
+		}
+		return texts
+	}
+	want := ends(onCPU(t), leastHalf)
+	onEveryBackend(t, func(t *testing.T, e *montgomery.Engine, _ bool) { assert.Equal(t, want, ends(e, 2)) })
 }

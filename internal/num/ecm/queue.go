@@ -1,9 +1,11 @@
 package ecm
 
 import (
+	"context"
 	"math/big"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 	"github.com/montgpu/montgpu/kernels"
 )
@@ -121,21 +123,18 @@ type Wave struct {
 // The curves that are next in turn may be at several positions, if another back end has begun some.
 // Then the leg takes the hindmost as far as the others.
 func (q *Queue) Next(w Wave) *Leg {
-	var inTurn []*Curve
-	for i, count := range q.shares(w) {
-		if i == q.drawn {
-			q.tally(q.open[i], -1)
-			q.drawn++
-		}
-		inTurn = append(inTurn, q.open[i].Begin(count)...)
+	shares := q.shares(w)
+	for ; q.drawn < len(shares); q.drawn++ {
+		q.tally(q.open[q.drawn], -1)
 	}
+	inTurn := q.begin(shares)
 
 	from := q.finish()
 	for _, c := range inTurn {
 		from = min(from, q.markOf(c.Position))
 	}
 	to := q.after(from, w.Rounds)
-	var hindmost []*Curve
+	hindmost := inTurn[:0]
 	for _, c := range inTurn {
 		if at := q.markOf(c.Position); at > from {
 			to = min(to, at)
@@ -146,12 +145,25 @@ func (q *Queue) Next(w Wave) *Leg {
 	return q.newLeg(hindmost, from, to)
 }
 
+// begin returns so many curves of each of the first searches. One core would take longer to make them than a GPU to run them.
+func (q *Queue) begin(counts []int) []*Curve {
+	const grain = 1024
+	curves := make([][]*Curve, len(counts))
+	_ = parallel.For(context.Background(), len(counts), grain, func(lo, hi int) { // only its context could fail it
+		for i := lo; i < hi; i++ {
+			curves[i] = q.open[i].Begin(counts[i])
+		}
+	})
+	return slices.Concat(curves...)
+}
+
 // shares returns how many curves of each of the first searches a wave takes.
 //
 // The curves that run beside one that finds a factor are wasted, so the searches share the wave evenly. But one that has
 // lasted wastes little with a quarter of the curves that it has tried, and takes so many. So long searches end in order.
 func (q *Queue) shares(w Wave) (counts []int) {
 	room := w.Curves
+	counts = make([]int, 0, min(room, len(q.open)))
 	for even, grown := round.DivUp(room, len(q.open)), true; grown; even *= 2 {
 		grown = false
 		for i := 0; i < len(q.open) && room > 0; i++ {
