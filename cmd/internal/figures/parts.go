@@ -86,7 +86,9 @@ var Parts = []Part{
 		montbench("sched --counts 4096,65536,262144,1048576 --runs 5"),
 	}},
 	{Name: "timing", About: "the timing test of secrets", Commands: []Command{
-		goBenchmark("montgomery", "FixedAgainstRandom$", "-benchtime=3s"),
+		goBenchmark("montgomery", "FixedAgainstRandom$//fine", "-benchtime=3s"),
+		// These calls are long, and so many are needed to show a small difference.
+		goBenchmark("montgomery", "FixedAgainstRandom$//(coarse|warp|tensor)", "-benchtime=500x"),
 	}},
 	{Name: "load", About: "small calls on a busy card, and the driver's own memory", Commands: []Command{
 		goBenchmark("montgomery", "SmallCallsUnderLoad", "-benchtime=2s"),

@@ -107,7 +107,7 @@ var (
 	ConvertItem  = Curve{100, 5, 0.16}
 	// What moduli that differ add.
 	PrepareChunk = Curve{9000, 300}
-	PrepareItem  = Curve{0, 35, 0.3}
+	PrepareItem  = Curve{0, 12, 0.3}
 	// FitSystem is what the host takes to fit the matrices to a new modulus.
 	FitSystem = Curve{0, 0, 280}
 )
