@@ -9,7 +9,7 @@
 // CUDA code in the process. Its methods may be called from any goroutine: each
 // makes the context current on its thread, and restores the one that was there.
 //
-// With -tags mumax, modules are loaded and kernels launched through
+// With -tags mumax, modules are loaded and kernels found through
 // github.com/mumax/3/cuda/cu. That package needs CUDA 12 headers to build and a
 // driver to start, and it is under the GPL.
 package cuda

@@ -1,5 +1,7 @@
 package cuda
 
+import "encoding/binary"
+
 // Module is a unit of loaded device code.
 type Module uintptr
 
@@ -52,4 +54,20 @@ func (c *Context) Occupancy(f Function, threads, shared int) (int, error) {
 // Launch queues a kernel. The arguments are copied before it returns.
 func (c *Context) Launch(s Stream, l Launch) error {
 	return c.enter(func() error { return launch(s, l) })
+}
+
+// launch serves -tags mumax too. That package's LaunchKernel stores pointers into C memory that it has not cleared.
+// Go's collector reads what lay there as pointers, and now and then ends the program.
+func launch(s Stream, l Launch) error {
+	n := len(l.Args)
+	return withBuffer(16*n+1, func(buffer []byte) error {
+		pointers, values := buffer[:8*n], buffer[8*n:]
+		for i, arg := range l.Args {
+			binary.NativeEndian.PutUint64(values[8*i:], arg)
+			binary.NativeEndian.PutUint64(pointers[8*i:], uint64(address(values[8*i:])))
+		}
+		_, err := call("cuLaunchKernel", 0, uintptr(l.Function),
+			uintptr(l.Blocks), 1, 1, uintptr(l.Threads), 1, 1, uintptr(l.Shared), uintptr(s), address(buffer), 0)
+		return err
+	})
 }
