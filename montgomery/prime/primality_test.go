@@ -162,7 +162,7 @@ func TestBadNumbers(t *testing.T) {
 }
 
 func TestCallsEndWithTheContextOrTheEngine(t *testing.T) {
-	hard := product(nextPrime(power(63, 0), false), nextPrime(power(62, 0), false))
+	hard := product(nextPrime(power(200, 0), false), nextPrime(power(220, 0), false))
 	// Each would take minutes, but for its first item, whose report ends it.
 	for name, call := range map[string]func(context.Context, *montgomery.Engine) (results int, err error){
 		"Test": func(ctx context.Context, e *montgomery.Engine) (int, error) {
