@@ -17,6 +17,15 @@ func For(ctx context.Context, n, grain int, body func(lo, hi int)) error {
 	return ForWorkers(ctx, n, grain, func() func(lo, hi int) { return body })
 }
 
+// Each is [For] with a call of f for every index.
+func Each(ctx context.Context, n, grain int, f func(i int)) error {
+	return For(ctx, n, grain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			f(i)
+		}
+	})
+}
+
 // ForWorkers is [For] with state, such as scratch space. Each goroutine
 // calls worker once, and passes its ranges to the function that it gets.
 func ForWorkers(ctx context.Context, n, grain int, worker func() func(lo, hi int)) error {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/montgpu/montgpu/internal/batch"
 	"github.com/montgpu/montgpu/internal/ops"
-	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -68,15 +67,6 @@ func checkLength(bits, limit int) error {
 		return fmt.Errorf("the number has %d bits, %w of %d", bits, montgomery.ErrTooLarge, limit)
 	}
 	return nil
-}
-
-// each calls f for every index below n, on all cores.
-func each(ctx context.Context, n, grain int, f func(i int)) error {
-	return parallel.For(ctx, n, grain, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			f(i)
-		}
-	})
 }
 
 // batchError returns a BatchError of the items whose cause is not nil, or nil if there is none.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/num/ecm"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -55,7 +56,7 @@ type outcome struct {
 // settle takes the finished curves of some searches. Curves whose residues have not been saved stay, unless they have found a factor.
 func (r searcher) settle(ctx context.Context, searches []*ecm.Search) error {
 	outcomes, errs := make([]outcome, len(searches)), make([]error, len(searches))
-	err := each(ctx, len(searches), 1+len(searches)/256, func(i int) { outcomes[i], errs[i] = r.examine(ctx, searches[i]) })
+	err := parallel.Each(ctx, len(searches), 1+len(searches)/256, func(i int) { outcomes[i], errs[i] = r.examine(ctx, searches[i]) })
 	err = cmp.Or(err, cmp.Or(errs...))
 	var residues []Residue
 	for _, o := range outcomes {
@@ -78,7 +79,7 @@ func (r searcher) examine(ctx context.Context, s *ecm.Search) (o outcome, err er
 	// One greatest common divisor clears most runs of curves.
 	const together = 256
 	suspect := make([]bool, round.DivUp(len(o.curves), together))
-	err = each(ctx, len(suspect), 1, func(i int) { suspect[i] = ecm.AnyFinds(o.curves[i*together : min((i+1)*together, len(o.curves))]) })
+	err = parallel.Each(ctx, len(suspect), 1, func(i int) { suspect[i] = ecm.AnyFinds(o.curves[i*together : min((i+1)*together, len(o.curves))]) })
 	for i := 0; i < len(o.curves) && err == nil; i++ {
 		if suspect[i/together] {
 			o.factor, o.stage, err = r.factorOf(ctx, o.curves[i])
@@ -164,7 +165,7 @@ func (c *call) repeat(ctx context.Context, curve *ecm.Curve, b1, b2 int64) (divi
 // residuesOf leaves out the curves whose stage 1 has found something.
 func (r searcher) residuesOf(ctx context.Context, curves []*ecm.Curve) ([]Residue, error) {
 	residues := make([]Residue, len(curves))
-	err := each(ctx, len(curves), 16, func(i int) {
+	err := parallel.Each(ctx, len(curves), 16, func(i int) {
 		c := curves[i]
 		if x := new(big.Int).ModInverse(&c.Numbers[ecm.Z], c.N); x != nil {
 			x.Mod(x.Mul(x, &c.Numbers[ecm.X]), c.N)

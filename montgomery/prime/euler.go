@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -42,7 +43,7 @@ func (t eulerTester) arePrime(ctx context.Context, numbers []*big.Int) (verdicts
 	baseWidth := t.width + spareRandomBytes
 	for part := range slices.Chunk(numbers, max(1, batchBytes/(allRounds*baseWidth))) {
 		bases := newPacked(allRounds*len(part), baseWidth)
-		err := each(ctx, len(part), 16, func(i int) { rand.Read(bases.Data[i*allRounds*baseWidth:][:allRounds*baseWidth]) })
+		err := parallel.Each(ctx, len(part), 16, func(i int) { rand.Read(bases.Data[i*allRounds*baseWidth:][:allRounds*baseWidth]) })
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +77,7 @@ func (t eulerTester) signs(ctx context.Context, numbers []*big.Int, rounds int, 
 	defer clear(powers.Data)
 
 	const grain = 256
-	err := each(ctx, len(numbers), 1+grain/copies, func(i int) {
+	err := parallel.Each(ctx, len(numbers), 1+grain/copies, func(i int) {
 		first := i * copies
 		halve(halves.At(first), numbers[i].FillBytes(moduli.At(first)))
 		for k := first + 1; k < first+copies; k++ {
@@ -92,7 +93,7 @@ func (t eulerTester) signs(ctx context.Context, numbers []*big.Int, rounds int, 
 	}
 	// With its last bit flipped, 1 becomes 0 and n − 1 becomes n.
 	zero := make([]byte, t.width)
-	return signs, each(ctx, len(signs), grain, func(i int) {
+	return signs, parallel.Each(ctx, len(signs), grain, func(i int) {
 		power := powers.At(i)
 		power[t.width-1] ^= 1
 		signs[i] = subtle.ConstantTimeCompare(power, zero) - subtle.ConstantTimeCompare(power, moduli.At(i%moduli.Len()))

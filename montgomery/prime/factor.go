@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -120,7 +121,7 @@ func (it *item) spend(steps int) { it.budget -= min(it.budget, steps*it.weight()
 // to split the last composite of some items. Curves wait until all items need them, so that they share the machine.
 func (c *call) factor(ctx context.Context, all []item, programs *levelPrograms) error {
 	items := make([]*item, len(all))
-	err := each(ctx, len(all), 64, func(i int) {
+	err := parallel.Each(ctx, len(all), 64, func(i int) {
 		items[i] = &all[i]
 		items[i].divideByTrial()
 	})

@@ -78,7 +78,7 @@ func (c *call) splitByCurves(ctx context.Context, items []*item, programs *level
 	if err := searcher.runInHalves(ctx, searches, leastHalf); err != nil {
 		return err
 	}
-	return each(ctx, len(searching), 64, func(i int) {
+	return parallel.Each(ctx, len(searching), 64, func(i int) {
 		it, s := searching[i], searches[i]
 		it.curves += s.Tried
 		it.spend(s.Tried * program.Rounds())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/montgpu/montgpu/internal/num/ecm"
 	"github.com/montgpu/montgpu/internal/num/small"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // The most steps that rho takes on a composite, by its length. Each is the time of a few curves of the first level, which
@@ -28,13 +29,13 @@ func (c *call) splitByPollard(ctx context.Context, items []*item) error {
 	if err := c.splitShort(ctx, short); err != nil {
 		return err
 	}
-	return each(ctx, len(long), 1, func(i int) { long[i].splitLong(ctx) })
+	return parallel.Each(ctx, len(long), 1, func(i int) { long[i].splitLong(ctx) })
 }
 
 // splitShort has the engine walk, on composites that package small takes.
 func (c *call) splitShort(ctx context.Context, items []*item) error {
 	walks, ends := make([]small.Walk, len(items)), make([]uint64, len(items))
-	err := each(ctx, len(items), 64, func(i int) {
+	err := parallel.Each(ctx, len(items), 64, func(i int) {
 		walks[i] = items[i].newWalk()
 		ends[i] = walks[i].Position() + walks[i].Left()
 	})
@@ -50,7 +51,7 @@ func (c *call) splitShort(ctx context.Context, items []*item) error {
 	if err := c.core().Walk(ctx, open); err != nil {
 		return err
 	}
-	return each(ctx, len(items), 64, func(i int) {
+	return parallel.Each(ctx, len(items), 64, func(i int) {
 		it, factor := items[i], walks[i].Factor.Big()
 		it.spend(int(ends[i] - walks[i].Left()))
 		it.needsCurves = true

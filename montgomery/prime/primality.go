@@ -68,7 +68,7 @@ func testAll(ctx context.Context, e *montgomery.Engine, numbers []*big.Int, stag
 // test is Test for valid numbers. Whenever n more numbers have their verdict, it calls decided(n).
 func (c *call) test(ctx context.Context, numbers []*big.Int, stages []stage, decided func(n int)) ([]bool, error) {
 	verdicts := make([]bool, len(numbers))
-	err := each(ctx, len(numbers), 64, func(i int) {
+	err := parallel.Each(ctx, len(numbers), 64, func(i int) {
 		if n := numbers[i]; n.IsUint64() {
 			verdicts[i] = small.IsPrime(n.Uint64())
 		} else {

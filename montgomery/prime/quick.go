@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/montgomery"
 )
 
@@ -35,7 +36,7 @@ func (c *call) baseTwo(ctx context.Context, numbers []*big.Int) ([]bool, error) 
 
 func (*call) lucas(ctx context.Context, numbers []*big.Int) ([]bool, error) {
 	passed := make([]bool, len(numbers))
-	return passed, each(ctx, len(numbers), 1, func(i int) { passed[i] = passesLucas(ctx, numbers[i]) })
+	return passed, parallel.Each(ctx, len(numbers), 1, func(i int) { passed[i] = passesLucas(ctx, numbers[i]) })
 }
 
 // passesLucas reports whether a large odd n is an extra strong Lucas probable prime.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/num/small"
+	"github.com/montgpu/montgpu/internal/parallel"
 	"github.com/montgpu/montgpu/internal/round"
 )
 
@@ -75,7 +76,7 @@ func (s *search) firstIn(ctx context.Context, spans []span) ([]*big.Int, error) 
 // findProbable makes passes until each scan has a prime or a probable one, or has reached the end of its span.
 func (s *search) findProbable(ctx context.Context, sieve sieve, scans []*scan) error {
 	for len(scans) > 0 {
-		if err := each(ctx, len(scans), 1, func(i int) { scans[i].refill(ctx, sieve) }); err != nil {
+		if err := parallel.Each(ctx, len(scans), 1, func(i int) { scans[i].refill(ctx, sieve) }); err != nil {
 			return err
 		}
 		if err := s.pass(ctx, sieve, scans); err != nil {
@@ -127,7 +128,7 @@ func (s *search) pass(ctx context.Context, sieve sieve, scans []*scan) error {
 	}
 	numbers := make([]*big.Int, len(candidates))
 	defer wipe(numbers...)
-	err := each(ctx, len(candidates), 256, func(i int) {
+	err := parallel.Each(ctx, len(candidates), 256, func(i int) {
 		c := &candidates[i]
 		c.n = sieve.candidate(c.scan.window, c.index)
 		numbers[i] = c.n

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/big"
 	"slices"
+
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // hostSquarings is the longest chain of squarings that is not worth a batch.
@@ -38,7 +40,7 @@ func isPredecessor(x, n *big.Int) bool {
 func (c *call) strongTest(ctx context.Context, numbers, bases []*big.Int) ([]bool, error) {
 	chains, odd := make([]chain, len(numbers)), make([]*big.Int, len(numbers))
 	const grain = 256
-	err := each(ctx, len(numbers), grain, func(i int) {
+	err := parallel.Each(ctx, len(numbers), grain, func(i int) {
 		if i%grain > 0 && numbers[i] == numbers[i-1] {
 			chains[i], odd[i] = chains[i-1], odd[i-1]
 			return
@@ -70,7 +72,7 @@ func (c *call) strongTest(ctx context.Context, numbers, bases []*big.Int) ([]boo
 	}
 
 	passed := make([]bool, len(numbers))
-	return passed, each(ctx, len(chains), 32, func(i int) {
+	return passed, parallel.Each(ctx, len(chains), 32, func(i int) {
 		var square, quotient big.Int
 		ch := &chains[i]
 		for ch.squarings > 0 {

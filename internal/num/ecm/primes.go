@@ -38,15 +38,11 @@ func product(factors []*big.Int) *big.Int {
 // leastCommonMultiple returns lcm(1..bound).
 func leastCommonMultiple(ctx context.Context, bound int64) (*big.Int, error) {
 	parts := make([]*big.Int, bound/segment+1)
-	err := each(ctx, len(parts), func(i int) { parts[i] = PrimePowers(int64(i)*segment, int64(i+1)*segment, bound) })
+	err := parallel.Each(ctx, len(parts), 1, func(i int) { parts[i] = PrimePowers(int64(i)*segment, int64(i+1)*segment, bound) })
 	for err == nil && len(parts) > 1 {
 		merged := make([]*big.Int, (len(parts)+1)/2)
-		err = each(ctx, len(merged), func(i int) { merged[i] = product(parts[2*i : min(2*i+2, len(parts))]) })
+		err = parallel.Each(ctx, len(merged), 1, func(i int) { merged[i] = product(parts[2*i : min(2*i+2, len(parts))]) })
 		parts = merged
 	}
 	return parts[0], err
-}
-
-func each(ctx context.Context, n int, f func(i int)) error {
-	return parallel.For(ctx, n, 1, func(i, _ int) { f(i) })
 }

@@ -149,10 +149,8 @@ func (q *Queue) Next(w Wave) *Leg {
 func (q *Queue) begin(counts []int) []*Curve {
 	const grain = 1024
 	curves := make([][]*Curve, len(counts))
-	_ = parallel.For(context.Background(), len(counts), grain, func(lo, hi int) { // only its context could fail it
-		for i := lo; i < hi; i++ {
-			curves[i] = q.open[i].Begin(counts[i])
-		}
+	_ = parallel.Each(context.Background(), len(counts), grain, func(i int) { // only its context could fail it
+		curves[i] = q.open[i].Begin(counts[i])
 	})
 	return slices.Concat(curves...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/montgpu/montgpu/internal/num/primes"
+	"github.com/montgpu/montgpu/internal/parallel"
 )
 
 // Stage2 compares multiples of the point Q that stage 1 has left. The giants are D·Q, 2D·Q, ..., and the babies
@@ -69,7 +70,7 @@ func (p *Program) addStage2(ctx context.Context, b1, b2 int64) error {
 
 	p.Masks = make([]uint32, p.Blocks*p.Giants*MaskWords)
 	run := int(segment / stride)
-	err := each(ctx, giants/run+1, func(i int) {
+	err := parallel.Each(ctx, giants/run+1, 1, func(i int) {
 		lo := int64(i*run)*stride + stride/2
 		for _, prime := range primes.Between(max(lo, b1+1), min(lo+int64(run)*stride, b2+1)) {
 			m := (prime + stride/2) / stride
